@@ -19,6 +19,11 @@ def public_data():
     return PUBLIC_DATA
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Parallel runs must collect the same ids, and bytes may hold the time, as gzip's do."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """With AMBISCOPE_NO_SKIPS set, a missing program fails its tests instead of hiding them."""

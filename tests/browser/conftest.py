@@ -2,9 +2,7 @@
 
 import os
 import re
-import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from filelock import FileLock
@@ -12,10 +10,9 @@ from playwright.sync_api import expect, sync_playwright
 
 from ambiscope.server.app import STATIC
 from tests.browser.intake_page import Account
+from tests.programs import FRONTEND, chromium, npm
 from tests.service.fixtures import new_server, postgres, redis  # noqa: F401
 
-FRONTEND = Path(__file__).parents[2] / "frontend"
-BROWSERS = ("chromium", "chromium-browser", "google-chrome")
 LAPTOP, MONITOR = {"width": 1366, "height": 768}, {"width": 1920, "height": 1080}
 PATIENCE_MS = 60_000  # nothing here is timed, and the machine may be busy
 # Behind an open dialog, the page cannot be reached.
@@ -34,16 +31,12 @@ def bundle():
         changed = max(path.stat().st_mtime for path in (FRONTEND / "src").rglob("*"))
         built = STATIC / "index.html"
         if not built.exists() or built.stat().st_mtime < changed:
-            if shutil.which("npm") is None:
-                pytest.skip("the page is out of date, and npm is not installed")
-            subprocess.run(["npm", "run", "build"], cwd=FRONTEND, check=True)
+            subprocess.run([npm(), "run", "build"], cwd=FRONTEND, check=True)
 
 
 @pytest.fixture(scope="session")
 def browser(bundle):
-    program = next(filter(None, map(shutil.which, BROWSERS)), None)
-    if program is None:
-        pytest.skip("Chromium is not installed")
+    program = chromium()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program)
         yield browser

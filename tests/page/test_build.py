@@ -9,14 +9,10 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-import pytest
-
 from ambiscope.server.app import api
+from tests.programs import FRONTEND, npm
 
 ROOT = Path(__file__).parents[2]
-FRONTEND = ROOT / "frontend"
-
-pytestmark = pytest.mark.skipif(shutil.which("npm") is None, reason="npm is not installed")
 
 SHOW_PAGE = """
 import re, sys
@@ -40,6 +36,7 @@ def build(source, kind, **environment):
 
 
 def test_a_wheel_from_the_sdist_serves_the_page_and_needs_no_node(tmp_path):
+    npm()  # which makes the sdist
     source = tmp_path / "source"
     for name in ("backend", "worker", "frontend"):
         built = shutil.ignore_patterns("node_modules", "static", "__pycache__")
@@ -64,7 +61,7 @@ def test_a_wheel_from_the_sdist_serves_the_page_and_needs_no_node(tmp_path):
 
 
 def test_the_generated_api_types_are_current():
-    command = ["npm", "run", "--silent", "api:types"]
+    command = [npm(), "run", "--silent", "api:types"]
     schema = json.dumps(api().openapi())
     fresh = subprocess.check_output(command, cwd=FRONTEND, input=schema, text=True)
     kept = (FRONTEND / "src" / "api" / "schema.d.ts").read_text()

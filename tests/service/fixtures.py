@@ -1,25 +1,19 @@
 """Fixtures for any conftest.py to import: `from tests.service.fixtures import postgres, ...`."""
 
-import shutil
-
 import pytest
 
-from tests.service.processes import Redis, postgres_programs, running_postgres
+from tests.service.processes import Redis, running_postgres
 from tests.service.servers import Server
 
 
 @pytest.fixture(scope="session")
 def postgres():
-    if postgres_programs() is None:
-        pytest.skip("PostgreSQL is not installed")
     with running_postgres("fsync=off") as running:
         yield running
 
 
 @pytest.fixture(scope="session")
 def redis(tmp_path_factory):
-    if shutil.which("redis-server") is None:
-        pytest.skip("Redis is not installed")
     with Redis(tmp_path_factory.mktemp("redis")) as running:
         yield running
 

@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import shutil
 import signal
 import socket
 import subprocess
@@ -14,6 +13,8 @@ from pathlib import Path
 
 import psutil
 import psycopg
+
+from tests.programs import postgres_programs, program
 
 AMBISCOPE = (sys.executable, "-m", "ambiscope")
 
@@ -112,12 +113,6 @@ class Process:
         self.stop()
 
 
-def postgres_programs():
-    on_path = shutil.which("initdb")
-    found = [Path(on_path)] if on_path else sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"))
-    return found[-1].resolve().parent if found else None
-
-
 class Postgres(Process):
     stop_signal = signal.SIGINT  # without waiting for clients
 
@@ -168,7 +163,7 @@ class Redis(Process):
     def __init__(self, folder):
         self.port, self._databases = free_port(), 0
         flags = ["--bind", "127.0.0.1", "--port", self.port, "--save", "", "--databases", 256]
-        super().__init__(["redis-server", *flags], folder / "redis.log", cwd=folder)
+        super().__init__([program("redis-server"), *flags], folder / "redis.log", cwd=folder)
 
     def is_ready(self):
         return accepts(self.port)

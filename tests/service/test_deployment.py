@@ -3,15 +3,13 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import ExitStack
 from pathlib import Path
 
-import pytest
-
 from ambiscope.base.run_folder import Run
+from tests.programs import compose, program
 from tests.service.processes import Process, accepts, clean_environment, free_port, wait_until
 from tests.service.servers import PASSWORD, Api
 
@@ -19,18 +17,12 @@ ROOT = Path(__file__).parents[2]
 DATABASE_PASSWORD = "p@ss/word"  # it could not stand in a URL as it is
 
 
-def program(name):
-    return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin") or pytest.skip(f"no {name}")
-
-
 def compose_config(**variables):
-    command = (
-        [found] if (found := shutil.which("docker-compose")) else [program("docker"), "compose"]
-    )
     arguments = ["--env-file", os.devnull, "config", "--format", "json"]
-    environment = {"PATH": os.environ["PATH"], **variables}
+    finds_plugins = {"PATH", "HOME", "DOCKER_CONFIG"} & os.environ.keys()
+    environment = {name: os.environ[name] for name in finds_plugins} | variables
     return subprocess.run(
-        [*command, *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
+        [*compose(), *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
     )
 
 
@@ -100,12 +92,13 @@ def nginx(folder, port, web_port):
         f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port};"
         f"{location.replace('8000', str(web_port))} }} }}"
     )
-    command = [program("nginx"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
+    command = [program("nginx", "-v"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
     return Process(command, folder / "nginx.log")
 
 
 def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):
-    program("curl"), program("jq"), program("redis-server")
+    program("curl", "--fail-with-body", "--version")  # which came with curl 7.76
+    program("jq"), program("redis-server"), program("nginx", "-v")
     port = free_port()
     origin = f"http://127.0.0.1:{port}"
     containers = Containers(tmp_path, postgres, f"{origin}/ambiscope")

@@ -14,6 +14,7 @@ from sqlalchemy.exc import OperationalError
 
 from ambiscope.store import doorbell
 from ambiscope.store.errors import is_disk_full
+from tests.programs import program
 from tests.service.pools import QUICK, jobs_of, row_counts
 from tests.service.processes import is_gone, wait_until
 from tests.service.servers import Api
@@ -142,7 +143,7 @@ def test_postgresql_is_killed_and_restarts(server, pool, postgres):
 def small_disk(tmp_path):
     folder = tmp_path / "disk"
     folder.mkdir()
-    mount = ["mount", "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
+    mount = [program("mount"), "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
     if subprocess.run(mount, capture_output=True).returncode:
         pytest.skip("a small disk cannot be mounted here")
     yield folder

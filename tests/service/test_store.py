@@ -17,8 +17,9 @@ from ambiscope.base.run_folder import Run
 from ambiscope.store import attachments, droplets, files, housekeeping, jobs, results, runs, tables
 from ambiscope.store.config import Config, load_config
 from ambiscope.store.database import open_store
+from tests.programs import postgres_programs
 from tests.service.pools import row_counts
-from tests.service.processes import AMBISCOPE, clean_environment, postgres_programs
+from tests.service.processes import AMBISCOPE, clean_environment
 from tests.service.run_folders import write_made_up_run
 from tests.service.servers import isolated_config
 

@@ -1,5 +1,4 @@
 import json
-import shutil
 import subprocess
 from collections import Counter
 from types import SimpleNamespace
@@ -26,6 +25,7 @@ from ambiscope.core.simulation import (
 )
 from ambiscope.core.simulation.bases import LETTERS, reference_bases
 from ambiscope.core.simulation.files import BAMS, GTF, MATRIX, VCF
+from tests.programs import program
 from tests.simulation.plain_count import as_counters, count_bam, passes, snps_of
 
 SMALL = Scenario(
@@ -86,11 +86,11 @@ def test_threads_do_not_change_the_files(pool):
         assert (pool.folder / name).read_bytes() == (pool.serial / name).read_bytes()
 
 
-@pytest.mark.skipif(not shutil.which("samtools"), reason="samtools is not installed")
 @pytest.mark.parametrize("modality", BAMS)
 def test_samtools_reads_the_bam_and_its_index(pool, modality):
     def samtools(*words):
-        done = subprocess.run(["samtools", *words], capture_output=True, text=True, check=True)
+        command = [program("samtools"), *words]
+        done = subprocess.run(command, capture_output=True, text=True, check=True)
         assert not done.stderr
         return done.stdout
 
