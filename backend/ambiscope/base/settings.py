@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.validation import pattern, remedy_for
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -26,7 +27,8 @@ def _split_commas(value: Any) -> Any:
 
 Paths = Annotated[list[Path], BeforeValidator(_as_list)]
 Names = Annotated[list[str], BeforeValidator(_split_commas)]
-Tag = Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9]$")]
+_TAG = pattern("^[A-Za-z][A-Za-z0-9]$", "Give a letter and then a letter or digit, such as CB.")
+Tag = Annotated[str, Field(pattern=_TAG)]
 Reads = Literal["intra", "inter", "all"]
 
 
@@ -150,10 +152,13 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
         return model(**{name: values[name] for name in model.model_fields if name in values})
     except ValidationError as error:
         first = error.errors()[0]
-        name = str(first["loc"][0]).replace("_", "-") if first["loc"] else "settings"
+        if not first["loc"]:
+            cause = "These settings do not fit together."
+            raise InputError("bad_setting", None, cause, remedy_for(first)) from None
+        name = str(first["loc"][0]).replace("_", "-")
         raise InputError(
             "bad_setting",
             None,
             f"{name} cannot be {first['input']!r}.",
-            f"{first['msg']}.",
+            remedy_for(first),
         ) from None

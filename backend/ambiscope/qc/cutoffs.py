@@ -10,6 +10,7 @@ from ambiscope.base.columns import Call
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Names
+from ambiscope.base.validation import cause_of, remedy_for
 
 Bound = Literal["estimate", "upper"]
 Calls = Annotated[list[Call], BeforeValidator(TypeAdapter(Names).validate_python)]
@@ -87,12 +88,12 @@ def parse_cutoffs(text: str | bytes, file: Path | None = None) -> Cutoffs:
         return Cutoffs.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
-        where = f"{first['loc'][0]}: " if first["loc"] else ""
+        cause = cause_of(first, str(first["loc"][0]) if first["loc"] else None)
         raise InputError(
             "bad_cutoffs",
             file,
-            f"These are not valid cutoffs ({where}{first['msg']}).",
-            "Use the JSON that the dashboard exports.",
+            f"These are not valid cutoffs. {cause}",
+            f"{remedy_for(first)} The dashboard exports cutoffs in the right form.",
         ) from None
 
 

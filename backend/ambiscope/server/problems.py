@@ -1,6 +1,8 @@
 """Every error leaves the server as a `Problem`."""
 
 import logging
+from collections.abc import Mapping
+from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.validation import cause_of, remedy_for
 from ambiscope.store.errors import Problem, Refusal, disk_full, is_disk_full
 
 log = logging.getLogger(__name__)
@@ -26,6 +29,22 @@ HANDLED = (
     OSError,
 )
 
+# Starlette's and FastAPI's own refusals, which come with no more than the status's name.
+_CHECK_ADDRESS = "Check the address. If the page asked for it, reload the page."
+_UNREADABLE = ("The request cannot be read.", "Check it against the API's schema.")
+_WORDING = {
+    404: ("There is nothing at this address.", _CHECK_ADDRESS),
+    405: ("This address does not take this kind of request.", _CHECK_ADDRESS),
+    413: ("The request is too large.", "Send less at a time."),
+}
+
+
+def _bad_request(error: Mapping[str, Any]) -> Refusal:
+    # The first part says where in the request it was, and numbers are places in a list.
+    names = [part for part in error["loc"][1:] if isinstance(part, str) and part != "[key]"]
+    cause = cause_of(error, names[-1] if names else None)
+    return Refusal(422, "bad_request", cause, remedy_for(error))
+
 
 def _as_input_error(error: Exception) -> InputError:
     if is_disk_full(error):
@@ -34,11 +53,10 @@ def _as_input_error(error: Exception) -> InputError:
         case InputError():
             return error
         case RequestValidationError():
-            first = error.errors()[0]  # without the value, which may be a password
-            field = ".".join(str(part) for part in first["loc"][1:]) or "The request"
-            return Refusal(422, "bad_request", f"{field} cannot be used.", f"{first['msg']}.")
+            return _bad_request(error.errors()[0])
         case HTTPException():
-            return Refusal(error.status_code, f"http_{error.status_code}", str(error.detail))
+            status = error.status_code
+            return Refusal(status, f"http_{status}", *_WORDING.get(status, _UNREADABLE))
         case ClientDisconnect():
             return Refusal(400, "bad_request", "The request was cut short.")
         case DataError() | UnicodeEncodeError():

@@ -10,9 +10,13 @@ from pydantic import Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.validation import pattern, remedy_for
 
 GB = 10**9
 Positive = Annotated[float, Field(gt=0)]
+_URL = pattern(
+    r"^https?://[^/?#@\s]+(/[\w./~-]*)?$", "Write it as https://HOST or https://HOST/PATH."
+)
 
 
 class Config(BaseSettings):
@@ -24,7 +28,7 @@ class Config(BaseSettings):
 
     token: str | None = Field(None, repr=False)
     accounts: bool = False
-    public_url: str | None = Field(None, pattern=r"^https?://[^/?#@\s]+(/[\w./~-]*)?$")
+    public_url: str | None = Field(None, pattern=_URL)
     browse: Annotated[list[Path], NoDecode] = []
     session_days: Positive = 14
     login_attempts: int = Field(5, ge=1)
@@ -75,5 +79,5 @@ def load_config(**flags: Any) -> Config:
             "bad_setting",
             None,
             f"AMBISCOPE_{str(first['loc'][0]).upper()} cannot be used.",
-            f"{first['msg']}.",
+            remedy_for(first),
         ) from None

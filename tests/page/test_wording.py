@@ -1,0 +1,61 @@
+"""No words of pydantic's or Starlette's reach users."""
+
+import pytest
+
+from ambiscope.base.errors import InputError
+from ambiscope.base.settings import Settings, validated
+from ambiscope.qc.cutoffs import parse_cutoffs
+from ambiscope.store.config import load_config
+
+ID = "0" * 16
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "ending"),
+    [
+        ("POST /comparison", {"runs": [ID] * 49}, "list of runs is too long. Give at most 48."),
+        ("POST /comparison", {"runs": ["0a"]}, "A link may have been cut short."),
+        ("POST /comparison", {"runs": ID}, "“runs” cannot be used. Give a list."),
+        ("POST /comparison", {}, "“runs” is missing. Give it a value."),
+        ("POST /account/tokens", {"name": "a\tb"}, "Write it on one line, without tabs."),
+        ("POST /account/tokens", {"name": "  "}, "“name” cannot be used. Fill it in."),
+        ("POST /account/tokens", {"name": "a" * 201}, "Use at most 200 characters."),
+        ("POST /runs", {"nmae": 1}, "not a known name. Check its spelling, or leave it out."),
+        ("POST /runs", {"settings": {"umi_tag": "U"}}, "a letter or digit, such as CB."),
+        ("POST /runs", {"settings": {"pool_size": 2.5}}, "Give a whole number."),
+        ("POST /runs", {"settings": {"min_r2": 7}}, "Give 1 or less."),
+        ("POST /runs", {"settings": {"reads": "x"}}, "Choose 'intra', 'inter' or 'all'."),
+        (
+            "PUT /runs",
+            None,
+            "kind of request. Check the address. If the page asked for it, reload the page.",
+        ),
+        (
+            "GET /nothing",
+            None,
+            "at this address. Check the address. If the page asked for it, reload the page.",
+        ),
+    ],
+)
+def test_the_api_says_what_to_do(api, route, body, ending):
+    method, path = route.split()
+    assert api.request(method, f"/api{path}", json=body).json()["detail"].endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("attempt", "remedy"),
+    [
+        (lambda: validated(Settings, {"pool_size": 1}), "Give 2 or more."),
+        (lambda: validated(Settings, {"min_r2": "high"}), "Give a number."),
+        (lambda: load_config(quota_gb=0), "Give a number above 0."),
+        (lambda: load_config(accounts="maybe"), "Give true or false."),
+        (lambda: load_config(public_url="lab.example"), "Write it as https://HOST"),
+        (lambda: load_config(browse="/no/such"), "/no/such is not a folder."),
+        (lambda: parse_cutoffs("{"), "Write it as JSON."),
+        (lambda: parse_cutoffs('{"min_n_rna": 1e10}'), "Give 1,000,000,000 or less."),
+    ],
+)
+def test_flags_variables_and_files_say_what_to_do(attempt, remedy):
+    with pytest.raises(InputError) as refused:
+        attempt()
+    assert refused.value.remedy.startswith(remedy)
