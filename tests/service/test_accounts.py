@@ -111,3 +111,27 @@ def test_responses_carry_a_policy_and_strangers_cannot_send_much(idle_server):
         policy = stranger.get(path).headers["Content-Security-Policy"]
         assert "default-src 'self'" in policy and "unsafe" not in policy
     assert log_in(stranger, "maria", "x" * 20_000).status_code == 413
+
+
+def test_a_method_override_does_not_get_round_the_check_of_the_origin(idle_server, new_user):
+    owner, page = new_user(), Api(idle_server.url)
+    file_id = owner.upload(b"genotypes", "a.vcf")
+    log_in(page, owner.user)
+    url, delete = f"/api/uploads/{file_id}", {"X-HTTP-Method-Override": "DELETE"}
+    elsewhere = {"Origin": "http://elsewhere.example"}
+    refused = [
+        page.get(url, headers=delete),
+        page.post(url, headers=delete | elsewhere),
+        page.delete(url, headers={"X-HTTP-Method-Override": "HEAD"}),
+    ]
+    assert [response.json()["code"] for response in refused] == ["wrong_origin"] * 3
+    assert owner.get(f"/api/files/{file_id}", headers=delete).json()["id"] == file_id
+
+
+def test_a_page_that_shows_another_user_is_refused(idle_server):
+    page = browser(idle_server)
+    log_in(page, idle_server.add_user("zoë").user)
+    for shown, status in (("maria", 401), ("zo%C3%AB", 201)):
+        page.headers["Ambiscope-User"] = shown
+        assert page.post("/api/account/tokens", json={"name": shown}).status_code == status
+    assert len(page.json("GET", "/api/account/tokens")) == 2  # one came with the account

@@ -115,6 +115,8 @@ def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):
         assert all(map(containers.is_healthy, containers.services))
         assert page.json("GET", "/api/auth/session") == {
             "user": None,
+            "has_password": False,
+            "sign_out_cookie": None,
             "passwords": True,
             "link": False,
         }

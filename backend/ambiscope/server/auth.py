@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from ambiscope.server.dependencies import TheStore
 from ambiscope.server.fields import Body, Name
-from ambiscope.server.guard import cookie_name
+from ambiscope.server.guard import cookie_name, sign_out_cookie
 from ambiscope.store import accounts
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
@@ -18,6 +18,8 @@ router = APIRouter(prefix="/auth", tags=["auth"])
 
 class SessionView(BaseModel):
     user: str | None  # None until signed in
+    has_password: bool  # the user of the link has none
+    sign_out_cookie: str | None  # a cookie of this name ends the session at its next request
     passwords: bool  # whether this server has accounts
     link: bool  # whether it takes the token of a link
 
@@ -35,9 +37,11 @@ def client_address(request: Request) -> str:
     return request.client.host if request.client else ""
 
 
-def _view(request: Request, store: Store, user: User | None) -> SessionView:
+def _view(request: Request, store: Store, user: User | None, secret: str | None) -> SessionView:
     return SessionView(
         user=user.name if user else None,
+        has_password=bool(user and user.password_hash),
+        sign_out_cookie=sign_out_cookie(secret) if user and secret else None,
         passwords=store.config.accounts or accounts.has_passwords(store),
         link=request.app.state.link_token is not None,
     )
@@ -55,13 +59,14 @@ def start_session(request: Request, response: Response, store: Store, user: User
         httponly=True,
         samesite="strict",
     )
-    return _view(request, store, user)
+    return _view(request, store, user, secret)
 
 
 @router.get("/session")
 def get_session(request: Request, store: TheStore) -> SessionView:
     """Who is signed in, and how one can sign in here."""
-    return _view(request, store, request.state.user)
+    secret = request.cookies.get(cookie_name(store.config))
+    return _view(request, store, request.state.user, secret)
 
 
 @router.post("/link")
@@ -70,7 +75,7 @@ def sign_in_with_link(
 ) -> SessionView:
     link = request.app.state.link_token
     if not (link and secrets.compare_digest(body.token.encode(), link.encode())):
-        remedy = "Open the link that `ambiscope serve` printed."
+        remedy = "Open the link that the server printed when it started."
         raise Refusal(401, "wrong_token", "This token is not the server's.", remedy)
     return start_session(request, response, store, accounts.link_user(store))
 

@@ -3,10 +3,10 @@
 import hashlib
 import ipaddress
 import socket
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -15,11 +15,13 @@ from ambiscope.server.dependencies import not_signed_in
 from ambiscope.server.problems import HANDLED, problem_response
 from ambiscope.store import accounts
 from ambiscope.store.config import Config
+from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
+from ambiscope.store.tables import User
 
 PUBLIC = ("/api/auth/", "/api/health/")
 TUS_VERSION = "1.0.0"
-_SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
+_SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
 _MAX_PUBLIC_BODY = 16 * 1024
 _MAX_BODY = 128 * 1024**2
 
@@ -66,16 +68,46 @@ def _check_source(config: Config, request: Request, is_api: bool) -> None:
         raise Refusal(403, "wrong_origin", "This request comes from another site.", remedy)
 
 
-def _secret(config: Config, request: Request) -> str | None:
+def sign_out_cookie(secret: str) -> str:
+    """A page cannot delete the session's cookie, so it sets this one to sign out at once.
+
+    The first request that bears it ends the session, however long the server was away.
+    """
+    return f"ambiscope_ended_{hashlib.sha256(secret.encode()).hexdigest()[:16]}"
+
+
+def _secret(config: Config, request: Request, methods: set[str]) -> str | None:
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.strip()
     cookie = request.cookies.get(cookie_name(config))
     # Browsers name the origin of every request that changes something, and pages cannot forge it.
-    if cookie and request.method not in _SAFE_METHODS and "origin" not in request.headers:
+    if cookie and not methods <= _SAFE_METHODS and "origin" not in request.headers:
         cause = "A change that is signed by a cookie needs an Origin header."
         raise Refusal(403, "wrong_origin", cause, "Send a Bearer token instead.")
     return cookie
+
+
+def _user_of(store: Store, request: Request, secret: str) -> User | None:
+    link = request.app.state.link_token
+    if sign_out_cookie(secret) in request.cookies:
+        accounts.end_session(store, secret, link)
+    return accounts.user_of_token(store, secret, link)
+
+
+def _require_user(request: Request, user: User | None) -> None:
+    """All tabs of a browser share one cookie, so each names the user whom it shows."""
+    if user is None:
+        raise not_signed_in()
+    if unquote(request.headers.get("ambiscope-user", user.name)) != user.name:
+        cause = "Someone else has signed in on this browser."
+        raise Refusal(401, "other_user", cause, "Reload the page.")
+
+
+def _as_tus_means_it(scope: Scope) -> Scope:
+    """A copy, since uvicorn must still answer the method that was really sent."""
+    method = Headers(scope=scope).get("x-http-method-override", scope["method"]).upper()
+    return {**scope, "method": method, "path": scope["path"].removesuffix("/")}
 
 
 def _limited(receive: Receive, limit: int) -> Receive:
@@ -86,7 +118,7 @@ def _limited(receive: Receive, limit: int) -> Receive:
         message = await receive()
         seen += len(message.get("body", b""))
         if seen > limit:
-            raise HTTPException(413, f"The request is larger than {limit:,} bytes.")
+            raise HTTPException(413)
         return message
 
     return counting
@@ -110,6 +142,9 @@ class Guard:
         scope["root_path"], scope["path"] = config.prefix, config.prefix + path
         is_api, is_upload = path.startswith("/api/"), path.startswith("/api/uploads")
         is_public = not is_api or f"{path}/".startswith(PUBLIC)
+        sent_method = scope["method"]
+        if is_upload:
+            scope = _as_tus_means_it(scope)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
@@ -121,6 +156,8 @@ class Guard:
                     headers["Cache-Control"] = "max-age=31536000, immutable"
                 if is_upload:
                     headers["Tus-Resumable"] = TUS_VERSION
+                    if message["status"] == 412:
+                        headers["Tus-Version"] = TUS_VERSION
             await send(message)
 
         request = Request(scope)
@@ -129,11 +166,10 @@ class Guard:
             if "\0" in path:
                 raise HTTPException(404)
             user = None
-            if is_api and (secret := _secret(config, request)):
-                arguments = (state.store, secret, state.link_token)
-                user = await run_in_threadpool(accounts.user_of_token, *arguments)
-            if user is None and not is_public:
-                raise not_signed_in()
+            if is_api and (secret := _secret(config, request, {sent_method, request.method})):
+                user = await run_in_threadpool(_user_of, state.store, request, secret)
+            if not is_public:
+                _require_user(request, user)
             request.state.user = user
         except HANDLED as error:
             return await problem_response(error)(scope, receive, send_with_headers)
