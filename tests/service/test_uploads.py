@@ -140,3 +140,41 @@ def test_a_run_refuses_an_unfinished_upload_and_holds_on_to_a_finished_one(idle_
     api.json("DELETE", f"/api/files/{file_id}")
     assert not idle_server.store.folders.upload(file_id).exists()
     assert api.post(f"/api/runs/{run['id']}/retry").json()["code"] == "input_deleted"
+
+
+def test_room_is_made_for_all_files_of_a_run_or_for_none(new_user):
+    api = new_user(quota_bytes=10**6)
+
+    def reserve(**sizes):
+        files = [{"name": name, "size": size, "fingerprint": "f"} for name, size in sizes.items()]
+        return api.post("/api/files", json=files).json()
+
+    (earlier,) = reserve(a=400_000)
+    api.send_bytes(earlier["id"], 0, b"abc").raise_for_status()
+    assert reserve(b=500_000, c=334_100)["detail"] == (
+        "You use 400 kB of your quota of 1 MB, and this needs 834 kB more. "
+        "Delete at least 235 kB of uploads or runs, or ask for a larger quota."
+    )
+    assert reserve(b=600_000)["code"] == "over_quota"  # it fits, but then no run could start
+    assert len(api.json("GET", "/api/files")) == 1
+    again, new = reserve(a=400_000, b=500_000)
+    assert (again["id"], again["received"], new["received"]) == (earlier["id"], 3, 0)
+    same = [{"name": "a", "size": 400_000, "fingerprint": "f"}]
+    assert new_user().json("POST", "/api/files", same)[0]["id"] != earlier["id"]
+
+
+def test_a_client_with_only_post_and_a_trailing_slash_is_served(idle_server):
+    api = idle_server.api
+    assert api.options("/api/uploads/").headers["Tus-Version"] == "1.0.0"
+    url = api.post("/api/uploads/", headers=TUS | {"Upload-Length": "3"}).headers["Location"]
+
+    def send(method, content=None, **headers):
+        headers = TUS | {"X-HTTP-Method-Override": method, "Upload-Offset": "0"} | headers
+        return api.post(f"{url}/", content=content, headers=headers)
+
+    refused = send("PATCH", b"no", **{"Tus-Resumable": "0.2.2"})
+    assert (refused.status_code, refused.headers["Tus-Version"]) == (412, "1.0.0")
+    assert send("PATCH", b"ab").status_code == 204
+    assert send("HEAD").headers["Upload-Offset"] == "2"
+    assert send("DELETE").status_code == 204
+    assert send("HEAD").json()["code"] == "not_found"

@@ -12,6 +12,7 @@ from ambiscope.server.dependencies import (
     TheStore,
 )
 from ambiscope.server.fields import Body, InputIds, Moment, Name, View
+from ambiscope.server.files import FileView, file_view
 from ambiscope.store import boards, runs, shares
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, not_found
@@ -43,6 +44,7 @@ class RunView(View):
     name: str
     owner: str
     mine: bool  # False: shared with this user, who can only read it
+    readers: list[str]  # those it is shared with; told only to its owner
     origin: Origin
     parent_id: str | None  # the run whose counts a new fit used
     state: State
@@ -58,12 +60,12 @@ class RunView(View):
 
 def run_views(store: Store, user: User, run_id: str | None = None) -> list[RunView]:
     found = runs.list_runs(store, user, run_id)
-    progress = progress_of(store, found)
+    progress, readers = progress_of(store, found), shares.readers_by_run(store, user)
     return [
         RunView.model_validate(
             vars(run)
             | {"owner": run.owner.name, "mine": run.owner_id == user.id}
-            | {"progress": progress[run.id]}
+            | {"progress": progress[run.id], "readers": readers.get(run.id, [])}
         )
         for run in found
     ]
@@ -130,6 +132,12 @@ def delete_run(run: OwnedRun, store: TheStore) -> None:
     """Stop the run, and delete its droplets, counts, attachments and analyses. Uploads stay."""
     runs.delete_run(store, run)
     boards.forget(run.id)
+
+
+@router.get("/{run_id}/inputs")
+def list_deletable_inputs(run: OwnedRun, store: TheStore) -> list[FileView]:
+    """The uploads that no other run uses: what DELETE would delete."""
+    return [file_view(store, file) for file in runs.sole_uploads(store, run)]
 
 
 @router.delete("/{run_id}/inputs")

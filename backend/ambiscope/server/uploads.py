@@ -4,7 +4,6 @@ import asyncio
 import base64
 import fcntl
 import os
-import re
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from io import FileIO
@@ -15,6 +14,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
 from ambiscope.server.dependencies import CurrentUser, TheStore
+from ambiscope.server.files import OwnedFile
 from ambiscope.server.guard import TUS_VERSION
 from ambiscope.store import files
 from ambiscope.store.config import GB
@@ -32,8 +32,7 @@ _STALL_SECONDS = 120
 ByteCount = Annotated[int, Header(ge=0, lt=2**62)]
 
 
-def _upload(file_id: str, store: TheStore, user: CurrentUser) -> File:
-    file = files.get_file(store, user, file_id)
+async def _upload(file: OwnedFile) -> File:
     if file.server_path is not None:
         raise not_found("upload")
     return file
@@ -52,7 +51,7 @@ def _file_name(metadata: str) -> str:
     pairs = dict(pair.strip().partition(" ")[::2] for pair in metadata.split(","))
     try:
         name = base64.b64decode(pairs.get("filename") or pairs.get("name", ""), validate=True)
-        return re.sub(r"[\x00-\x1f\x7f]", " ", name.decode()).strip()[-255:] or "upload"
+        return name.decode()
     except ValueError:
         raise Refusal(400, "bad_request", "The file's name is not UTF-8 in base64.") from None
 

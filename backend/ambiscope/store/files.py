@@ -1,6 +1,7 @@
 """A user's input files: uploads, and files on the server that are read in place."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -78,7 +79,8 @@ def received(store: Store, file: File) -> int:
         return 0
 
 
-def create_upload(store: Store, user: User, name: str, size: int) -> File:
+def _new_upload(store: Store, user: User, name: str, size: int) -> File:
+    name = re.sub(r"[\x00-\x1f\x7f]", " ", name).strip()[-255:] or "upload"
     if size > store.config.max_upload_gb * GB:
         raise Refusal(
             413,
@@ -87,11 +89,46 @@ def create_upload(store: Store, user: User, name: str, size: int) -> File:
             "Put it in a folder that the server can browse, or have the limit raised.",
             name,
         )
-    file = File(id=new_id(), owner_id=user.id, name=name, size=size, complete=size == 0)
+    return File(id=new_id(), owner_id=user.id, name=name, size=size, complete=size == 0)
+
+
+def _add_uploads(store: Store, session: Session, uploads: Sequence[File]) -> None:
+    session.add_all(uploads)
+    session.flush()
+    for file in uploads:
+        store.folders.upload(file.id).touch(0o600)
+
+
+def create_upload(store: Store, user: User, name: str, size: int) -> File:
+    file = _new_upload(store, user, name, size)
     with store.write() as session:
         require_room(store, session, user, size)
-        session.add(file)
-        store.folders.upload(file.id).touch(0o600)
+        _add_uploads(store, session, [file])
+    return file
+
+
+def reserve_uploads(store: Store, user: User, wanted: Sequence[tuple[str, int, str]]) -> list[File]:
+    """An upload for each (name, size, fingerprint), or none. One that was begun is given again."""
+    uploads, new = [], []
+    with store.write() as session:
+        own = session.scalars(select(File).where(File.owner_id == user.id))
+        known = {(file.name, file.size, file.fingerprint): file for file in own}
+        for name, size, fingerprint in wanted:
+            file = _new_upload(store, user, name, size)
+            file.fingerprint = fingerprint
+            uploads.append(known.setdefault((file.name, size, fingerprint), file))
+            if uploads[-1] is file:
+                new.append(file)
+        # The run that they are for would be refused if they left no room at all.
+        require_room(store, session, user, sum(file.size for file in new) + 1)
+        _add_uploads(store, session, new)
+    return uploads
+
+
+def set_label(store: Store, user: User, file_id: str, label: str | None) -> File:
+    with store.write() as session:
+        file = owned(session, user, file_id)
+        file.label = label
     return file
 
 

@@ -222,12 +222,16 @@ def delete_run(store: Store, run: Run) -> None:
     trash.empty(store)
 
 
-def delete_inputs(store: Store, run: Run) -> None:
-    """Delete the uploads that only this run uses. Its results stay."""
+def sole_uploads(store: Store, run: Run) -> list[File]:
+    """The uploads that only this run uses."""
     own = select(RunInput.file_id).where(RunInput.run_id == run.id)
     others = select(RunInput.run_id).where(RunInput.file_id == File.id, RunInput.run_id != run.id)
-    alone = select(File.id).where(File.id.in_(own), File.server_path.is_(None), ~others.exists())
+    alone = select(File).where(File.id.in_(own), File.server_path.is_(None), ~others.exists())
     with store.read() as session:
-        file_ids = session.scalars(alone).all()
-    for file_id in file_ids:
-        files.delete_file(store, run.owner, file_id)
+        return list(session.scalars(alone.order_by(File.name)))
+
+
+def delete_inputs(store: Store, run: Run) -> None:
+    """Its results stay."""
+    for file in sole_uploads(store, run):
+        files.delete_file(store, run.owner, file.id)

@@ -8,10 +8,18 @@ from ambiscope.store.runs import current
 from ambiscope.store.tables import Run, Share, User
 
 
-def readers(store: Store, run: Run) -> list[str]:
+def readers_by_run(store: Store, owner: User) -> dict[str, list[str]]:
+    """The readers of each of this user's own runs that has any."""
+    pairs = select(Share.run_id, User.name).join(User).join(Run, Run.id == Share.run_id)
+    names: dict[str, list[str]] = {}
     with store.read() as session:
-        names = select(User.name).join(Share).where(Share.run_id == run.id)
-        return list(session.scalars(names.order_by(User.name)))
+        for run_id, name in session.execute(pairs.where(Run.owner_id == owner.id)):
+            names.setdefault(run_id, []).append(name)
+    return {run_id: sorted(found) for run_id, found in names.items()}
+
+
+def readers(store: Store, run: Run) -> list[str]:
+    return readers_by_run(store, run.owner).get(run.id, [])
 
 
 def share(store: Store, run: Run, name: str) -> None:

@@ -77,7 +77,9 @@ class File(Base):
 
     id: Mapped[Id]
     owner_id: Mapped[UserId]
-    name: Mapped[str]
+    name: Mapped[str]  # its path in the folder that it came in; roles and sheets rely on it
+    label: Mapped[str | None]  # what its owner has renamed it to
+    fingerprint: Mapped[str | None]  # by which a client finds an upload again, to resume it
     size: Mapped[int]
     complete: Mapped[bool]
     server_path: Mapped[str | None]

@@ -1,6 +1,7 @@
 """How much disk a user takes, and whether there is room for more."""
 
 import shutil
+from decimal import ROUND_HALF_UP, ROUND_UP, Context
 
 from pydantic import BaseModel
 from sqlalchemy import func, select
@@ -10,6 +11,8 @@ from ambiscope.store.config import GB
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, disk_full
 from ambiscope.store.tables import Attachment, File, Run, User
+
+_UNITS = ("B", "kB", "MB", "GB", "TB")
 
 
 class Usage(BaseModel):
@@ -49,18 +52,31 @@ def usage_of(store: Store, user: User) -> Usage:
         return _usage(store, session, user)
 
 
+def _spelled(n_bytes: int, rounding: str = ROUND_HALF_UP) -> str:
+    rounded = Context(3, rounding).create_decimal(n_bytes)
+    power = min(rounded.adjusted() // 3, len(_UNITS) - 1)
+    return f"{float(rounded) / 1000**power:g} {_UNITS[power]}"
+
+
 def require_room(store: Store, session: Session, user: User, size: int = 1) -> None:
+    """Refuse `size` more bytes unless they fit. By default any room will do."""
     usage = _usage(store, session, user)
     used = usage.uploads + usage.results
-    if usage.quota is not None and used + size > usage.quota:
+    if usage.quota is not None and (excess := used + size - usage.quota) > 0:
+        needed = f", and this needs {_spelled(size)} more" if size > 1 else ""
         raise Refusal(
             413,
             "over_quota",
-            f"This would pass your quota: you use {used / GB:.3g} of {usage.quota / GB:.3g} GB.",
-            "Delete files or runs that you no longer need, or ask for a larger quota.",
+            f"You use {_spelled(used)} of your quota of {_spelled(usage.quota)}{needed}.",
+            f"Delete at least {_spelled(excess, ROUND_UP)} of uploads or runs, "
+            "or ask for a larger quota.",
         )
     if not usage.free:
         raise disk_full()
     if size > usage.free:
-        cause = f"The server's disk has room for only {usage.free / GB:.3g} GB."
-        raise Refusal(413, "no_room", cause, "Delete files or runs, then try again.")
+        raise Refusal(
+            413,
+            "no_room",
+            f"This needs {_spelled(size)}, and the server's disk has {_spelled(usage.free)} left.",
+            f"Delete at least {_spelled(size - usage.free, ROUND_UP)} of uploads or runs.",
+        )

@@ -237,7 +237,13 @@ export interface paths {
         /** List Files */
         get: operations["list_files"];
         put?: never;
-        post?: never;
+        /**
+         * Reserve Uploads
+         * @description Make room for all these files, or for none. Send each by tus to /api/uploads/ID.
+         *
+         *     A file with the name, size and fingerprint of an earlier upload gets that one, to resume.
+         */
+        post: operations["reserve_uploads"];
         delete?: never;
         options?: never;
         head?: never;
@@ -262,7 +268,11 @@ export interface paths {
         delete: operations["delete_file"];
         options?: never;
         head?: never;
-        patch?: never;
+        /**
+         * Label File
+         * @description The label is what the page shows. The file keeps its name, which tells its role.
+         */
+        patch: operations["label_file"];
         trace?: never;
     };
     "/api/intake/form": {
@@ -831,7 +841,11 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * List Deletable Inputs
+         * @description The uploads that no other run uses: what DELETE would delete.
+         */
+        get: operations["list_deletable_inputs"];
         put?: never;
         post?: never;
         /**
@@ -1342,12 +1356,19 @@ export interface components {
              */
             cutoffs?: components["schemas"]["Cutoffs"];
         };
+        /** FileLabel */
+        FileLabel: {
+            /** Label */
+            label: string | null;
+        };
         /** FileView */
         FileView: {
             /** Id */
             id: string;
             /** Name */
             name: string;
+            /** Label */
+            label?: string | null;
             /** Size */
             size: number;
             /** Received */
@@ -1682,6 +1703,18 @@ export interface components {
             /** Name */
             name: string;
         };
+        /** NewUpload */
+        NewUpload: {
+            /** Name */
+            name: string;
+            /** Size */
+            size: number;
+            /**
+             * Fingerprint
+             * @description Any text that changes when the file's content does.
+             */
+            fingerprint: string;
+        };
         /**
          * Overview
          * @description What a list of runs shows of a finished one.
@@ -1806,6 +1839,8 @@ export interface components {
             owner: string;
             /** Mine */
             mine: boolean;
+            /** Readers */
+            readers: string[];
             /**
              * Origin
              * @enum {string}
@@ -1874,6 +1909,10 @@ export interface components {
         SessionView: {
             /** User */
             user: string | null;
+            /** Has Password */
+            has_password: boolean;
+            /** Sign Out Cookie */
+            sign_out_cookie: string | null;
             /** Passwords */
             passwords: boolean;
             /** Link */
@@ -2626,6 +2665,39 @@ export interface operations {
             };
         };
     };
+    reserve_uploads: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewUpload"][];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileView"][];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
     get_file: {
         parameters: {
             query?: never;
@@ -2674,6 +2746,41 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    label_file: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                file_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["FileLabel"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileView"];
+                };
             };
             /** @description Client Error */
             "4XX": {
@@ -3823,6 +3930,37 @@ export interface operations {
                 };
                 content: {
                     "application/json": components["schemas"]["RunView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_deletable_inputs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileView"][];
                 };
             };
             /** @description Client Error */

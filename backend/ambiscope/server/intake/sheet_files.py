@@ -55,8 +55,9 @@ class SheetFiles:
         self.heads = Heads(local)
         self._config, self._folder, self._stored = store.config, folder, Stored(store, user)
         self._local = _Tree((path, path) for path in dict.fromkeys(local.paths))
-        uploads = filter(is_upload, files.list_files(store, user))
+        uploads = list(filter(is_upload, files.list_files(store, user)))
         self._uploads = _Tree((file.name, file) for file in uploads)
+        self._renamed = _Tree((file.label, file) for file in uploads if file.label)
 
     def find(self, given: str) -> tuple[Found, bool]:
         """A file, with no role, or the inputs in a folder; and whether they are yet to be sent."""
@@ -73,6 +74,9 @@ class SheetFiles:
             return _single(f"{upload.name} (an earlier upload)", upload.id), False
         if uploads := self._uploads.folder(name):
             return self._stored.sort_uploads(uploads), False
+        # Last, so that renaming an upload never changes what a sheet found before.
+        if upload := self._renamed.file(name):
+            return _single(f"{upload.label} (an earlier upload)", upload.id), False
         raise InputError(
             "sheet_file_missing",
             given,
