@@ -15,7 +15,7 @@ def served(tmp_path_factory, run):
     """Clients of an owner, a reader and a stranger, and the address of the owner's run."""
     store = open_store(isolated_config(data_dir=tmp_path_factory.mktemp("data"), min_free_gb=0))
     users = [accounts.add_user(store, name, PASSWORD) for name in ("ann", "bob", "eve")]
-    stored = results.import_run(store, users[0], run.folder, '../a "<b>x')
+    stored = results.add_run(store, users[0], run.folder, '../a "<b>x')
     shares.share(store, stored, "bob")
     app = create_app(store)
     tokens = [accounts.issue_token(store, user, "api", "tests", None)[1] for user in users]
@@ -71,14 +71,14 @@ def test_exported_cutoffs_leave_out_only_groups_that_the_run_has(served):
 
 def test_only_an_owner_can_have_a_runs_genotypes_read(served, run):
     _, reader, _, url, store = served
-    own = results.import_run(store, accounts.find_user(store, "bob"), run.folder, "Bob's").id
+    own = results.add_run(store, accounts.find_user(store, "bob"), run.folder, "Bob's").id
     for path, other in ((url, own), (f"/api/runs/{own}", url.rpartition("/")[2])):
         assert reader.post(f"{path}/identities", json={"other_run": other}).status_code == 403
 
 
 def test_a_comparison_of_more_droplets_than_can_be_held_is_refused(served, run, monkeypatch):
     owner, _, _, url, store = served
-    second = results.import_run(store, accounts.find_user(store, "ann"), run.folder, "Again").id
+    second = results.add_run(store, accounts.find_user(store, "ann"), run.folder, "Again").id
     monkeypatch.setattr("ambiscope.server.dashboard.comparison.HELD_ROWS", 799)
     response = owner.post("/api/comparison", json={"runs": [url.rpartition("/")[2], second]})
     assert response.json()["code"] == "over_limit"

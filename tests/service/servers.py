@@ -129,6 +129,6 @@ class Server(Process):
         return api
 
     def import_run(self, folder, name="A run", user=None):
-        """What `ambiscope import` does, without a new process. Gives the run's id."""
+        """`ambiscope import` in this process, and unchecked for made-up runs. Gives the id."""
         owner = accounts.find_user(self.store, user or accounts.LINK_USER)
-        return results.import_run(self.store, owner, Path(folder), name).id
+        return results.add_run(self.store, owner, Path(folder), name).id

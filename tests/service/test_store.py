@@ -72,7 +72,7 @@ def test_droplets_come_back_from_the_rows_as_from_the_file(
 ):
     monkeypatch.setattr(droplets, "_BATCH", 100)
     folder = write_made_up_run(tmp_path / "run", n_droplets)
-    run = results.import_run(store, user, folder, "A run")
+    run = results.add_run(store, user, folder, "A run")
     table = droplets.read_droplets(store, run.id)
     pd.testing.assert_frame_equal(table, Run(folder).droplets, check_exact=True)
     assert row_counts(store).get("droplets", 0) == n_droplets
@@ -82,20 +82,13 @@ def test_a_run_that_cannot_be_stored_whole_leaves_no_rows(store, user, made_up_r
     shutil.rmtree(store.folders.root / "runs")
     (store.folders.root / "runs").touch()  # its folder is moved here after its rows are written
     with pytest.raises(OSError):
-        results.import_run(store, user, made_up_run, "A run")
+        results.add_run(store, user, made_up_run, "A run")
     assert row_counts(store) == {"users": 1}
-
-
-def test_a_copy_that_was_cut_short_is_not_imported(store, user, tmp_path):
-    table = write_made_up_run(tmp_path / "run", 20) / "droplets.tsv"
-    table.write_bytes(b"".join(table.read_bytes().splitlines(keepends=True)[:-1]))
-    with pytest.raises(InputError, match="cut short"):
-        results.import_run(store, user, table.parent, "A run")
 
 
 @pytest.mark.parametrize("config", ["postgresql"], indirect=True)
 def test_a_backup_restores_elsewhere(store, user, made_up_run, postgres, tmp_path):
-    run = results.import_run(store, user, made_up_run, "A run")
+    run = results.add_run(store, user, made_up_run, "A run")
     programs, url = postgres_programs(), postgres.new_database()
     dump = subprocess.check_output([programs / "pg_dump", "-Fc", store.config.database_url])
     copy = shutil.copytree(store.folders.root, tmp_path / "restored")
@@ -109,9 +102,9 @@ def test_a_backup_restores_elsewhere(store, user, made_up_run, postgres, tmp_pat
 
 
 def test_deleting_a_run_leaves_nothing_of_it(store, user, made_up_run):
-    kept = results.import_run(store, user, made_up_run, "Kept")
+    kept = results.add_run(store, user, made_up_run, "Kept")
     rows, paths = row_counts(store), set(store.folders.root.glob("*/*"))
-    run = results.import_run(store, user, made_up_run, "Deleted")
+    run = results.add_run(store, user, made_up_run, "Deleted")
     attachments.put(store, run, "cutoffs", "strict", {"max_rho_rna": 0.1})
     jobs.submit(store, user, "any", {}, run, prepare=lambda folder: (folder / "input").touch())
     shutil.rmtree(store.folders.broker)

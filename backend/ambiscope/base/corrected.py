@@ -29,7 +29,9 @@ def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
                 np.strings.decode(matrix[f"features/{name}"][:], "utf-8")
                 for name in ("id", "name", "feature_type")
             )
-    except (OSError, KeyError) as error:
+        of_kind = {m: kinds == kind for m, kind in FEATURE_TYPES.items()}
+        entries = {m: np.flatnonzero(chosen[feature]) for m, chosen in of_kind.items()}
+    except (OSError, KeyError, IndexError, ValueError) as error:
         raise InputError(
             "not_a_run",
             folder,
@@ -37,15 +39,14 @@ def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
             "Give the folder of a run that had gene or peak counts.",
         ) from error
 
-    libraries = {}
-    for m, kind in FEATURE_TYPES.items():
-        if (chosen := kinds == kind).any():
-            entries = np.flatnonzero(chosen[feature])
-            libraries[m] = FeatureCounts(
-                tuple(ids[chosen].tolist()),
-                tuple(names[chosen].tolist()),
-                np.searchsorted(entries, start),
-                feature[entries] - np.int32(chosen.argmax()),
-                counts[entries, None],
-            )
-    return barcodes, libraries
+    return barcodes, {
+        m: FeatureCounts(
+            tuple(ids[chosen].tolist()),
+            tuple(names[chosen].tolist()),
+            np.searchsorted(entries[m], start),
+            feature[entries[m]] - np.int32(chosen.argmax()),
+            counts[entries[m], None],
+        )
+        for m, chosen in of_kind.items()
+        if chosen.any()
+    }

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any, TypeVar
 
 import numpy as np
@@ -59,7 +60,7 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
                 "Upgrade Ambiscope.",
             )
         return _load(folder / "counts", set(index["arrays"]), index["names"], mapped)
-    except (OSError, ValueError, KeyError, TypeError, EOFError) as error:
+    except (OSError, ValueError, KeyError, TypeError, EOFError, TokenError) as error:
         raise InputError(
             "not_counts",
             folder,

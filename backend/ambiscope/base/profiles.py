@@ -58,7 +58,7 @@ def load_profiles(folder: Path) -> dict[Modality, Profiles]:
                 for m in MODALITIES
                 if f"{m}.soup" in stored
             }
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
+    except (OSError, ValueError, KeyError, EOFError, BadZipFile, RuntimeError) as error:
         raise InputError(
             "not_a_run",
             folder,

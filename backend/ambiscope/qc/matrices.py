@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ambiscope.base.arrays import I64, Array, Bytes, take_rows
+from ambiscope.base.arrays import I64, Array, Bool, Bytes, take_rows
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import as_bytes
@@ -27,11 +27,25 @@ def features_of(droplets: Droplets, modality: Modality) -> FeatureCounts:
     return droplets.features[modality]
 
 
-def rows_among(barcodes: Bytes, wanted: Array) -> I64:
-    """Where each wanted barcode is in a sorted list, or -1."""
+def rows_among(barcodes: Bytes, wanted: Array, may_lack: Bool | bool = False) -> I64:
+    """Where each wanted barcode is in a sorted list; -1 for those that it lacks and `may_lack`."""
     names = as_bytes(wanted)
     at = np.searchsorted(barcodes, names)
-    return np.where(np.append(barcodes, b"")[at] == names, at, -1)
+    found = np.append(barcodes, b"")[at] == names
+    if len(lost := names[~(found | may_lack)]):
+        raise InputError(
+            "not_a_run",
+            None,
+            f"The run's counts lack {len(lost):,} of the barcodes in its droplets.tsv, such as "
+            f"{lost[0].decode(errors='replace')}.",
+            "Use the folder as Ambiscope wrote it, with its barcodes unchanged.",
+        )
+    return np.where(found, at, -1)
+
+
+def corrected_rows(droplets: Droplets, barcodes: Bytes) -> I64:
+    """Each droplet's row among the corrected counts' barcodes; -1 for one called empty."""
+    return rows_among(barcodes, droplets.barcodes, may_lack=droplets.call.among(["empty"]))
 
 
 def as_matrix(features: FeatureCounts, rows: I64, layer: int | None = None) -> "csr_matrix":

@@ -18,7 +18,7 @@ from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import Profiles, load_profiles
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.matrices import rows_among
+from ambiscope.qc.matrices import corrected_rows, rows_among
 
 TOP_FEATURES = 15
 _BLOCK = 1 << 22
@@ -125,6 +125,6 @@ class Soup:
             matrix = file["matrix"]
             genes = self.droplets.features.get("rna")
             first = len(genes.ids) if genes and m == "atac" else 0  # peaks follow the genes
-            rows = rows_among(matrix["barcodes"][:], self.droplets.barcodes)
+            rows = corrected_rows(self.droplets, matrix["barcodes"][:])
             shifted = [first + index for index in wanted]
             return _columns(matrix["indptr"][:], matrix["indices"], matrix["data"], shifted, rows)

@@ -12,8 +12,8 @@ from ambiscope.base import run_folder
 from ambiscope.base.columns import CALLS, Call
 from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
 from ambiscope.base.counts import MODALITIES, Modality
-from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import PROFILES
+from ambiscope.qc.integrity import check_run
 from ambiscope.store.database import Store
 from ambiscope.store.droplets import insert_droplets
 from ambiscope.store.folders import flush, move_into_place, size_of
@@ -62,18 +62,15 @@ def store_result(
 
 
 def import_run(store: Store, user: User, folder: Path, name: str) -> Run:
-    """Copy in a folder that `ambiscope run` wrote."""
+    """Copy in a folder that `ambiscope run` wrote, unless it is damaged."""
+    check_run(run_folder.Run(folder))
+    return add_run(store, user, folder, name)
+
+
+def add_run(store: Store, user: User, folder: Path, name: str) -> Run:
+    """Copy in a folder that is known to be whole."""
     source = run_folder.Run(folder)
     overview = overview_of(source)
-    listed = {call: source.summary.calls.get(call, 0) for call in CALLS}
-    is_whole = overview.calls == listed and overview.droplets == sum(listed.values())
-    if not (is_whole and source.droplets["barcode"].is_unique):
-        raise InputError(
-            "not_a_run",
-            folder,
-            "Its droplets.tsv was cut short or edited: it does not agree with summary.json.",
-            "Copy the folder again, as `ambiscope run` wrote it.",
-        )
     with tempfile.TemporaryDirectory(prefix="import-", dir=store.folders.scratch("")) as scratch:
         copy = Path(scratch, "result")
         copy.mkdir()
@@ -81,7 +78,7 @@ def import_run(store: Store, user: User, folder: Path, name: str) -> Run:
             for path in (entry, *entry.rglob("*")):
                 if path.is_dir():
                     (copy / path.relative_to(folder)).mkdir()
-                elif path.exists():
+                elif path.is_file():
                     shutil.copyfile(path, copy / path.relative_to(folder))
         flush(copy)
         source.folder = copy

@@ -11,7 +11,7 @@ from scipy import sparse
 from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, load_corrected
 from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNSPLICED
 from ambiscope.qc.listing import droplet_table
-from ambiscope.qc.matrices import as_matrix, count_matrix, features_of, rows_among
+from ambiscope.qc.matrices import as_matrix, corrected_rows, count_matrix, features_of
 from ambiscope.qc.selection import Selection
 
 _SPLICING = {"spliced": SPLICED, "unspliced": UNSPLICED, "ambiguous": AMBIGUOUS}
@@ -47,7 +47,7 @@ def to_anndata(selection: Selection) -> Any:
             data.layers[name] = genes
     if (droplets.run.folder / CORRECTED_H5).exists():
         barcodes, corrected = load_corrected(droplets.run.folder)
-        places = rows_among(barcodes, droplets.barcodes[rows])
+        places = corrected_rows(droplets, barcodes)[rows]
         parts = [as_matrix(corrected[m], places) for m in features]
         data.layers["corrected"] = sparse.hstack(parts, "csr")
     return data

@@ -1,0 +1,151 @@
+"""droplets.tsv, donors.tsv and summary.json."""
+
+import csv
+import re
+
+import pandas as pd
+
+from ambiscope.base.columns import CALL_POSTERIOR, CALLS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
+from ambiscope.base.counts import MODALITIES
+from ambiscope.base.run_folder import Run
+from ambiscope.qc.integrity.damage import ROUNDING, Damage, refuse_rows, require, require_files
+
+_FRACTION = re.compile(r"(p|rho|mito|share)_.*|.*_share|genotype_error")
+_STATUSES = ("genotyped", "learned", "absent")
+_NO_DONOR = "ungenotyped"  # a cell that fits none of the donors
+_CLASSES = ("empty", "singlet", "doublet")
+
+
+def check_tables(run: Run) -> None:
+    for name in ("droplets.tsv", "donors.tsv"):
+        _check_lines(run, name)
+    _check_values(run.droplets, "droplets.tsv", DROPLET_COLUMNS)
+    _check_values(run.donors, "donors.tsv", DONOR_COLUMNS)
+    _check_calls(run.droplets)
+    _check_summary(run)
+    _check_estimates(run)
+    _check_donor_names(run)
+    _check_donor_table(run)
+
+
+def _check_lines(run: Run, name: str) -> None:
+    """pandas would pad a line that was cut, and take a number that was cut for a shorter one."""
+    require_files(run, name)
+    path = run.folder / name
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            rows = csv.reader(file, delimiter="\t")
+            header = next(rows, [])
+            require(len(header) > 1, f"Its {name} is empty, or is not separated by tabs.")
+            require(len(set(header)) == len(header), f"Its {name} has two columns of one name.")
+            for row in rows:
+                if len(row) != len(header):
+                    found = f"line {rows.line_num:,} has {len(row)} of {len(header)} columns"
+                    raise Damage(f"Its {name} was cut short or edited: {found}.")
+    except (UnicodeDecodeError, csv.Error):
+        raise Damage(f"Its {name} is not a table in UTF-8.") from None
+    require(path.read_bytes().endswith(b"\n"), f"Its {name} was cut short in its last line.")
+
+
+def _check_values(table: pd.DataFrame, name: str, columns: tuple[Column, ...]) -> None:
+    key = columns[0].name
+    refuse_rows(table, table[key].isna(), f"In {name}, a {key} is blank")
+    refuse_rows(table, table[key].duplicated(), f"In {name}, {{{key}}} is listed twice")
+    for column in columns:
+        values = table[column.name]
+        found = f"In {name}, {column.name} of {{{key}}} is {{{column.name}}}"
+        if _FRACTION.fullmatch(column.name):
+            refuse_rows(table, (values < 0) | (values > 1), f"{found}, not between 0 and 1")
+        elif column.kind == "integer":
+            refuse_rows(table, values < 0, f"{found}, not a count")
+
+
+def _check_calls(droplets: pd.DataFrame) -> None:
+    call, where = droplets["call"], "In droplets.tsv, {barcode}"
+    refuse_rows(droplets, ~call.isin(CALLS), f"{where} has the unknown call {{call}}")
+    total = droplets[[f"p_{name}" for name in _CLASSES]].sum(axis=1)
+    wrong = (total - 1).abs() > ROUNDING
+    refuse_rows(droplets, wrong, f"{where} has posteriors that do not add up to 1")
+    for name in _CLASSES:
+        unsure = (call == name) & ~(droplets[f"p_{name}"] >= CALL_POSTERIOR - ROUNDING)
+        refuse_rows(droplets, unsure, f"{where} is called {name}, but p_{name} is {{p_{name}}}")
+
+
+def _check_summary(run: Run) -> None:
+    summary = run.summary
+    for call in CALLS:
+        found, listed = (run.droplets["call"] == call).sum(), summary.calls.get(call, 0)
+        require(
+            found == listed,
+            f"Its droplets.tsv was cut short or edited: it has {found:,} droplets called {call}, "
+            f"and summary.json says {listed:,}.",
+        )
+    shares = summary.fitted.droplet_shares.values()
+    require(
+        all(0 <= share <= 1 for share in shares),
+        "In summary.json, droplet_shares are not between 0 and 1.",
+    )
+    require(summary.fitted.modalities, "Its summary.json lists neither RNA nor ATAC.")
+
+
+def _check_estimates(run: Run) -> None:
+    droplets = run.droplets
+    for m in MODALITIES:
+        rho, low, high = (droplets[f"rho_{m}{end}"] for end in ("", "_lo", "_hi"))
+        require(
+            m in run.summary.fitted.modalities or rho.isna().all(),
+            f"Its droplets.tsv has {m.upper()} estimates, and summary.json has no such library.",
+        )
+        partly = (rho.isna() != low.isna()) | (rho.isna() != high.isna())
+        refuse_rows(
+            droplets,
+            partly | (rho < low - ROUNDING) | (rho > high + ROUNDING),
+            f"In droplets.tsv, rho_{m} of {{barcode}} is {{rho_{m}}}, outside its interval "
+            f"of {{rho_{m}_lo}} to {{rho_{m}_hi}}",
+        )
+
+
+def _check_donor_names(run: Run) -> None:
+    droplets, known = run.droplets, [*run.donors["donor"], _NO_DONOR]
+    for column in ("donor", "donor2", *(f"donor_{m}" for m in MODALITIES)):
+        unknown = droplets[column].notna() & ~droplets[column].isin(known)
+        cause = f"Its droplets.tsv names the donor {{{column}}}, whom donors.tsv does not list"
+        refuse_rows(droplets, unknown, cause)
+    for column in ("best_guess", "runner_up"):
+        unknown_names = [
+            identity
+            for identity in droplets[column].dropna().unique()
+            if identity not in (*known, "empty") and not _is_pair(identity, known)
+        ]
+        cause = f"Its droplets.tsv has the {column} {{{column}}}, whom donors.tsv does not list"
+        refuse_rows(droplets, droplets[column].isin(unknown_names), cause)
+    if len(run.donors):
+        for column, calls in (("donor", ["singlet", "doublet"]), ("donor2", ["doublet"])):
+            wrong = droplets["call"].isin(calls) != droplets[column].notna()
+            cause = f"In droplets.tsv, {{barcode}} is called {{call}}, but {column} is {{{column}}}"
+            refuse_rows(droplets, wrong, cause)
+
+
+def _is_pair(identity: str, donors: list[str]) -> bool:
+    """A donor's own name may hold the plus sign too."""
+    joins = re.finditer(r" \+ ", identity)
+    return any(identity[: at.start()] in donors and identity[at.end() :] in donors for at in joins)
+
+
+def _check_donor_table(run: Run) -> None:
+    droplets, donors = run.droplets, run.donors
+    where = "In donors.tsv, {donor}"
+    unknown = ~donors["status"].isin(_STATUSES)
+    refuse_rows(donors, unknown, f"{where} has the unknown status {{status}}")
+    singlets = droplets["donor"][droplets["call"] == "singlet"].value_counts()
+    donors = donors.assign(called=singlets.reindex(donors["donor"], fill_value=0).to_numpy())
+    cause = f"{where} has {{singlets}} singlets, but droplets.tsv has {{called}}"
+    refuse_rows(donors, donors["singlets"] != donors["called"], cause)
+    wrong = (donors["status"] == "absent") & (donors["called"] > 0)
+    refuse_rows(donors, wrong, f"{where} is absent, but droplets.tsv has its cells")
+    for column in ("cell_share", "soup_share"):
+        total = donors[column].sum()  # zero where no donor has cells
+        require(
+            min(total, abs(total - 1)) <= ROUNDING * len(donors),
+            f"In donors.tsv, {column} adds up to {total:.4g}, not 1.",
+        )
