@@ -93,7 +93,7 @@ def metrics(separate, tmp_path):
 
 
 def test_separate_pipelines_need_a_map(separate, gathered, checked):
-    assert "--barcode-map" in refusal(gathered, atac_bam=separate[0]).remedy
+    assert "barcode_map" in refusal(gathered, atac_bam=separate[0]).remedy
     assert codes(checked(atac_bam=separate[0]), "refusal") == ["libraries_unmatched"]
 
 

@@ -165,7 +165,7 @@ def test_poorly_imputed_sites_are_left_out_and_counted(key, pool, gathered, clea
         found.genotypes.probability, clean.genotypes.probability * ~poor[:, None, None]
     )
     assert found.funnel["well imputed"] == 180
-    assert "--min-r2" in refusal(gathered, vcf=path, min_r2=0.99).cause
+    assert "min_r2" in refusal(gathered, vcf=path, min_r2=0.99).cause
 
 
 def test_format_changing_by_record_is_reported(pool, gathered, clean, tmp_path):

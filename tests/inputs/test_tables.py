@@ -99,7 +99,7 @@ def test_lists_inside_a_sheet():
         (b"name,bam\n", "no libraries"),
         (b"name,bam,donors\na,a.bam,x,y\n", "more cells"),
         (b"name,bam,donors\na,a.bam,x,y,z\nb,b.bam,x\n", "more cells"),
-        (b"name,bam,pool_size\na,a.bam,1\n", "pool-size"),
+        (b"name,bam,pool_size\na,a.bam,1\n", "pool_size"),
         (b"name;bam;min_molecules\na;a.bam;1.000\n", "thousands"),
     ],
 )

@@ -20,6 +20,7 @@ from ambiscope.base.counts import (
     Sites,
 )
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 
 COUNTS_FORMAT = 1
 
@@ -65,7 +66,7 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
             "not_counts",
             folder,
             "Its counts are missing or damaged.",
-            "Give a folder that `ambiscope run` or `ambiscope count` wrote.",
+            f"Give a folder that {command('ambiscope run')} or {command('ambiscope count')} wrote.",
         ) from error
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from ambiscope.base.arrays import F32
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 
 PROFILES = "profiles.npz"
 PROFILES_FORMAT = 1
@@ -63,5 +64,5 @@ def load_profiles(folder: Path) -> dict[Modality, Profiles]:
             "not_a_run",
             folder,
             f"Its {PROFILES} is damaged.",
-            "Give a folder that `ambiscope run` wrote.",
+            f"Give a folder that {command('ambiscope run')} wrote.",
         ) from error

@@ -16,6 +16,7 @@ import numpy as np
 from ambiscope.base.arrays import Array
 from ambiscope.base.columns import DECIMALS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.base.summary import RUN_FORMAT, Summary
 
 if TYPE_CHECKING:
@@ -132,5 +133,5 @@ class Run:
             "not_a_run",
             self.folder,
             f"Its {name} is missing or damaged.",
-            "Give a folder that `ambiscope run` wrote.",
+            f"Give a folder that {command('ambiscope run')} wrote.",
         )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.validation import pattern, remedy_for
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -90,7 +91,9 @@ class Inputs(BaseModel):
         None, title="Genome for a CRAM", description="The genome (FASTA) that a CRAM needs."
     )
     counts: Path | None = Field(
-        None, description="The folder of an earlier run or count, in place of its BAMs."
+        None,
+        title="Earlier counts",
+        description="The folder of an earlier run or count, in place of its BAMs.",
     )
 
 
@@ -116,7 +119,9 @@ class CountSettings(BaseModel):
 class Settings(CountSettings):
     """Settings of a whole run. Those added here can change without counting again."""
 
-    donors: Names = Field([], description="The pooled donors; by default the run finds them.")
+    donors: Names = Field(
+        [], title="Donors", description="The pooled donors; by default the run finds them."
+    )
     pool_size: int | None = Field(
         None,
         ge=2,
@@ -155,7 +160,7 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
         if not first["loc"]:
             cause = "These settings do not fit together."
             raise InputError("bad_setting", None, cause, remedy_for(first)) from None
-        name = str(first["loc"][0]).replace("_", "-")
+        name = option(str(first["loc"][0]))
         raise InputError(
             "bad_setting",
             None,

@@ -1,17 +1,19 @@
 """The contents of a run's summary.json."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, BeforeValidator, model_validator
 
 from ambiscope.base.columns import Call
 from ambiscope.base.counts import Modality
+from ambiscope.base.mentions import Worded, mentioning, spelled
+from ambiscope.base.old_messages import with_mentions
 from ambiscope.base.settings import Reads, Settings
 
 RUN_FORMAT = 1
 
 
-class Finding(BaseModel):
+class Finding(Worded):
     """The outcome of a check, before a run or after it."""
 
     code: str
@@ -20,6 +22,20 @@ class Finding(BaseModel):
     cause: str = ""  # the likely cause
     remedy: str = ""
     file: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _take_mentions(cls, given: Any) -> Any:
+        if not isinstance(given, dict) or "parts" in given:
+            return given
+        texts = {
+            f: given[f] for f in ("message", "cause", "remedy") if isinstance(given.get(f), str)
+        }
+        plain = {field: spelled(text, "python") for field, text in texts.items()}
+        return given | plain | {"parts": mentioning(**texts)}
+
+
+StoredFinding = Annotated[Finding, BeforeValidator(with_mentions)]
 
 
 class BarcodeRanks(BaseModel):
@@ -67,5 +83,5 @@ class Summary(BaseModel):
     calls: dict[Call, int]
     sites: dict[str, int]  # the SNP funnel, in order, from VCF records to sites in the model
     fitted: Fitted
-    checks: list[Finding]  # from before the run
-    alerts: list[Finding]  # every warning, from before the run and after it
+    checks: list[StoredFinding]  # from before the run
+    alerts: list[StoredFinding]  # every warning, from before the run and after it

@@ -25,7 +25,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except InputError as error:
-            raise click.ClickException(str(error)) from None
+            raise click.ClickException(error.worded("cli")) from None
         except BrokenPipeError:
             raise  # `| head`, which click ends quietly
         except OSError as error:

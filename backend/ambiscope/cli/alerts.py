@@ -8,7 +8,7 @@ from ambiscope.base.summary import Finding
 
 
 def echo_alerts(findings: Iterable[Finding]) -> None:
-    for finding in findings:
+    for finding in (each.worded("cli") for each in findings):
         if finding.level != "fine":
             file = f"{finding.file}: " if finding.file else ""
             click.echo(f"Alert: {file}{finding.message} {finding.remedy}", err=True)

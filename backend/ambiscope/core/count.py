@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import save_counts, select_barcodes
+from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import CountSettings, Inputs, Settings
@@ -29,7 +30,9 @@ def count(
     `inputs.barcodes` cuts only the cellsnp-lite folders down to cells: a fit needs the empties.
     """
     if not (has_alleles(inputs) or inputs.counts):
-        raise conflict("There are no reads to count.", "Give --rna-bam or --atac-bam.")
+        raise conflict(
+            "There are no reads to count.", f"Give {option('rna_bam')} or {option('atac_bam')}."
+        )
     report, all_settings = Report(), Settings(**dict(settings))
     with new_folder(out) as folder:
         prepared = prepare(inputs, all_settings, False, threads, progress, report)

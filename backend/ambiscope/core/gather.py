@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import Counts, Genotypes, Modality, Sites
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import action, option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
@@ -34,7 +35,9 @@ def sites_to_count(
     """Run the checks, and give the sites at which `gather` would count the reads."""
     sites = prepare(inputs, settings, True, threads, progress, Report()).sites
     if sites is None:
-        raise conflict("There are no reads to count.", "Give --rna-bam or --atac-bam.")
+        raise conflict(
+            "There are no reads to count.", f"Give {option('rna_bam')} or {option('atac_bam')}."
+        )
     return sites
 
 
@@ -60,8 +63,8 @@ def count_libraries(
                 "no_usable_reads",
                 (inputs.rna_bam if modality == "rna" else inputs.atac_bam)[0],
                 "None of its reads passes the filters.",
-                "Lower --min-mapq if its aligner scores lower. `ambiscope check` counts the reads "
-                "by the reason why they are left out.",
+                f"Lower {option('min_mapq')} if its aligner scores lower. "
+                f"For the reasons why reads are left out, see {action('check')}.",
             )
     counts = prepared.join(counted, report)
     fit = genome.BaseFit.of(counts)

@@ -9,6 +9,7 @@ from ambiscope.base.arrays import Bool
 from ambiscope.base.counts import Counts, Genotypes, Sites
 from ambiscope.base.counts_file import select_sites
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.user_files.donors import some
@@ -48,8 +49,8 @@ class Genotyping:
                 "no_covered_sites",
                 self._file,
                 "No molecule covers any of the SNPs.",
-                "Check that the VCF is for this species and build, and that --min-mapq and "
-                "--min-base-quality are not too high.",
+                "Check that the VCF is for this species and build, and that "
+                f"{option('min_mapq')} and {option('min_base_quality')} are not too high.",
             )
         self.funnel["covered"] = len(counts.sites)
         if fit is not None:

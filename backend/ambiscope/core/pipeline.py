@@ -41,7 +41,7 @@ def run(
             )
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
-            raise InputError(error.code, source, error.cause, error.remedy) from None
+            raise InputError(error.code, source, error.marked_cause, error.marked_remedy) from None
         if analysis.features:
             write_corrected(counts, analysis, folder, threads, progress)
         progress("Writing results", 0)

@@ -10,6 +10,7 @@ import pandas as pd
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import validated
 from ambiscope.qc.annotations import TableKind, annotations_of, read_labels
@@ -69,7 +70,7 @@ class Review:
                 "cell type",
                 cutoffs.exclude_cell_types,
                 droplets.cell_type,
-                "Give the table of cell types that the cutoffs were made with (--cell-types).",
+                f"Give the table that the cutoffs were made with as {option('cell_types')}.",
             ),
         ):
             if unknown := [name for name in named if name not in groups.names]:

@@ -74,7 +74,7 @@ def create_app(store: Store) -> FastAPI:
     if STATIC.is_dir():
         app.mount("/", StaticFiles(directory=STATIC, html=True))
     else:
-        unbuilt = PlainTextResponse("The page has not been built: run `make run`.", 404)
+        unbuilt = PlainTextResponse("The page has not been built: see the README.", 404)
         app.add_route("/", lambda request: unbuilt)
     return app
 

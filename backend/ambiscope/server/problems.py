@@ -1,12 +1,13 @@
 """Every error leaves the server as a `Problem`."""
 
+import json
 import logging
 from collections.abc import Mapping
 from typing import Any
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi.responses import Response
 from sqlalchemy.exc import DataError, OperationalError, TimeoutError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -67,20 +68,18 @@ def _as_input_error(error: Exception) -> InputError:
     return Refusal(500, "server_error", "The server cannot read or write a file.", "See its log.")
 
 
-def problem_response(error: Exception) -> JSONResponse:
+def problem_response(error: Exception) -> Response:
     refusal = _as_input_error(error)
     status = refusal.status if isinstance(refusal, Refusal) else 422
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    body = {
-        key: text and text.encode(errors="replace").decode() for key, text in Problem.of(refusal)
-    }
-    return JSONResponse(body, status, headers)
+    body = json.dumps(Problem.of(refusal).model_dump(), ensure_ascii=False)
+    return Response(body.encode(errors="replace"), status, headers, "application/json")
 
 
 def handle_errors(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> JSONResponse:
+    async def handle(request: Request, error: Exception) -> Response:
         return problem_response(error)
 
     for kind in HANDLED:

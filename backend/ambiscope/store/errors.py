@@ -2,16 +2,19 @@
 
 import errno
 import re
+from typing import Any
 
-from pydantic import BaseModel
+from pydantic import model_validator
 from sqlalchemy.exc import DBAPIError
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import Worded, mentioning, spelled
+from ambiscope.base.old_messages import with_mentions
 
 _SHORT_WRITE = re.compile(r"^\d+ requested and \d+ written$|^Not enough free space|errno = 28\b")
 
 
-class Problem(BaseModel):
+class Problem(Worded):
     """The body of every error response, and the reason why a run or a job failed."""
 
     code: str
@@ -25,11 +28,19 @@ class Problem(BaseModel):
         file = str(error.file) if error.file else None
         return cls(
             code=error.code,
-            detail=str(error).strip(),
+            detail=error.worded("http").strip(),
             file=file,
-            cause=error.cause,
-            remedy=error.remedy,
+            cause=spelled(error.marked_cause, "http"),
+            remedy=spelled(error.marked_remedy, "http"),
+            parts=mentioning(cause=error.marked_cause, remedy=error.marked_remedy),
         )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_old_row(cls, stored: Any) -> Any:
+        if (new := with_mentions(stored)) == stored:
+            return stored
+        return dict(cls.of(InputError(new["code"], new.get("file"), new["cause"], new["remedy"])))
 
 
 class Refusal(InputError):

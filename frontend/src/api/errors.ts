@@ -15,11 +15,13 @@ export class ApiError extends Error {
   readonly status: number;
   readonly file?: string | null;
   readonly remedy: string;
+  readonly parts: Problem["parts"];
 
   constructor(status: number, problem: Partial<Problem>) {
     super(problem.cause ?? `The server answered with status ${status}.`);
     this.status = status;
     this.file = problem.file;
+    this.parts = problem.parts;
     this.remedy = problem.remedy ?? "Try again. If it goes on, see the log of the server or proxy.";
   }
 

@@ -1388,6 +1388,13 @@ export interface components {
          * @description The outcome of a check, before a run or after it.
          */
         Finding: {
+            /**
+             * Parts
+             * @default {}
+             */
+            parts?: {
+                [key: string]: (string | components["schemas"]["Mention"])[];
+            };
             /** Code */
             code: string;
             /**
@@ -1670,6 +1677,29 @@ export interface components {
             /** Pairs */
             pairs: number;
         };
+        /**
+         * Mention
+         * @description A setting, an input, a command or an action that a sentence refers to.
+         */
+        Mention: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "option" | "command" | "action";
+            /** Name */
+            name: string;
+            /**
+             * Value
+             * @default
+             */
+            value?: string;
+            /**
+             * Title
+             * @description What the page calls it.
+             */
+            readonly title: string;
+        };
         /** NewPassword */
         NewPassword: {
             /** Old */
@@ -1772,6 +1802,13 @@ export interface components {
          * @description The body of every error response, and the reason why a run or a job failed.
          */
         Problem: {
+            /**
+             * Parts
+             * @default {}
+             */
+            parts?: {
+                [key: string]: (string | components["schemas"]["Mention"])[];
+            };
             /** Code */
             code: string;
             /** Detail */

@@ -5,6 +5,7 @@ import {
   Card,
   ErrorNotice,
   FindingNotice,
+  refusalOf,
   formatPercent,
   Loading,
   Notice,
@@ -56,14 +57,7 @@ export function RunProgress({ run }: { run: Run }) {
       )}
       {error && (
         <div role="alert">
-          <FindingNotice
-            finding={{
-              level: "refusal",
-              file: error.file,
-              message: error.cause,
-              remedy: error.remedy,
-            }}
-          />
+          <FindingNotice finding={refusalOf(error)} />
         </div>
       )}
       <ErrorNotice error={cancel.error ?? retry.error} />

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { ApiError } from "../api/errors";
+import { Sentence, type Parts } from "./Sentence";
 
 export type Tone = "info" | "fine" | "warning" | "refusal" | "neutral";
 
@@ -45,6 +46,14 @@ export interface Finding {
   cause?: string;
   remedy?: string;
   file?: string | null;
+  parts?: Parts;
+}
+
+/** The reason why a call or a run failed, as a finding. */
+export function refusalOf(problem: Omit<Finding, "message"> & { cause: string }): Finding {
+  const { file, cause, remedy, parts } = problem;
+  const told = { message: parts?.cause, remedy: parts?.remedy };
+  return { level: "refusal", file, message: cause, remedy, parts: told };
 }
 
 /** A check or an alert: the file, what was seen, its likely cause and what to do. */
@@ -53,11 +62,11 @@ export function FindingNotice({ finding }: { finding: Finding }) {
     <Notice tone={finding.level ?? "warning"}>
       <p>
         {finding.file && <strong>{finding.file}: </strong>}
-        {finding.message} {finding.cause}
+        <Sentence of={finding} field="message" /> <Sentence of={finding} field="cause" />
       </p>
       {finding.remedy && (
         <p>
-          <strong>What to do:</strong> {finding.remedy}
+          <strong>What to do:</strong> <Sentence of={finding} field="remedy" />
         </p>
       )}
     </Notice>
@@ -67,13 +76,13 @@ export function FindingNotice({ finding }: { finding: Finding }) {
 /** A failed call, or nothing while `error` is null. */
 export function ErrorNotice({ error }: { error: unknown }) {
   if (!error) return null;
-  const { message, file, remedy }: Omit<Finding, "cause"> =
+  const problem =
     error instanceof ApiError
-      ? error
-      : { message: String(error), remedy: "Check that the server is running, and try again." };
+      ? { ...error, cause: error.message }
+      : { cause: String(error), remedy: "Check that the server is running, and try again." };
   return (
     <div role="alert">
-      <FindingNotice finding={{ level: "refusal", message, file, remedy }} />
+      <FindingNotice finding={refusalOf(problem)} />
     </div>
   );
 }

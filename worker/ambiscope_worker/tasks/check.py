@@ -20,4 +20,4 @@ def run(job: JobContext) -> Json:
     for finding in findings:
         if len(meant := [link for link in links if link.name == finding.file]) == 1:
             finding.file = str(meant[0])
-    return {"findings": [finding.model_dump() for finding in findings]}
+    return {"findings": [finding.worded("http").model_dump() for finding in findings]}

@@ -9,6 +9,7 @@ from typing import Any
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.settings import Inputs, validated
 from ambiscope.base.user_files.roles import HEAD_BYTES, role_of
 
@@ -136,8 +137,8 @@ def require_one_library(found: Mapping[str, list[str]], folder: Path | str | Non
         raise InputError(
             "folder_ambiguous",
             folder,
-            f"It has several files for --{role.replace('_', '-')}: {', '.join(paths[:3])}.",
-            "Give the folder of one library, or name the file with that flag.",
+            f"It has several files for {option(role)}: {', '.join(paths[:3])}.",
+            f"Give the folder of one library, or give one of these files as {option(role)}.",
         )
 
 

@@ -75,7 +75,8 @@ def _setting(name: str, text: str, library: str, file: Path | str | None) -> Any
     try:
         return getattr(validated(Settings, {name: value}), name)
     except InputError as error:
-        raise _bad_sheet(file, f"For {library}, {error.cause}", error.remedy) from None
+        # As Python words it, the setting has its column's name.
+        raise _bad_sheet(file, f"For {library}, {error.cause}", error.marked_remedy) from None
 
 
 def read_sample_sheet(source: Source, name: Path | str | None = None) -> list[Library]:

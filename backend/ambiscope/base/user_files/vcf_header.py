@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.base.user_files.streams import Source, name_of, open_bytes
 
 BCF_MAGIC = b"BCF\x02"
@@ -50,7 +51,8 @@ def read_vcf_header(source: Source, name: Path | str | None = None) -> VcfHeader
         "not_a_vcf",
         file,
         "It is not a VCF or BCF: no tab-separated #CHROM line comes before its records.",
-        "Give the genotypes as .vcf, .vcf.gz or .bcf. For PLINK files use `plink2 --export vcf`.",
+        "Give the genotypes as .vcf, .vcf.gz or .bcf. "
+        f"For PLINK files use {command('plink2 --export vcf')}.",
     )
 
 
@@ -61,7 +63,7 @@ def _distinct(donors: tuple[str, ...], file: Path | str | None) -> tuple[str, ..
                 "vcf_donor_names",
                 file,
                 f"Two samples are called {donor}." if donor else "A sample has no name.",
-                "Give each its own name with `bcftools reheader --samples`.",
+                f"Give each its own name with {command('bcftools reheader --samples')}.",
             )
     return donors
 

@@ -28,6 +28,7 @@ def command(folder: Path | None, threads: int | None, as_json: bool, **flags: An
 
     inputs, settings = inputs_from(folder, given(flags)), validated(Settings, given(flags))
     findings = check_inputs(inputs, settings, threads or available_threads())
+    findings = [finding.worded("cli") for finding in findings]
     if as_json:
         click.echo(json.dumps([finding.model_dump() for finding in findings], indent=2))
     for finding in () if as_json else findings:

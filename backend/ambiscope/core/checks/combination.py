@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks.report import Report
 
@@ -12,10 +13,6 @@ _RIVALS = (
     *(("counts", role) for role in ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp")),
 )
 _NEEDS = {"gtf": "rna_bam", "peaks": "atac_bam", "exclude": "atac_bam"}
-
-
-def flag(role: str) -> str:
-    return "--" + role.replace("_", "-")
 
 
 def paths_by_role(inputs: Inputs) -> dict[str, list[Path]]:
@@ -37,25 +34,31 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
             "no_input",
             None,
             "No reads or counts were given.",
-            "Give --rna-bam, --atac-bam, --cellsnp or --matrix, or a pipeline's folder as --from.",
+            f"Give {option('rna_bam')}, {option('atac_bam')}, {option('cellsnp')} "
+            f"or {option('matrix')}, or the folder that your pipeline wrote.",
         )
     for first, second in _RIVALS:
         if first in given and second in given:
-            raise conflict(f"{flag(second)} and {flag(first)} stand for the same.", "Give one.")
+            raise conflict(f"{option(second)} and {option(first)} stand for the same.", "Give one.")
     if settings.donors and inputs.donor_list:
-        raise conflict("Both --donors and --donor-list name the donors.", "Give one.")
+        raise conflict(
+            f"Both {option('donors')} and {option('donor_list')} name the donors.", "Give one."
+        )
     bams = [path.resolve() for path in (*inputs.rna_bam, *inputs.atac_bam)]
     if len(set(bams)) < len(bams):
         twice = next(path for path in bams if bams.count(path) > 1)
         raise conflict("It is given twice.", "Give each file once.", twice)
     if len(inputs.barcode_map) > 2:
-        raise conflict("--barcode-map has more than two files.", "Give one table or two lists.")
+        raise conflict(
+            f"{option('barcode_map')} has more than two files.", "Give one table or two lists."
+        )
     if bams and not inputs.vcf:
         raise InputError(
             "no_vcf",
             None,
             "Reads need a VCF, which says where to look for alleles.",
-            "Give the donors' genotypes as --vcf, or a VCF of common SNPs with --pool-size.",
+            f"Give the donors' genotypes as {option('vcf')}, "
+            f"or give a VCF of common SNPs and set {option('pool_size')}.",
         )
     names_donors = inputs.vcf or inputs.donor_list or settings.donors or settings.pool_size
     if names_donors and not (has_alleles(inputs) or inputs.counts):
@@ -69,8 +72,8 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
             report.warn(
                 "file_unused",
                 given[role][0],
-                f"{flag(role)} is not used.",
-                f"It applies only to reads given as {flag(needed)}.",
+                f"{option(role)} is not used.",
+                f"It applies only to reads given as {option(needed)}.",
                 "Leave it out, or add those reads.",
             )
     for paths in given.values():

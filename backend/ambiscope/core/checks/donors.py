@@ -9,6 +9,7 @@ from ambiscope.base import limits
 from ambiscope.base.arrays import I64, U8, Bool
 from ambiscope.base.counts import Genotypes
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.user_files.donors import match_donors, read_donor_list, some
 from ambiscope.core.checks.combination import conflict
@@ -28,7 +29,10 @@ _SHOWN_TWINS = 5
 
 
 def no_genotypes(file: Path | None, cause: str) -> InputError:
-    remedy = "Give a VCF with the donors' genotypes, or --pool-size to learn them from the cells."
+    remedy = (
+        "Give a VCF with the donors' genotypes, "
+        f"or set {option('pool_size')} to learn them from the cells."
+    )
     return InputError("no_genotypes", file, cause, remedy)
 
 
@@ -42,11 +46,13 @@ def choose_donors(inputs: Inputs, settings: Settings, report: Report) -> tuple[s
         donors = match_donors(settings.donors, listed, file)
     if not donors and not settings.pool_size and file:
         raise no_genotypes(file, "It has sites but no samples.")
-    limits.within(len(donors), limits.DONORS, "donors", file, "Name the pooled ones with --donors.")
+    limits.within(
+        len(donors), limits.DONORS, "donors", file, f"Name the pooled ones in {option('donors')}."
+    )
     if (inputs.donor_list or settings.donors) and len(donors) > (settings.pool_size or len(donors)):
         raise conflict(
             f"{len(donors)} donors are named for a pool of {settings.pool_size}.",
-            "Correct --pool-size, or leave it out.",
+            f"Correct {option('pool_size')}, or leave it out.",
         )
     if len(donors) == 1 and not settings.pool_size:
         report.warn(
@@ -54,8 +60,8 @@ def choose_donors(inputs: Inputs, settings: Settings, report: Report) -> tuple[s
             file,
             f"{donors[0]} is the only donor with genotypes.",
             "Alleles cannot show ambient molecules that come from a cell's own donor.",
-            "Add the other donors' genotypes or give --pool-size. If the library has one donor, "
-            "run on its raw matrix alone, with --matrix.",
+            f"Add the other donors' genotypes or set {option('pool_size')}. "
+            f"If the library has one donor, run on its {option('matrix')} alone.",
         )
     elif donors:
         report.fine("donors", file, f"{len(donors):,} of {len(listed):,} donors: {some(donors)}.")
@@ -83,7 +89,8 @@ def check_genotypes(reading: Reading, file: Path, must_know: bool, report: Repor
     _survey(genotypes.probability, polymorphic, known)
     usable = int(reading.well_imputed.sum())
     if must_know and not known.any():
-        why = "every genotype is missing" if usable else "all are imputed worse than --min-r2"
+        poor = f"all are imputed worse than {option('min_r2')} allows"
+        why = "every genotype is missing" if usable else poor
         raise no_genotypes(file, f"At its {reading.listed.sum():,} covered SNPs, {why}.")
     if total := reading.fields.total():
         shares = [f"{field} ({n / total:.0%})" for field, n in reading.fields.most_common()]

@@ -9,6 +9,7 @@ from ambiscope.base.arrays import I32, I64, Bool, Bytes
 from ambiscope.base.counts import UNNAMED, Counts, FeatureCounts, ModalityCounts
 from ambiscope.base.counts_file import take_barcodes, union_of_sorted
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.user_files.barcodes import match_barcodes
 from ambiscope.core.checks.combination import conflict
 from ambiscope.core.checks.layers import with_layers
@@ -60,7 +61,7 @@ def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Co
             f"It is a filtered matrix: its {matrix.n_listed:,} barcodes include no empty droplets, "
             "from which the soup is learned.",
             f"{remedy} If this is it, and its empty droplets are deep, "
-            "set --min-molecules above them.",
+            f"set {option('min_molecules')} above them.",
         )
     sizes = [
         f"{len(library.features.ids):,} {'genes' if modality == 'rna' else 'peaks'}"

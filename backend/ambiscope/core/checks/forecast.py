@@ -6,6 +6,7 @@ import numpy as np
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.counts_file import take_sites
+from ambiscope.base.mentions import option
 from ambiscope.base.settings import Settings
 from ambiscope.core.checks.before import Prepared
 from ambiscope.core.checks.donors import check_genotypes
@@ -65,5 +66,8 @@ def report_informative(
     cause = "The VCF has few SNPs where the reads lie, or the library is shallow."
     remedy = "Impute array genotypes or use whole-genome ones; with so few, intervals will be wide."
     if fates and not total.any():
-        cause, remedy = "No sampled read passes the filters.", "Check --min-mapq and the tags."
+        cause, remedy = (
+            "No sampled read passes the filters.",
+            f"Check {option('min_mapq')} and the tags.",
+        )
     report.warn("sparse_snp_overlap", file, seen, f"{cause} Reads: {fates}.", remedy)

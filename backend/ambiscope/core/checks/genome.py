@@ -9,6 +9,7 @@ import numpy as np
 from ambiscope.base.arrays import Bool
 from ambiscope.base.counts import ALT, OTHER, REF, Counts, Sites
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.contigs import is_mitochondrial, match_contigs
 from ambiscope.core.inputs.vcf.genotypes import COMPLEMENT
@@ -22,7 +23,11 @@ _BUILD_OF_LENGTH = {  # of chromosome 1
     195_471_971: "GRCm38",
     195_154_279: "GRCm39",
 }
-_LIFT_OVER = "Lift the VCF over to the reads' genome, for example with `bcftools +liftover`."
+_LIFT_OVER = (
+    f"Lift the VCF over to the reads' genome, for example with {command('bcftools +liftover')}."
+)
+_REHEADER = command("bcftools reheader --fai")
+_FIXREF = command("bcftools +fixref")
 _FEWEST_SITES = 20  # to confirm a build
 _FEWEST_MISFITS = 4  # to refuse one
 # On another build a read's base is neither REF nor ALT at half of the sites.
@@ -129,7 +134,7 @@ def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report:
     if fit.covered < _FEWEST_SITES and not misfits:
         for fault in faults:
             if fault.is_proof:
-                remedy = f"{_LIFT_OVER} If only its header is stale, `bcftools reheader --fai`."
+                remedy = f"{_LIFT_OVER} If only its header is stale, use {_REHEADER}."
                 raise wrong_build(fault.file, fault.text, remedy)
         report.fine("build", file, f"{fit.covered} covered SNPs are too few to confirm the build.")
     elif fit.share > _ALL_FLIPPED_SHARE and fit.look_like_snps:
@@ -137,12 +142,12 @@ def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report:
             "wrong_strand",
             file,
             f"The reads' bases fit its alleles at only {seen}: most are on the other strand.",
-            "Put them on the genome's plus strand with `bcftools +fixref`.",
+            f"Put them on the genome's plus strand with {_FIXREF}.",
         )
     elif misfits and not fit.look_like_snps:
         evidence = [fault.text for fault in faults[:1]]
         evidence.append(f"the reads' bases fit its REF and ALT at only {seen}")
-        remedy = f"{_LIFT_OVER} If the build is right, mend its strands with `bcftools +fixref`."
+        remedy = f"{_LIFT_OVER} If the build is right, mend its strands with {_FIXREF}."
         raise wrong_build(faults[0].file if faults else file, "; ".join(evidence), remedy)
     else:
         report.fine("build", file, f"The reads' bases fit REF and ALT at {seen}.")
@@ -154,7 +159,7 @@ def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report:
             "The reads' bases fit, so the header is stale, or PLINK's."
             if fit.covered >= _FEWEST_SITES
             else "PLINK writes such lengths; too few SNPs are covered to rule out another build.",
-            "Check that the build is the same; `bcftools reheader --fai` mends the header.",
+            f"Check that the build is the same; {_REHEADER} mends the header.",
         )
 
 
@@ -170,7 +175,7 @@ def report_strands(flipped: int, fate: str, unsure: int, file: Path, report: Rep
         f"{flipped:,} SNPs are on the other strand and are {fate}. {unsure:,} A/T and C/G SNPs, "
         "whose strand cannot be seen, are left out.",
         "Genotyping arrays report many SNPs on the minus strand.",
-        "To use them all, put them on the plus strand with `bcftools +fixref`.",
+        f"To use them all, put them on the plus strand with {_FIXREF}.",
     )
 
 

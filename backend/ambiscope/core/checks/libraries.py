@@ -9,6 +9,7 @@ from ambiscope.base.arrays import F64, I64, Array
 from ambiscope.base.counts import ALT, OTHER, REF, Counts, Modality, ModalityCounts, Sites
 from ambiscope.base.counts_file import join_counts, rename_barcodes, select_sites, site_keys
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.barcode_map import BarcodeMap
 from ambiscope.core.inputs.contigs import match_contigs
@@ -72,8 +73,8 @@ def _on_same_droplets(rna: Counts, atac: Counts, barcode_map: BarcodeMap, report
     seen = f"Cells that RNA and ATAC share hold {overlap:.0%} of the molecules{how}."
     remedy = (
         "If they ran through separate pipelines, give per_barcode_metrics.csv or the two "
-        "line-matched barcode lists as --barcode-map. If they are not one multiome library, "
-        "run each alone."
+        f"line-matched barcode lists as {option('barcode_map')}. "
+        "If they are not one multiome library, run each alone."
     )
     if overlap < _NO_OVERLAP:
         raise InputError("libraries_unmatched", None, seen, remedy)

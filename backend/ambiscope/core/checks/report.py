@@ -37,7 +37,9 @@ class Report:
         except InputError as error:
             if not self._keep_going:
                 raise
-            self._add("refusal", error.code, error.file, error.cause, "", error.remedy)
+            self._add(
+                "refusal", error.code, error.file, error.marked_cause, "", error.marked_remedy
+            )
         except OSError as error:
             if not self._keep_going:
                 raise

@@ -103,7 +103,7 @@ EXPORTS = (
         "cutoffs.json",
         "For the record",
         "Cutoffs",
-        "For ambiscope filter --cutoffs, and for other runs.",
+        "For other runs, here or on the command line.",
         _text(lambda selection: selection.cutoffs.model_dump_json(indent=2)),
     ),
     Export(

@@ -7,6 +7,7 @@ from importlib.resources import files
 import plotly.io
 import plotly.offline
 
+from ambiscope.base.summary import Finding
 from ambiscope.qc.exports.prose import methods
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.figures.panel import SECTIONS, Frame
@@ -18,6 +19,15 @@ from ambiscope.qc.tally import tally
 
 def _tag(name: str, text: object, css: str = "") -> str:
     return f"<{name}{f' class={css}' if css else ''}>{escape(str(text))}</{name}>"
+
+
+def _sentence(alert: Finding, field: str) -> str:
+    return "".join(
+        escape(part)
+        if isinstance(part, str)
+        else _tag("code" if part.kind == "command" else "q", part.title)
+        for part in alert.parts.get(field) or [getattr(alert, field)]
+    )
 
 
 def _table(header: Sequence[str], rows: Sequence[tuple[str, *tuple[int, ...]]]) -> str:
@@ -43,8 +53,9 @@ def _figure(frame: Frame) -> str:
 def _summary(selection: Selection) -> Iterator[str]:
     droplets, counted = selection.droplets, tally(selection)
     for alert in droplets.run.summary.alerts:
-        remedy = f" What to do: {alert.remedy}" if alert.remedy else ""
-        yield _tag("p", f"{alert.message} {alert.cause}{remedy}", "alert")
+        remedy = f" What to do: {_sentence(alert, 'remedy')}" if alert.remedy else ""
+        seen = f"{_sentence(alert, 'message')} {_sentence(alert, 'cause')}"
+        yield f"<p class=alert>{seen}{remedy}</p>"
     yield '<dl class="grid numbers">'
     for number in headlines(droplets):
         value, detail = _tag("strong", number.value), _tag("p", number.detail, "muted")

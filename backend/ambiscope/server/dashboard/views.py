@@ -58,7 +58,7 @@ def get_dashboard(board: TheBoard) -> Dashboard:
     droplets = board.droplets
     colours = donor_colours(droplets)
     return Dashboard(
-        alerts=droplets.run.summary.alerts,
+        alerts=[alert.worded("http") for alert in droplets.run.summary.alerts],
         headlines=headlines(droplets),
         modalities=list(droplets.modalities),
         with_features=list(droplets.features),

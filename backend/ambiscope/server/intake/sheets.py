@@ -83,8 +83,9 @@ def _view(library: Library, sources: SheetFiles) -> LibraryView:
                     else _in_role(found, role, given)
                 )
             except InputError as error:
-                told = {"code": error.code, "message": error.cause, "remedy": error.remedy}
-                view.problems.append(Finding(level="refusal", file=given, **told))
+                told = {"message": error.marked_cause, "remedy": error.marked_remedy}
+                problem = Finding(code=error.code, level="refusal", file=given, **told)
+                view.problems.append(problem.worded("http"))
     return view
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.core.inputs.alignments.file import MAX_HEADER, Span
 from ambiscope.core.inputs.alignments.htslib import DecodedFile, read_spans
 from ambiscope.core.inputs.alignments.reference import indexed_reference
@@ -37,7 +38,7 @@ class CramFile(DecodedFile):
                     "cram_version",
                     path,
                     f"It is CRAM version {self._definition[4]}, and only version 3 is read.",
-                    "Convert it with `samtools view -b`.",
+                    f"Convert it with {command('samtools view -b')}.",
                 )
             if not self.ends_with(_END_MARKER):
                 raise self.truncated()

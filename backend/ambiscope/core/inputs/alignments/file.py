@@ -10,6 +10,7 @@ import numpy as np
 
 from ambiscope.base.arrays import U8
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.core.inputs.alignments.bam_records import MAX_RECORD
 
 MAX_HEADER = 128 << 20
@@ -92,7 +93,10 @@ class AlignmentFile(ABC):
 
     def unsorted(self, cause: str = "Its reads are not in the order of the genome.") -> InputError:
         return InputError(
-            "unsorted_alignments", self.path, cause, "Sort it by coordinate with `samtools sort`."
+            "unsorted_alignments",
+            self.path,
+            cause,
+            f"Sort it by coordinate with {command('samtools sort')}.",
         )
 
     def header_too_large(self) -> InputError:
@@ -100,7 +104,8 @@ class AlignmentFile(ABC):
             "header_too_large",
             self.path,
             f"Its header is over {MAX_HEADER >> 20} MB or names over {MAX_CONTIGS:,} contigs.",
-            "Give reads that are aligned to a genome; shorten a header with `samtools reheader`.",
+            "Give reads that are aligned to a genome; "
+            f"shorten a header with {command('samtools reheader')}.",
         )
 
     def record_too_large(self) -> InputError:

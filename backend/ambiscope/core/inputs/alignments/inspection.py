@@ -11,6 +11,7 @@ from pathlib import Path
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command, option
 from ambiscope.base.settings import CountSettings
 from ambiscope.base.user_files.streams import GZIP_MAGIC, damaged, require_file
 from ambiscope.core.inputs.alignments import bam, cram
@@ -20,7 +21,9 @@ from ambiscope.core.inputs.alignments.sam import GzippedSamFile, SamFile
 from ambiscope.core.inputs.bgzf import BLOCK_START
 
 _SAM_HEADER = re.compile(rb"@(HD|SQ|RG|PG|CO)\t")
-_STAR_OPTIONS = "--outSAMtype BAM SortedByCoordinate --outSAMattributes NH HI AS nM CB UB GX GN"
+_STAR_OPTIONS = command(
+    "--outSAMtype BAM SortedByCoordinate --outSAMattributes NH HI AS nM CB UB GX GN"
+)
 
 
 @dataclass(frozen=True)
@@ -151,14 +154,14 @@ def require_modality(found: Inspection, modality: Modality) -> None:
             f"It was given as {modality.upper()}, but its reads {signs}.",
             "Give it as RNA."
             if modality == "atac"
-            else "Give it as ATAC or, if it is RNA, name the UMI's tag with --umi-tag.",
+            else f"Give it as ATAC or, if it is RNA, name the UMI's tag in {option('umi_tag')}.",
         )
     if modality == "rna" and found.umi_tag is None and found.platform != "zUMIs":
         raise InputError(
             "no_umis",
             found.path,
             "Its reads have barcodes, but no UMIs in the tag that was given or in a known one.",
-            f"Name the tag with --umi-tag, or run STARsolo with `{_STAR_OPTIONS}`.",
+            f"Name the tag in {option('umi_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
         )
 
 
@@ -179,7 +182,7 @@ def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
             "probe_reads",
             file.path,
             "These are Flex probe reads: they show the probes' bases, not the donors' alleles.",
-            "Estimate ambient RNA from the raw matrix alone, with --matrix.",
+            f"Estimate ambient RNA from the {option('matrix')} alone.",
         )
     if file.has_bases and not any(read.has_bases for read in reads):
         raise InputError(
@@ -197,7 +200,7 @@ def _no_barcodes(file: AlignmentFile, chosen: str | None, tags: set[str]) -> Inp
         "no_barcodes",
         file.path,
         f"Its reads have no cell barcodes in {where}. The tags that they have: {seen}.",
-        f"Name the tag with --barcode-tag, or run STARsolo with `{_STAR_OPTIONS}`.",
+        f"Name the tag in {option('barcode_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
     )
 
 

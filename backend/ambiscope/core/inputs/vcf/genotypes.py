@@ -14,6 +14,7 @@ from ambiscope.base.arrays import I32, I64, U8, Array, Bool
 from ambiscope.base.counts import Genotypes, Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command, option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.user_files.vcf_header import VcfHeader, read_vcf_header
 from ambiscope.core.inputs.contigs import match_contigs
@@ -158,7 +159,7 @@ def read_in_detail(
     threads: int,
     progress: Progress = silent,
 ) -> Reading:
-    remedy = "Name the pooled donors with --donors."
+    remedy = f"Name the pooled donors in {option('donors')}."
     limits.within(len(donors), limits.DONORS, "donors", paths[0], remedy)
     limits.within(len(sites) * len(donors), limits.GENOTYPES, "genotypes", paths[0], remedy)
     probability = np.zeros((len(sites), len(donors), 3), np.uint8)
@@ -207,7 +208,7 @@ def _require_one_person(donor: str, repeats: I64, paths: Sequence[Path]) -> None
             paths[-1],
             f"Several files have a sample called {donor}, and they disagree at {share:.0%} of "
             "the sites that they share.",
-            "Give each person their own name with `bcftools reheader --samples`.",
+            f"Give each person their own name with {command('bcftools reheader --samples')}.",
         )
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from ambiscope.base import limits
 from ambiscope.base.arrays import I64, U8
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.base.user_files.vcf_header import VcfHeader, donors_in
 from ambiscope.core.inputs.vcf import record_kernel as column
 from ambiscope.core.inputs.vcf.text import read_lines
@@ -50,7 +51,8 @@ class Records:
             "vcf_malformed",
             self.path,
             f"The record that begins {start.decode('ascii', 'replace')!r} {why}.",
-            "If the file was cut short, copy it again; `bcftools view` shows other faults.",
+            "If the file was cut short, copy it again; "
+            f"{command('bcftools view')} shows other faults.",
         )
 
 

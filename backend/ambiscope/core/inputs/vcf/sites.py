@@ -11,6 +11,7 @@ from ambiscope.base.arrays import I32, I64, U8, Bool
 from ambiscope.base.counts import Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.user_files.vcf_header import read_vcf_header
 from ambiscope.core.inputs.contigs import match_contigs, merge_aliases
@@ -158,5 +159,5 @@ def no_shared_contig(file: Path, ours: Sequence[str], theirs: Sequence[str]) -> 
         f"None of its contigs ({', '.join(ours[:3])}) is among those of the reads "
         f"({', '.join(theirs[:3])}).",
         "Check that the species is the same, or rename them with "
-        "`bcftools annotate --rename-chrs`.",
+        f"{command('bcftools annotate --rename-chrs')}.",
     )
