@@ -48,6 +48,12 @@ def drop(page, *paths):
     session.detach()
 
 
+def limit_uploads(devtools, bytes_per_second):
+    speeds = {"downloadThroughput": -1, "uploadThroughput": bytes_per_second}
+    devtools.send("Network.enable")
+    devtools.send("Network.emulateNetworkConditions", {"offline": False, "latency": 0} | speeds)
+
+
 def roles_on_screen(page):
     """The role of each input, by its name."""
     rows = page.get_by_role("list", name="Inputs").get_by_role("listitem")
@@ -66,6 +72,10 @@ def started_run(page):
 
 def sign_in(page, url, name, password=PASSWORD):
     page.goto(url)
+    enter_password(page, name, password)
+
+
+def enter_password(page, name, password=PASSWORD):
     page.get_by_label("User name").fill(name)
     page.get_by_label("Password").fill(password)
     page.keyboard.press("Enter")

@@ -32,6 +32,12 @@ def test_the_links_token_becomes_a_cookie_and_leaves_the_address(page, server):
     assert server.token not in page.url
 
 
+def test_the_links_user_is_offered_no_password_beside_accounts(user, page):
+    go(page, "Account")
+    expect(card(page, "API tokens")).to_be_visible()
+    expect(card(page, "Password")).to_have_count(0)
+
+
 def test_a_wrong_link_says_so_and_the_right_one_works_in_the_same_tab(
     new_page, server, expected_errors, assert_accessible
 ):
@@ -148,6 +154,7 @@ def test_storage_shows_disk_use_and_deletes(user, server, finished, assert_acces
     assert_accessible(page, "storage")
 
     button(page, "Delete <b>x").click()
+    expect(page.get_by_role("heading", name="Delete this upload?")).to_be_focused()
     page.keyboard.press("Escape")
     expect(button(page, "Delete <b>x")).to_be_focused()
     assert len(user.api.json("GET", "/api/files")) == 3
@@ -159,3 +166,34 @@ def test_storage_shows_disk_use_and_deletes(user, server, finished, assert_acces
     button(page, "Delete the run").click()
     expect(card(page, "Results")).to_contain_text("You have no runs.")
     assert user.api.get(f"/api/runs/{run_id}").status_code == 404
+
+
+def test_uploads_are_told_apart_and_only_those_that_can_go_are_offered(user, assert_accessible):
+    page, api = user.page, user.api
+    shared, own = (api.upload(bytes(size), "outs/raw.h5") for size in (2000, 1000))
+    for name, file_id in (("pool 1", shared), ("pool 2", shared), ("pool 3", own)):
+        api.ended(api.start_run({"matrix": [file_id]}, name), "failed")
+    go(page, "Storage")
+    rows = card(page, "Uploads").get_by_role("listitem")
+    expect(rows).to_contain_text(["used by pool 2, pool 1", "used by pool 3"])
+    button(rows.last, "Rename outs/raw.h5").click()
+    expect(page.get_by_label("Name", exact=True)).to_be_focused()
+    page.keyboard.type("<b>liver")
+    assert_accessible(page, "rename-upload")
+    page.keyboard.press("Enter")
+    expect(rows.locator("strong")).to_have_text(["outs/raw.h5", "<b>liver"])
+    assert_accessible(page, "storage-renamed")
+
+    with page.expect_response("**/inputs") as asked:
+        button(page, "Delete the run pool 1").click()
+    assert asked.value.json() == []
+    assert_accessible(page)
+    expect(page.get_by_role("radio")).to_have_count(0)
+    page.keyboard.press("Escape")
+    button(page, "Delete the run pool 3").click()
+    page.get_by_role("radio", name="Delete the raw inputs").check()
+    expect(page.get_by_role("dialog")).to_contain_text("1 upload, of 1 kB")
+    assert_accessible(page, "delete-inputs")
+    button(page, "Delete the raw inputs").click()
+    expect(rows).to_have_count(1)
+    assert [file["id"] for file in api.json("GET", "/api/files")] == [shared]

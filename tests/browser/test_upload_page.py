@@ -7,7 +7,16 @@ import pytest
 from playwright.sync_api import expect
 
 from ambiscope.base.user_files.roles import HDF5_MAGIC
-from tests.browser.intake_page import button, card, choose_files, go, heading, link, started_run
+from tests.browser.intake_page import (
+    button,
+    card,
+    choose_files,
+    go,
+    heading,
+    limit_uploads,
+    link,
+    started_run,
+)
 from tests.service.processes import wait_until
 
 
@@ -23,12 +32,6 @@ def page(new_page, idle_server):
     page.goto(f"{idle_server.url}/lab/qc/#token={idle_server.token}")
     expect(button(page, "Sign out")).to_be_visible()
     return page
-
-
-def limit_uploads(devtools, bytes_per_second):
-    speeds = {"downloadThroughput": -1, "uploadThroughput": bytes_per_second}
-    devtools.send("Network.enable")
-    devtools.send("Network.emulateNetworkConditions", {"offline": False, "latency": 0} | speeds)
 
 
 def test_an_upload_goes_on_after_a_pause_and_a_reload_byte_for_byte(

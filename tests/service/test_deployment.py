@@ -10,10 +10,10 @@ from pathlib import Path
 
 from ambiscope.base.run_folder import Run
 from tests.programs import compose, program
+from tests.service.manual import ROOT, code_blocks, nginx
 from tests.service.processes import Process, accepts, clean_environment, free_port, wait_until
 from tests.service.servers import PASSWORD, Api
 
-ROOT = Path(__file__).parents[2]
 DATABASE_PASSWORD = "p@ss/word"  # it could not stand in a URL as it is
 
 
@@ -24,10 +24,6 @@ def compose_config(**variables):
     return subprocess.run(
         [*compose(), *arguments], cwd=ROOT, env=environment, capture_output=True, text=True
     )
-
-
-def code_blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def test_the_compose_file_is_valid_and_closed():
@@ -79,21 +75,6 @@ class Containers:
         user, password = given["POSTGRES_USER"], given["POSTGRES_PASSWORD"]
         self.postgres.execute(f"CREATE ROLE {user} LOGIN PASSWORD '{password}'")
         self.postgres.execute(f"CREATE DATABASE {given['POSTGRES_DB']} OWNER {user}")
-
-
-def nginx(folder, port, web_port):
-    (location,) = code_blocks("deployment.md", "nginx")
-    temporary = "".join(
-        f"{kind}_temp_path {folder};"
-        for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-    )
-    (folder / "nginx.conf").write_text(
-        f"daemon off; master_process off; pid {folder}/nginx.pid; events {{}}"
-        f"http {{ access_log off; {temporary} server {{ listen 127.0.0.1:{port};"
-        f"{location.replace('8000', str(web_port))} }} }}"
-    )
-    command = [program("nginx", "-v"), "-e", "stderr", "-p", folder, "-c", folder / "nginx.conf"]
-    return Process(command, folder / "nginx.log")
 
 
 def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):

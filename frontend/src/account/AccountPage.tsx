@@ -3,7 +3,7 @@ import { ApiError } from "../api/errors";
 import { client } from "../api/client";
 import { Card, Form, Notice, Page, TextField } from "../ui";
 import { ApiTokens } from "./ApiTokens";
-import { useSession } from "./session";
+import { sessionStarted, useSession } from "./session";
 
 function Password() {
   const [isChanged, setChanged] = useState(false);
@@ -15,6 +15,7 @@ function Password() {
       throw new ApiError(422, problem);
     }
     await client.PUT("/api/account/password", { body: { old: values.old, new: values.new } });
+    await sessionStarted();
     setChanged(true);
   }
 
@@ -46,7 +47,7 @@ export function AccountPage() {
     <Page title="Account" lead={`Signed in as ${session?.user}.`}>
       <div className="columns">
         <ApiTokens />
-        {session?.passwords && <Password />}
+        {session?.has_password && <Password />}
       </div>
     </Page>
   );

@@ -1,6 +1,6 @@
-import { client, queryClient, type Schemas } from "../api/client";
+import { client, type Schemas } from "../api/client";
 import { Card, ErrorNotice, Form, Page, TextField } from "../ui";
-import { tokenOf } from "./session";
+import { sessionStarted, signInWithToken, tokenOf } from "./session";
 
 interface Props {
   session: Schemas["SessionView"];
@@ -9,13 +9,11 @@ interface Props {
 
 async function withPassword(body: Schemas["PasswordLogin"]) {
   await client.POST("/api/auth/login", { body });
-  await queryClient.resetQueries();
+  await sessionStarted();
 }
 
-async function withLink({ link }: { link: string }) {
-  await client.POST("/api/auth/link", { body: { token: tokenOf(link.trim()) ?? link.trim() } });
-  await queryClient.resetQueries();
-}
+const withLink = ({ link }: { link: string }) =>
+  signInWithToken(tokenOf(link.trim()) ?? link.trim());
 
 export function SignInPage({ session, linkError }: Props) {
   return (

@@ -1,24 +1,11 @@
 import { useState } from "react";
 import { Link } from "react-router";
-import { api, client, type Schemas } from "../api/client";
+import { api, type Schemas } from "../api/client";
 import { DeleteRun } from "../runs/DeleteRun";
-import { refreshRuns, type Run } from "../runs/queries";
-import {
-  Badge,
-  Button,
-  Card,
-  Confirm,
-  ErrorNotice,
-  formatBytes,
-  formatPercent,
-  formatTime,
-  Loading,
-  Page,
-  plural,
-} from "../ui";
+import type { Run } from "../runs/queries";
+import { Button, Card, ErrorNotice, formatBytes, formatTime, Loading, Page } from "../ui";
+import { Uploads } from "./Uploads";
 import "./account.css";
-
-type StoredFile = Schemas["FileView"];
 
 function Usage({ usage }: { usage: Schemas["Usage"] }) {
   const used = usage.uploads + usage.results;
@@ -40,59 +27,6 @@ function Usage({ usage }: { usage: Schemas["Usage"] }) {
         ))}
       </dl>
       <progress aria-label="Share of your room that is used" value={used} max={used + room} />
-    </Card>
-  );
-}
-
-function Uploads({ files, runs }: { files: StoredFile[]; runs: Run[] }) {
-  const [doomed, setDoomed] = useState<StoredFile>();
-  const usersOf = (file: StoredFile) =>
-    runs.filter((run) => run.inputs.some((input) => input.file_id === file.id)).length;
-
-  async function remove(file_id: string) {
-    await client.DELETE("/api/files/{file_id}", { params: { path: { file_id } } });
-    await refreshRuns();
-  }
-
-  return (
-    <Card title="Uploads" help="A finished run keeps its results when its uploads are deleted.">
-      {files.length === 0 && <p className="muted">You have no uploads.</p>}
-      <ul className="plain-list stored">
-        {files.map((file) => (
-          <li key={file.id}>
-            <div>
-              <strong>{file.name}</strong>{" "}
-              {!file.complete && (
-                <Badge tone="warning">{formatPercent(file.received / file.size)} sent</Badge>
-              )}
-              <p className="muted small">
-                {formatTime(file.created_at)} · used by {plural(usersOf(file), "run")}
-              </p>
-            </div>
-            <span className="number">{formatBytes(file.size)}</span>
-            <Button
-              variant="quiet"
-              aria-label={`Delete ${file.name}`}
-              onClick={() => setDoomed(file)}
-            >
-              Delete
-            </Button>
-          </li>
-        ))}
-      </ul>
-      {doomed && (
-        <Confirm
-          title="Delete this upload?"
-          action="Delete the upload"
-          onConfirm={() => remove(doomed.id)}
-          onClose={() => setDoomed(undefined)}
-        >
-          <p>
-            <strong>{doomed.name}</strong> goes from the server. Results stay, but a new run or fit
-            that needs it means uploading it again.
-          </p>
-        </Confirm>
-      )}
     </Card>
   );
 }
@@ -140,10 +74,7 @@ export function StoragePage() {
         <>
           <Usage usage={usage.data} />
           <div className="columns even">
-            <Uploads
-              files={files.data.filter((file) => !file.in_place).sort(largestFirst)}
-              runs={own}
-            />
+            <Uploads files={files.data.filter((file) => !file.in_place).sort(largestFirst)} />
             <Results runs={own} />
           </div>
         </>

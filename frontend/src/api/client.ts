@@ -1,24 +1,37 @@
-/** The typed API client. Its URLs are relative to the page, so any path prefix works. */
+/** The typed API client. */
 
 import { QueryClient } from "@tanstack/react-query";
 import createFetchClient from "openapi-fetch";
 import createQueryHooks from "openapi-react-query";
-import { ApiError } from "./errors";
+import { userHeader } from "../account/tab";
+import { untilServerAnswers } from "./connection";
+import { ApiError, isAway } from "./errors";
 import type { components, paths } from "./schema";
+import { apiUrl } from "./url";
 
+export { apiUrl };
 export type Schemas = components["schemas"];
 
-const root = new URL(".", document.baseURI).href.replace(/\/$/, "");
-
-/** The address of an API path such as `/api/runs`, for links and downloads. */
-export const apiUrl = (path: string) => root + path;
+/** An answer that is cut short counts as none, so the whole of it is read here. */
+async function fetchWhole(request: Request) {
+  for (const [name, value] of Object.entries(userHeader())) request.headers.set(name, value);
+  try {
+    const response = await fetch(request);
+    const content = await response.arrayBuffer();
+    return new Response(content.byteLength ? content : null, response);
+  } catch (error) {
+    if (request.signal.aborted) throw error;
+    return Response.error();
+  }
+}
 
 /** Plain calls. Any answer but a success throws an `ApiError`. */
-export const client = createFetchClient<paths>({ baseUrl: root });
+export const client = createFetchClient<paths>({ baseUrl: apiUrl(""), fetch: fetchWhole });
 client.use({
   async onResponse({ response }) {
-    // The session has ended, so the page goes back to signing in.
+    // The session has ended, or is another user's now.
     if (response.status === 401) void refresh("/api/auth/session");
+    if (isAway(response.status)) void untilServerAnswers();
     if (!response.ok) throw ApiError.answered(response.status, await response.text());
   },
 });
@@ -31,8 +44,10 @@ export const queryClient = new QueryClient({
     queries: {
       refetchOnWindowFocus: false,
       retry: (failures, error) =>
-        failures < 2 && !(error instanceof ApiError && error.status < 500),
+        failures < 2 && error instanceof ApiError && (isAway(error.status) || error.status >= 500),
     },
+    // A change fails at once. One that waited for the server would happen when nobody expects it.
+    mutations: { networkMode: "always" },
   },
 });
 

@@ -10,6 +10,14 @@ function problemIn(text: string): Partial<Problem> {
   }
 }
 
+const AWAY = {
+  cause: "The server cannot be reached.",
+  remedy: "Check your connection and that the server is running, then try again.",
+};
+
+/** No answer at all, or a proxy's that it got none. */
+export const isAway = (status: number) => [0, 502, 503, 504].includes(status);
+
 /** A refusal or failure from the server, in the words that it gave. */
 export class ApiError extends Error {
   readonly status: number;
@@ -26,6 +34,6 @@ export class ApiError extends Error {
   }
 
   static answered(status: number, text: string) {
-    return new ApiError(status, problemIn(text));
+    return new ApiError(status, { ...(isAway(status) && AWAY), ...problemIn(text) });
   }
 }

@@ -5,6 +5,8 @@ import { AccountPage } from "../account/AccountPage";
 import { useSession } from "../account/session";
 import { SignInPage } from "../account/SignInPage";
 import { StoragePage } from "../account/StoragePage";
+import { useTab } from "../account/tab";
+import { useIsServerAway } from "../api/connection";
 import { NewRunPage } from "../intake/NewRunPage";
 import { RefitPage } from "../intake/RefitPage";
 import { SheetPage } from "../intake/SheetPage";
@@ -53,10 +55,24 @@ function Pages() {
   );
 }
 
+function Leaving() {
+  const lead = "Nobody can use your account from this browser until you sign in again.";
+  return (
+    <Layout>
+      {useIsServerAway() ? (
+        <Page title="You are signed out" lead={lead} width="narrow" />
+      ) : (
+        <Loading />
+      )}
+    </Layout>
+  );
+}
+
 export function App({ linkError }: { linkError: unknown }) {
   const { data: session, error } = useSession();
+  if (useTab((tab) => tab.isLeaving)) return <Leaving />;
   return (
-    <Layout user={session?.user}>
+    <Layout session={session}>
       {session?.user && <Pages />}
       {session && !session.user && <SignInPage session={session} linkError={linkError} />}
       {!session && (error ? <Broken error={error} /> : <Loading />)}

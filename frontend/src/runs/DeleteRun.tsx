@@ -1,6 +1,6 @@
 import { useState } from "react";
-import { client } from "../api/client";
-import { Confirm } from "../ui";
+import { api, client } from "../api/client";
+import { Confirm, formatBytes, plural } from "../ui";
 import { isActive, on, refreshRuns, type Run } from "./queries";
 
 const CHOICES = {
@@ -27,7 +27,11 @@ interface Props {
 
 export function DeleteRun({ run, onClose, onGone }: Props) {
   const [choice, setChoice] = useState<Choice>("run");
-  const hasInputs = !isActive(run) && run.inputs.some((input) => input.file_id);
+  const { data: uploads = [] } = api.useQuery("get", "/api/runs/{run_id}/inputs", on(run.id), {
+    enabled: !isActive(run),
+    gcTime: 0,
+  });
+  const bytes = uploads.reduce((sum, { size }) => sum + size, 0);
 
   async function remove() {
     if (choice !== "run") await client.DELETE("/api/runs/{run_id}/inputs", on(run.id));
@@ -43,7 +47,7 @@ export function DeleteRun({ run, onClose, onGone }: Props) {
       onConfirm={remove}
       onClose={onClose}
     >
-      {hasInputs ? (
+      {uploads.length > 0 ? (
         <fieldset className="stack tight" aria-label="What to delete">
           {(Object.keys(CHOICES) as Choice[]).map((name) => (
             <label key={name} className="choice">
@@ -58,6 +62,9 @@ export function DeleteRun({ run, onClose, onGone }: Props) {
               </span>
             </label>
           ))}
+          <p>
+            Only this run uses {plural(uploads.length, "upload")}, of {formatBytes(bytes)}.
+          </p>
         </fieldset>
       ) : (
         <p>{CHOICES.run.help}</p>

@@ -11,6 +11,7 @@ import "./runs.css";
 
 function leadOf(run: Run) {
   const started = `${run.origin === "import" ? "Imported" : "Started"} ${formatTime(run.created_at)}`;
+  if (run.readers.length > 0) return `${started} · Shared with ${run.readers.join(", ")}`;
   return run.mine ? started : `${started} · Shared by ${run.owner}, for reading only`;
 }
 

@@ -92,6 +92,9 @@ export function RunTable({ runs, ticked, onTick }: Props) {
               <th scope="row">
                 <Link to={`/runs/${run.id}`}>{run.name}</Link>
                 {!run.mine && <p className="muted small">Shared by {run.owner}</p>}
+                {run.readers.length > 0 && (
+                  <p className="muted small">Shared with {run.readers.join(", ")}</p>
+                )}
               </th>
               <td>
                 <StateBadge run={run} />

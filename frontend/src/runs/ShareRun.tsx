@@ -1,18 +1,21 @@
-import { api, client, refresh } from "../api/client";
+import { api, client } from "../api/client";
+import { ApiError } from "../api/errors";
 import { Button, Dialog, ErrorNotice, Form, TextField } from "../ui";
-import { on, type Run } from "./queries";
+import { refreshRuns, type Run } from "./queries";
 
-const READERS = "/api/runs/{run_id}/shares";
 const READER = "/api/runs/{run_id}/shares/{user_name}";
 
 export function ShareRun({ run, onClose }: { run: Run; onClose: () => void }) {
-  const readers = api.useQuery("get", READERS, on(run.id));
-  const unshare = api.useMutation("delete", READER, { onSuccess: () => refresh(READERS) });
+  const unshare = api.useMutation("delete", READER, { onSuccess: refreshRuns });
   const reader = (user_name: string) => ({ params: { path: { run_id: run.id, user_name } } });
 
   async function share({ name }: { name: string }) {
+    // As a part of an address, these would lead somewhere else.
+    if (/^\.*$|\//.test(name.trim())) {
+      throw new ApiError(404, { cause: "This is not a user's name.", remedy: "Check the name." });
+    }
     await client.PUT(READER, reader(name.trim()));
-    await refresh(READERS);
+    await refreshRuns();
   }
 
   return (
@@ -21,10 +24,10 @@ export function ShareRun({ run, onClose }: { run: Run; onClose: () => void }) {
         They can see it, move cutoffs and download results. They cannot change it, or get your
         uploads or genotypes.
       </p>
-      {readers.data?.length === 0 && <p>Only you can see this run.</p>}
-      {!!readers.data?.length && (
+      {run.readers.length === 0 && <p>Only you can see this run.</p>}
+      {run.readers.length > 0 && (
         <ul className="plain-list stored" aria-label="Shared with">
-          {readers.data.map((name) => (
+          {run.readers.map((name) => (
             <li key={name}>
               <strong>{name}</strong>
               <Button
@@ -38,7 +41,7 @@ export function ShareRun({ run, onClose }: { run: Run; onClose: () => void }) {
           ))}
         </ul>
       )}
-      <ErrorNotice error={readers.error ?? unshare.error} />
+      <ErrorNotice error={unshare.error} />
       <Form action="Share for reading" onSubmit={share}>
         <TextField label="User name" name="name" autoComplete="off" autoCapitalize="none" />
       </Form>

@@ -2,7 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Button } from "./Button";
 import { Dialog } from "./Dialog";
-import { ErrorNotice } from "./Notice";
+import { ErrorNotice, Loading } from "./Notice";
 
 interface Props {
   title: string;
@@ -20,6 +20,7 @@ export function Confirm({ title, action, onConfirm, onClose, children }: Props) 
       {children}
       <ErrorNotice error={confirming.error} />
       <div className="row end">
+        {confirming.isPending && <Loading>Waiting for the server…</Loading>}
         <Button
           variant="danger"
           disabled={confirming.isPending}

@@ -1,6 +1,8 @@
 import { useEffect, useId, useRef, type ReactNode } from "react";
 import { Button } from "./Button";
 
+const TEXT_BOX = "input:is(:not([type]), [type=text], [type=search])";
+
 interface Props {
   title: ReactNode;
   onClose: () => void;
@@ -15,6 +17,10 @@ export function Dialog({ title, onClose, wide, children }: Props) {
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current?.showModal();
+    // The first box to type in, or else the title: never a button that Enter would press.
+    const box = dialog.current?.querySelector<HTMLInputElement>(TEXT_BOX);
+    (box ?? dialog.current?.querySelector("h2"))?.focus();
+    box?.select();
     return () => opener?.focus();
   }, []);
   return (
@@ -26,7 +32,9 @@ export function Dialog({ title, onClose, wide, children }: Props) {
     >
       <div className="stack">
         <div className="row spread">
-          <h2 id={id}>{title}</h2>
+          <h2 id={id} tabIndex={-1}>
+            {title}
+          </h2>
           <Button variant="quiet" onClick={onClose}>
             Close
           </Button>

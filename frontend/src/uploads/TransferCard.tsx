@@ -1,15 +1,20 @@
+import { useIsServerAway } from "../api/connection";
 import { Button, Card, ErrorNotice, formatBytes, formatDuration, ToneIcon } from "../ui";
-import { discardTransfer, resumeTransfer, type Transfer } from "./transfers";
+import { bytesLeft, discardTransfer, resumeTransfer, type Transfer } from "./transfers";
 
-function paceOf({ files, sent, stopper, bytesPerSecond }: Transfer) {
+function paceOf(transfer: Transfer, isServerAway: boolean) {
+  const { stopper, bytesPerSecond } = transfer;
+  const left = bytesLeft(transfer);
   if (!stopper) return "Paused.";
-  if (!bytesPerSecond) return "";
-  const left = files.reduce((sum, { file }, index) => sum + file.size - sent[index]!, 0);
+  if (isServerAway) return "Waiting for the server. The upload goes on when it is back.";
+  if (bytesPerSecond === undefined || left === 0) return "";
+  if (bytesPerSecond === 0) return "Nothing is getting through.";
   return `${formatBytes(bytesPerSecond)}/s, about ${formatDuration(left / bytesPerSecond)} left.`;
 }
 
 export function TransferCard({ transfer }: { transfer: Transfer }) {
   const { files, sent, stopper } = transfer;
+  const isServerAway = useIsServerAway();
   return (
     <Card
       title={`Uploading ${transfer.name}`}
@@ -37,7 +42,7 @@ export function TransferCard({ transfer }: { transfer: Transfer }) {
           {stopper ? "Pause" : "Resume"}
         </Button>
         {!stopper && <Button onClick={() => discardTransfer(transfer)}>Give up</Button>}
-        <span className="muted">{paceOf(transfer)}</span>
+        <span className="muted">{paceOf(transfer, isServerAway)}</span>
       </div>
     </Card>
   );

@@ -1,5 +1,12 @@
 /** Files from a drop or a file dialog, each with its path inside the folder that it came in. */
 
+import { ApiError } from "../api/errors";
+
+const UNREADABLE = {
+  cause: "A file cannot be read: it has changed or moved since you chose it.",
+  remedy: "Remove it, and add it again.",
+};
+
 export interface LocalFile {
   path: string;
   file: File;
@@ -41,7 +48,7 @@ export function encoded(bytes: Blob): Promise<string> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
     reader.onload = () => resolve((reader.result as string).split("base64,")[1] ?? "");
-    reader.onerror = () => reject(reader.error);
+    reader.onerror = () => reject(new ApiError(400, UNREADABLE));
     reader.readAsDataURL(bytes);
   });
 }

@@ -18,16 +18,13 @@ interface Match {
 const described = (name: string | null, agreement: number | null) =>
   name === null ? "–" : `${name} (${formatPercent(agreement ?? 0)})`;
 
-const sent = (file: File) =>
-  upload({ path: file.name, file }, () => {}, new AbortController().signal);
-
 export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope }) {
   const offered = mine && dashboard.donors.some(({ status }) => status === "learned");
   const runs = api.useQuery("get", "/api/runs", {}, { enabled: offered });
   const start = useMutation({
     mutationFn: async (against: File[] | string) => {
       const candidates: Schemas["Candidates"] = Array.isArray(against)
-        ? { vcf: await Promise.all(against.map(sent)) }
+        ? { vcf: await upload(against.map((file) => ({ path: file.name, file }))) }
         : { other_run: against };
       const params = runPath(runId);
       return body(client.POST("/api/runs/{run_id}/identities", { params, body: candidates }));
