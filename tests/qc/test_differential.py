@@ -101,6 +101,38 @@ def test_each_point_equals_scipy_on_the_cells_that_its_cutoff_keeps(disease):
     assert point.differential == (p < 0.05 / curve.features).sum() > 0
 
 
+def test_cutoffs_that_leave_too_few_donors_are_left_out_with_the_reason(run, tmp_path):
+    (tmp_path / "c.csv").write_text("A,x\nB,x\nC,y\nD,y\n")
+    review = Review(run, conditions=tmp_path / "c.csv")
+    curve, figure = review.differential("condition", ["x"], ["y"], within="NK")
+    cells = run.droplets.query("call == 'singlet' and cluster == 'NK'")
+    assert curve.points
+    assert curve.untested
+    for outcome in (*curve.points, *curve.untested):
+        sizes = cells["donor"][cells["rho_rna"] <= outcome.cutoff].value_counts()
+        assert ((sizes >= 10).sum() == 4) == (outcome in curve.points)
+    assert list(figure.data[0].x) == [point.cutoff for point in curve.points]
+    note = figure.layout.title.subtitle.text.replace("<br>", " ")
+    assert "Donors used: A, B against C, D." in note
+    assert f"Not tested at ρ ≤ {curve.untested[-1].cutoff} or stricter: each condition" in note
+
+
+def test_a_type_with_two_usable_donors_is_refused_and_few_cells_are_not_tested(run, tmp_path):
+    singlets = run.droplets.query("call == 'singlet'").dropna(subset="rho_rna")
+    sizes = {"A": 20, "B": 5, "C": 20, "D": 5}
+    rare = [b for d, n in sizes.items() for b in singlets["barcode"][singlets["donor"] == d][:n]]
+    (tmp_path / "t.csv").write_text("".join(f"{barcode},rare\n" for barcode in rare))
+    (tmp_path / "c.csv").write_text("A,x\nB,x\nC,y\nD,y\n")
+    review = Review(run, cell_types=tmp_path / "t.csv", conditions=tmp_path / "c.csv")
+    with pytest.raises(InputError, match=r"two donors with 10 cells \(x has A; y has C\)"):
+        review.differential("condition", ["x"], ["y"], within="rare")
+    curve, _ = review.differential("donor", ["A"], ["C"], within="rare")
+    assert curve.untested
+    for point in curve.points:
+        perfect = stats.mannwhitneyu([1] * point.first, [0] * point.second, method="asymptotic")
+        assert perfect.pvalue < 0.05 / curve.features
+
+
 def test_comparisons_that_cannot_be_made_are_refused(run_of, tmp_path):
     (tmp_path / "c.csv").write_text("A,x\nB,y\nC,y\n")
     review = Review(run_of("both"), conditions=tmp_path / "c.csv")

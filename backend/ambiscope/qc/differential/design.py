@@ -29,6 +29,12 @@ class Point(BaseModel):
     first: int  # cells
     second: int
     differential: int
+    donors: tuple[list[str], list[str]] | None = None  # the replicates of each condition
+
+
+class Untested(BaseModel):
+    cutoff: float
+    reason: str
 
 
 class Curve(BaseModel):
@@ -37,3 +43,4 @@ class Curve(BaseModel):
     features: int  # those with any count, which is the Bonferroni factor
     mean_rho: tuple[float, float]  # of each group, with no cutoff
     points: list[Point]
+    untested: list[Untested]  # the cutoffs that leave too little for a test

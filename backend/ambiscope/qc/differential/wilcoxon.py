@@ -38,6 +38,12 @@ def rank_sum_tests(
         )
 
 
+def least_p(first: int, second: int) -> float:
+    """Of a feature that is equal in all cells of one group, and absent from the other."""
+    z = np.sqrt(first + second - 1) * (1 - 1 / (first * second))
+    return float(2 * special.ndtr(-z))
+
+
 def _before(values: Bool | I64 | F64, places: I64) -> F64:
     """The sum of the values before each place."""
     sums = np.zeros(len(values) + 1)

@@ -1,8 +1,9 @@
 """Differential features against the cutoff."""
 
-from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, Curve
+from ambiscope.base.user_files.donors import some
+from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, Curve, Point
 from ambiscope.qc.figures.panel import Frame, Handle
-from ambiscope.qc.figures.style import FEATURE_NOUNS, MODALITY_COLOURS
+from ambiscope.qc.figures.style import FEATURE_NOUNS, MODALITY_COLOURS, plain
 
 _CONFOUNDING = 0.05
 _TESTS = {
@@ -12,26 +13,49 @@ _TESTS = {
 }
 
 
-def curve_frame(curve: Curve) -> Frame:
-    contrast, points = curve.contrast, curve.points
-    m, noun = contrast.modality, FEATURE_NOUNS[contrast.modality]
+def _donors(point: Point) -> str:
+    return " against ".join(some(side) for side in point.donors or ())
+
+
+def _cells(point: Point) -> str:
+    cells = f"{point.first:,} and {point.second:,} cells"
+    return f"{cells}<br>{plain(_donors(point))}" if point.donors else cells
+
+
+def _note(curve: Curve) -> str:
+    points, noun = curve.points, FEATURE_NOUNS[curve.contrast.modality]
     best = max(reversed(points), key=lambda point: point.differential)
     note = f"The most, {best.differential:,}, are at ρ ≤ {best.cutoff}"
     if not best.differential:
-        note = "None at any cutoff."
+        note = f"None at any cutoff{' that could be tested' if curve.untested else ''}."
     elif best is points[-1]:
-        note += ", with every cell kept. No cutoff gains power here."
+        note += ", with every cell kept."
+        note += " No cutoff gains power here." if len(points) > 1 else ""
     else:
         note += f", against {points[-1].differential:,} with every cell kept."
+    if points[-1].donors:
+        note += f" Donors used: {_donors(points[-1])}"
+        note += "." if points[0].donors == points[-1].donors else ", and fewer at strict cutoffs."
+    if curve.untested:
+        last = curve.untested[-1]
+        stricter = " or stricter" if len(curve.untested) > 1 else ""
+        note += f" Not tested at ρ ≤ {last.cutoff}{stricter}: {last.reason}."
     if abs(curve.mean_rho[0] - curve.mean_rho[1]) > _CONFOUNDING:
         note += " The groups differ in mean ρ ({:.2f} and {:.2f}), so some".format(*curve.mean_rho)
         note += f" of these {noun} may be the soup's."
+    return note
+
+
+def curve_frame(curve: Curve) -> Frame:
+    contrast, points = curve.contrast, curve.points
+    m, noun = contrast.modality, FEATURE_NOUNS[contrast.modality]
+    most = max(point.differential for point in points)
     within = f" in {contrast.within}" if contrast.within else ""
     bound = " (upper bound)" if contrast.cutoffs.bound == "upper" else ""
     return Frame(
         id="differential",
         title=f"{', '.join(contrast.first)} against {', '.join(contrast.second)}{within}",
-        note=note,
+        note=_note(curve),
         help=f"{_TESTS[curve.test]}, at p < 0.05 after Bonferroni's correction for "
         f"{curve.features:,} {noun}.",
         data=[
@@ -40,7 +64,7 @@ def curve_frame(curve: Curve) -> Frame:
                 "mode": "lines+markers",
                 "x": [point.cutoff for point in points],
                 "y": [point.differential for point in points],
-                "text": [f"{point.first:,} and {point.second:,} cells" for point in points],
+                "text": [_cells(point) for point in points],
                 "line": {"color": MODALITY_COLOURS[m], "width": 2.5},
                 "cliponaxis": False,
                 "hovertemplate": f"ρ ≤ %{{x}}: %{{y:,}} {noun}, %{{text}}<extra></extra>",
@@ -53,7 +77,7 @@ def curve_frame(curve: Curve) -> Frame:
             },
             "yaxis": {
                 "title": {"text": f"Differential {noun}"},
-                "range": [0, max(best.differential * 1.1, 5)],
+                "range": [0, max(most * 1.1, 5)],
             },
         },
         handles=[Handle(cutoff=f"max_rho_{m}", axis="x")],

@@ -20,8 +20,9 @@ def start_differential(
 ) -> JobView:
     """Count differential features at a range of cutoffs. The result has `curve` and `frame`."""
     # A job is reused for the same parameters, and its answer depends on the tables too.
+    # The format keeps out stored curves of 0.1.0, which have zeros where no test was made.
     tables = attachments.versions(store, run, boards.TABLES)
-    params = {"contrast": body.model_dump(), "tables": tables}
+    params = {"contrast": body.model_dump(), "tables": tables, "format": 2}
     return job_view(jobs.submit(store, user, "differential", params, run))
 
 
