@@ -6,12 +6,14 @@ import numpy as np
 
 from ambiscope.base.arrays import I64
 from ambiscope.base.columns import CALLS
+from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets, Groups, OtherCalls
 from ambiscope.qc.figures.axes import count_axis, rho_axis
 from ambiscope.qc.figures.marks import Cloud, Crosstab, Layer
 from ambiscope.qc.figures.panel import Frame, Panel, Patch
 from ambiscope.qc.figures.style import BOTH, CALL_COLOURS, GREY, height_for, named_axis
+from ambiscope.qc.partners import partners_of
 from ambiscope.qc.selection import Selection
 
 
@@ -35,25 +37,13 @@ def _crosstab(rows: Groups, columns: Groups, row_code: I64) -> I64:
     return cells.reshape(shape)
 
 
-def _partners(droplets: Droplets, other: OtherCalls, both: I64) -> dict[int, int]:
-    """Their donor for each of ours: by name where they use our names, else by shared cells."""
-    from scipy.optimize import linear_sum_assignment  # slow to import, and seldom needed
-
-    ours, theirs = droplets.donor, other.donor
-    if set(ours.names) & set(theirs.names):
-        return {i: theirs.names.index(n) for i, n in enumerate(ours.names) if n in theirs.names}
-    shared = np.zeros((len(ours.names) + 1, len(theirs.names) + 1))
-    np.add.at(shared, (ours.code[both], theirs.code[both]), 1)
-    rows, columns = linear_sum_assignment(shared[:-1, :-1], maximize=True)
-    return dict(zip(rows.tolist(), columns.tolist(), strict=True))
-
-
 def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> Panel:
     their_singlet = other.call.among(["singlet"])
     both = np.flatnonzero(droplets.singlet & their_singlet)
-    partners = _partners(droplets, other, both)
+    partners = partners_of(droplets, other.donor, both)
     our_donors = np.flatnonzero(droplets.donor.count(droplets.singlet)).tolist()
-    their_donors = list(dict.fromkeys([*partners.values(), *range(len(other.donor.names))]))
+    paired = [partners[donor] for donor in our_donors if donor in partners]
+    their_donors = list(dict.fromkeys([*paired, *range(len(other.donor.names))]))
     ours = _verdicts(droplets.call, droplets.donor, our_donors)
     ours = Groups((*ours.names[:-1], "dropped singlet"), ours.code)
     theirs = _verdicts(other.call, other.donor, their_donors)
@@ -69,6 +59,9 @@ def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> Panel:
     if len(both):
         note = f"{len(both):,} singlets in both ({len(both) / fewer:.1%} of the smaller set)"
         note += f"; {same / len(both):.1%} of them have the same donor." if our_donors else "."
+    names = [(droplets.donor.names[i], other.donor.names[j]) for i, j in sorted(partners.items())]
+    if renamed := [f"{their} as {our}" for our, their in names if our != their]:
+        note += f" By the cells that they share, it counts {some(renamed)}."
 
     def follow(selection: Selection) -> Patch:
         code = np.where(droplets.singlet & ~selection.kept, len(ours.names) - 1, ours.code)
@@ -78,8 +71,8 @@ def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> Panel:
     frame = Frame(
         id=panel_id,
         title=f"Agreement with {other.name}",
-        help="Tested droplets, by each tool's call. Unnamed clusters are put in the order of the "
-        "donors that they share most cells with.",
+        help="Tested droplets, by each tool's call. Donors are paired by name, and numbered or "
+        "differently named ones by the cells that they share.",
         data=[table.trace],
         layout={
             "xaxis": named_axis(column_names, other.name) | {"tickangle": -45},
