@@ -44,6 +44,19 @@ def make_run(
     return Run(folder)
 
 
+def make_numbered_run(folder: Path, seed: int, **changes) -> Run:
+    """With the labels that a fit makes up: two learned donors, and three clusters."""
+    clusters = np.array(["cluster 1", "cluster 2", "cluster 3"], object)
+    return make_run(
+        folder,
+        donors=("A", "B", "unknown1", "unknown2"),
+        statuses=["genotyped"] * 2 + ["learned"] * 2,
+        cluster=np.random.default_rng(seed + 1000).choice(clusters, 400),
+        seed=seed,
+        **{"features": False} | changes,
+    )
+
+
 def _calls(rng, n, donors, call_shares):
     codes = np.sort(rng.choice(4**16, n, replace=False))
     letters = np.frombuffer(b"ACGT", np.uint8)[(codes[:, None] >> np.arange(30, -1, -2)) & 3]
@@ -140,6 +153,7 @@ SHAPES = {
     "matrix": {
         "modalities": ("rna",),
         "donors": (),
+        "call_shares": (0.88, 0, 0.07, 0.05),
         "without": ("_ml", "_informative", "_alleles"),
     },
     "no singlets": {"call_shares": (0, 0.4, 0.4, 0.2)},

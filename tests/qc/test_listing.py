@@ -1,6 +1,9 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from ambiscope.base.counts_file import save_counts
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.listing import Listing, list_droplets
@@ -30,6 +33,27 @@ def test_search_is_literal_and_ignores_case(run):
     assert listed(run, search=".*").total == 0
     kept = listed(run, show="kept").droplets
     assert [d.barcode for d in kept] == kept_barcodes(run.folder, max_rho_rna=0.2)
+
+
+@pytest.mark.parametrize("spelling", ["pool1_{}-1", "{}-1_2", "pool1#{}-1", "s1:{}", "{}.1"])
+def test_a_barcode_is_found_as_other_tools_spell_it(run, spelling):
+    barcode = run.droplets["barcode"][7]
+    found = listed(run, search=spelling.format(barcode[:-2])).droplets
+    assert [d.barcode for d in found] == [barcode]
+
+
+def test_an_untested_barcode_is_explained(tmp_path):
+    run = make_run(tmp_path / "all", modalities=("rna",))
+    total = np.arange(len(run.counts.barcodes), dtype=np.int32)
+    library = replace(run.counts.modalities["rna"], total=total)
+    tested = make_run(tmp_path / "few", n=5, modalities=("rna",), features=False)
+    save_counts(replace(run.counts, modalities={"rna": library}), tested.folder)
+    barcode = run.counts.barcodes[25].decode()
+    page = listed(tested, search=f"pool1_{barcode}")
+    assert page.total == 0
+    assert page.note.startswith(f"{barcode} was not tested")
+    assert "25 RNA molecules" in page.note
+    assert listed(tested, search="ACGTACGTACGTACGT-1").note == ""
 
 
 @pytest.mark.parametrize(

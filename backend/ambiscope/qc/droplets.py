@@ -1,5 +1,6 @@
 """A run's droplet table as plain arrays, with what the user has added to it."""
 
+import hashlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,8 @@ from ambiscope.base.counts import MODALITIES, Counts, FeatureCounts, Modality
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.cutoffs import LIMITS, Limit
+
+NO_LABEL = {"cell type": "no type", "cluster": "no cluster"}
 
 
 @dataclass(frozen=True)
@@ -44,13 +47,29 @@ class Groups:
         place[list(chosen)] = np.arange(len(chosen))
         return Groups(tuple(self.names[index] for index in chosen), place[self.code])
 
+    def with_rest(self, name: str) -> "Groups":
+        """The droplets without a label as one more group, if there are any labels."""
+        if not self.names:
+            return self
+        names = tuple(dict.fromkeys([*self.names, name]))
+        return Groups(names, np.where(self.code < len(self.names), self.code, names.index(name)))
+
     def labels(self) -> Array:
         return np.array([*self.names, None], object)[self.code]
 
 
 def titled(noun: str, name: str) -> str:
     """A name in a sentence: donor A, but not cluster cluster 3."""
+    if name in NO_LABEL.values():
+        return f"the cells with {name}"
     return name if name.casefold().startswith(noun) else f"{noun} {name}"
+
+
+def _mark(*columns: Iterable[object]) -> str:
+    digest = hashlib.blake2s(digest_size=4)
+    for column in columns:
+        digest.update("\n".join(map(str, column)).encode())
+    return digest.hexdigest()
 
 
 def _natural(name: str) -> tuple[str, int, str]:
@@ -74,18 +93,27 @@ class Annotations:
     other_calls: tuple[OtherCalls, ...] = ()
 
 
+def tested_doublets(run: Run) -> bool:
+    """Doublets are told by donors' alleles. Without those, 0.1.0 wrote a `p_doublet` of 0."""
+    return not run.donors.empty and bool(run.droplets["p_doublet"].notna().any())
+
+
 class Droplets:
     """Never changed once made, so threads and figures can share it."""
 
     def __init__(self, run: Run, annotations: Annotations | None = None) -> None:
         self.run = run
         self.annotations = annotations or Annotations()
+        self.tested_doublets = tested_doublets(run)
         self.frame = run.droplets
+        if not self.tested_doublets:
+            self.frame = self.frame.assign(p_doublet=np.nan)
         given = self.annotations.cell_types
         self.call = Groups.of(self.frame["call"], CALLS)
         self.donor = self.by_donor("donor")
         self.donor2 = self.by_donor("donor2")
-        self.cell_type = Groups.of(self.frame["cluster"] if given is None else given)
+        self.cluster = Groups.of(self.frame["cluster"])
+        self.cell_type = self.cluster if given is None else Groups.of(given)
         self.singlet = self.call.among(["singlet"])
         self._values: dict[str, F64] = {}
         self._filled = {"cluster": bool(self.cell_type.names)}
@@ -121,20 +149,20 @@ class Droplets:
         return tuple(m for m in MODALITIES if m in self.run.summary.fitted.modalities)
 
     @cached_property
-    def _counts(self) -> Counts | None:
+    def counts(self) -> Counts | None:
         folder = self.run.folder
         return load_counts(folder, mapped=True) if (folder / "counts").is_dir() else None
 
     @cached_property
     def features(self) -> dict[Modality, FeatureCounts]:
         """Gene and peak counts, where the run has them. Their rows are those of `counted`."""
-        libraries = self._counts.modalities if self._counts else {}
+        libraries = self.counts.modalities if self.counts else {}
         return {m: library.features for m, library in libraries.items() if library.features}
 
     @property
     def counted(self) -> Bytes:
         """All barcodes, sorted, whether tested or not."""
-        return self._counts.barcodes if self._counts else np.array([], np.bytes_)
+        return self.counts.barcodes if self.counts else np.array([], np.bytes_)
 
     @cached_property
     def limits(self) -> list[Limit]:
@@ -161,6 +189,27 @@ class Droplets:
         return Groups.of(labels)
 
     @property
+    def cluster_noun(self) -> str:
+        return "cell type" if self.run.summary.inputs.get("cell_types") else "cluster"
+
+    @property
     def cell_type_noun(self) -> str:
-        given = self.annotations.cell_types is not None or self.run.summary.inputs.get("cell_types")
-        return "cell type" if given else "cluster"
+        return self.cluster_noun if self.annotations.cell_types is None else "cell type"
+
+    @cached_property
+    def cluster_or_none(self) -> Groups:
+        return self.cluster.with_rest(NO_LABEL[self.cluster_noun])
+
+    @cached_property
+    def cell_type_or_none(self) -> Groups:
+        return self.cell_type.with_rest(NO_LABEL[self.cell_type_noun])
+
+    @cached_property
+    def run_mark(self) -> str:
+        """Tells this fit's clusters and donors from another's, in a folder as in a database."""
+        return _mark(self.barcodes, self.cluster.labels(), self.donor.labels())
+
+    @cached_property
+    def table_mark(self) -> str:
+        """The same for the cell types."""
+        return _mark(self.cell_type.labels())

@@ -34,14 +34,18 @@ def headlines(droplets: Droplets) -> list[Headline]:
                 detail="no singlet has an estimate" if median is None else detail,
             )
         )
+    found.append(_doublets(droplets, singlets))
     if droplets.donor.names:
-        found += [_doublets(droplets, singlets), _donors(droplets)]
+        found.append(_donors(droplets))
     return found
 
 
 def _doublets(droplets: Droplets, singlets: int) -> Headline:
+    if not droplets.tested_doublets:
+        return Headline(label="Doublets", value="–", detail="not tested; any pass as singlets")
     doublets = int(droplets.call.among(["doublet"]).sum())
-    detail = f"{doublets / max(singlets + doublets, 1):.1%} of cells"
+    cells = singlets + doublets
+    detail = f"{doublets / cells:.1%} of cells" if cells else "no cells were called"
     if (hidden := droplets.run.summary.fitted.hidden_doublets) is not None:
         detail += f"; about {hidden:,.0f} more pass as singlets"
     return Headline(label="Doublets", value=f"{doublets:,}", detail=detail)

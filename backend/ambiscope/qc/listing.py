@@ -11,6 +11,7 @@ from ambiscope.base.columns import CALL_POSTERIOR, DROPLET_COLUMNS
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.qc.droplets import Droplets, Groups
+from ambiscope.qc.search import labelled, search_droplets, untested_note
 from ambiscope.qc.selection import Selection
 
 Value = str | int | float | None
@@ -45,6 +46,7 @@ class Droplet(BaseModel):
 class DropletPage(BaseModel):
     total: int
     droplets: list[Droplet]
+    note: str  # on what was searched for and is not listed
 
 
 def droplet_table(selection: Selection, rows: I64 | None = None) -> pd.DataFrame:
@@ -55,25 +57,6 @@ def droplet_table(selection: Selection, rows: I64 | None = None) -> pd.DataFrame
     if droplets.annotations.conditions:
         table["condition"] = np.where(droplets.singlet, droplets.condition.labels(), None)[chosen]  # type: ignore[call-overload]
     return table.assign(kept=selection.kept[chosen], reason=selection.reason_labels()[chosen])
-
-
-def _labelled(droplets: Droplets) -> dict[str, Groups]:
-    return {
-        "call": droplets.call,
-        "donor": droplets.donor,
-        "donor2": droplets.donor2,
-        "cluster": droplets.cell_type,
-    }
-
-
-def _found(droplets: Droplets, search: str) -> I64:
-    needle = search.strip().casefold()
-    if not needle:
-        return np.arange(len(droplets))
-    found = np.fromiter((needle in barcode.casefold() for barcode in droplets.barcodes), bool)
-    for groups in _labelled(droplets).values():
-        found |= groups.among(name for name in groups.names if needle in name.casefold())
-    return np.flatnonzero(found)
 
 
 def _sort_key(selection: Selection, column: str) -> "np.ndarray":
@@ -89,20 +72,24 @@ def _sort_key(selection: Selection, column: str) -> "np.ndarray":
     elif column == "barcode":
         return np.argsort(np.argsort(droplets.barcodes, kind="stable"))
     else:
-        groups = _labelled(droplets).get(column) or Groups.of(droplets.frame[column])
+        groups = labelled(droplets).get(column) or Groups.of(droplets.frame[column])
     return np.where(groups.code < len(groups.names), groups.code, np.nan)
 
 
 def list_droplets(selection: Selection, listing: Listing) -> DropletPage:
-    rows = _found(selection.droplets, listing.search)
+    rows = found = search_droplets(selection.droplets, listing.search)
     if listing.show != "all":
         rows = rows[selection.kept[rows] == (listing.show == "kept")]
+    note = "" if len(found) else untested_note(selection.droplets, listing.search)
+    if len(found) and not len(rows):
+        note = f"No {listing.show} droplet matches, but {len(found):,} among all."
     key = _sort_key(selection, listing.sort)[rows]
     rows = rows[np.argsort(-key if listing.descending else key, kind="stable")]
     table = droplet_table(selection, rows[listing.offset : listing.offset + listing.limit])
     records = table.drop(columns="kept").to_dict("records")
     return DropletPage(
         total=len(rows),
+        note=note,
         droplets=[
             _explained(selection.droplets, {str(k): v for k, v in row.items() if pd.notna(v)})
             for row in records

@@ -27,6 +27,8 @@ def matched_groups(selection: Selection, threshold: float) -> pd.DataFrame:
     rho = np.array([droplets.values(column) for column in rho_columns])
     depth = np.log(np.fmax([droplets.values(column) for column in depth_columns], 1)).T
     eligible = selection.kept & droplets.singlet
+    if droplets.cell_type.names:  # two cells with no type are not known to share one
+        eligible &= droplets.cell_type.among(droplets.cell_type.names)
     sides = eligible & (rho <= threshold).all(axis=0), eligible & (rho > threshold).all(axis=0)
 
     rows: list[int] = []

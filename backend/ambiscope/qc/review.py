@@ -63,27 +63,27 @@ class Review:
         self._selection = self._select(cutoffs or Cutoffs())
 
     def _select(self, cutoffs: Cutoffs) -> Selection:
-        droplets = self._board.droplets
-        for noun, named, groups, remedy in (
-            ("donor", cutoffs.exclude_donors, droplets.donor, "Check the name in donors.tsv."),
-            (
-                "cell type",
-                cutoffs.exclude_cell_types,
-                droplets.cell_type,
-                f"Give the table that the cutoffs were made with as {option('cell_types')}.",
-            ),
-        ):
-            if unknown := [name for name in named if name not in groups.names]:
-                cause = f"The cutoffs leave out the {noun} {unknown[0]!r}, which this run lacks."
-                raise InputError("unknown_name", self.run.folder, cause, remedy)
-        return Selection(droplets, cutoffs)
+        selection = Selection(self._board.droplets, cutoffs)
+        for group in selection.unmatched:
+            if group.of_another_run:
+                continue  # the tally warns of it
+            noun, remedy = "donor", "Check the name in donors.tsv."
+            if group.exclusion == "exclude_cell_types":
+                noun = "cell type"
+                remedy = (
+                    f"Give the table that the cutoffs were made with as {option('cell_types')}."
+                )
+            cause = f"The cutoffs leave out the {noun} {group.name!r}, which this run lacks."
+            raise InputError("unknown_name", self.run.folder, cause, remedy)
+        return selection
 
     def cut(self, **changes: Any) -> "Review":
         """The same run with some fields of `Cutoffs` changed."""
         if unknown := changes.keys() - Cutoffs.model_fields.keys():
             raise TypeError(f"{min(unknown)} is not one of {', '.join(Cutoffs.model_fields)}")
         changed = copy.copy(self)
-        changed._selection = self._select(validated(Cutoffs, dict(self.cutoffs) | changes))
+        cutoffs = validated(Cutoffs, dict(self._selection.asked) | changes)
+        changed._selection = self._select(cutoffs)
         return changed
 
     @property

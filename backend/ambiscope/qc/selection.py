@@ -9,7 +9,8 @@ import numpy as np
 from ambiscope.base.arrays import I64, Array, Bool
 from ambiscope.base.columns import CALLS
 from ambiscope.qc.cutoffs import LIMITS, Cutoffs
-from ambiscope.qc.droplets import Droplets
+from ambiscope.qc.droplets import Droplets, titled
+from ambiscope.qc.rosters import matched, rosters
 
 HIDDEN, DROPPED, KEPT = 0, 1, 2
 
@@ -26,13 +27,13 @@ def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
     for index, call in enumerate(CALLS):
         if call not in cutoffs.calls:
             yield Reason(call, f"Called {call}", "calls", droplets.call.code == index)
-    if donors := cutoffs.exclude_donors:
-        fails = droplets.donor.among(donors) | droplets.donor2.among(donors)
-        yield Reason("donor", "Donor left out", "exclude_donors", fails)
-    if cutoffs.exclude_cell_types:
-        fails = droplets.cell_type.among(cutoffs.exclude_cell_types)
-        label = f"{droplets.cell_type_noun.capitalize()} left out"
-        yield Reason("cell_type", label, "exclude_cell_types", fails)
+    for roster in rosters(droplets):
+        if names := roster.left_out(cutoffs):
+            fails = roster.groups.among(names)
+            if roster.kind == "donor":
+                fails |= droplets.donor2.among(names)
+            label = f"{roster.noun.capitalize()} left out"
+            yield Reason(roster.kind, label, roster.exclusion, fails)
     for limit in LIMITS.values():
         value = limit.value(cutoffs)
         if value is None:
@@ -50,15 +51,9 @@ class Selection:
     """A droplet is kept if no reason applies, and is otherwise counted under the first."""
 
     def __init__(self, droplets: Droplets, cutoffs: Cutoffs) -> None:
-        self.droplets = droplets
+        self.droplets, self.asked = droplets, cutoffs
         # Cutoffs that were made for another run may name groups that this one lacks.
-        known = {
-            "exclude_donors": [n for n in cutoffs.exclude_donors if n in droplets.donor.names],
-            "exclude_cell_types": [
-                n for n in cutoffs.exclude_cell_types if n in droplets.cell_type.names
-            ],
-        }
-        self.cutoffs = cutoffs.model_copy(update=known)
+        self.cutoffs, self.unmatched = matched(cutoffs, droplets)
         self.reasons = list(_reasons(droplets, self.cutoffs))
         self.kept = self.kept_without()
 
@@ -92,6 +87,15 @@ class Selection:
         """How figures draw each droplet: singlets and the calls asked for are kept or dropped."""
         shown = self.droplets.call.among(["singlet", *self.cutoffs.calls])
         return (shown.view(np.uint8) + self.kept.view(np.uint8)).astype(np.int64)
+
+    @property
+    def left_out(self) -> list[str]:
+        """The groups that are left out, as a sentence would name them."""
+        return [
+            titled(roster.noun, name)
+            for roster in rosters(self.droplets)
+            for name in roster.left_out(self.cutoffs)
+        ]
 
     @property
     def barcodes(self) -> list[str]:

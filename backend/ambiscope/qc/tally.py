@@ -7,7 +7,8 @@ from pydantic import BaseModel
 
 from ambiscope.base.arrays import F64, I64
 from ambiscope.qc.cutoffs import LIMITS
-from ambiscope.qc.droplets import Groups, titled
+from ambiscope.qc.droplets import NO_LABEL, titled
+from ambiscope.qc.rosters import Roster, rosters
 from ambiscope.qc.selection import Selection
 
 # A cutoff is lopsided where a group loses at least this share of its singlets, at this many
@@ -25,6 +26,7 @@ class GroupTally(BaseModel):
     """The singlets of one donor or cell type."""
 
     name: str
+    key: str  # what cutoffs call it
     kept: int
     dropped: int
 
@@ -36,6 +38,7 @@ class Tally(BaseModel):
     reasons: list[Dropped]
     donors: list[GroupTally]
     cell_types: list[GroupTally]
+    replaced: list[GroupTally]  # the run's own groups that stay left out under a table of types
     warnings: list[str]
 
 
@@ -46,25 +49,44 @@ def tally(selection: Selection) -> Tally:
         for reason, dropped in selection.dropped_by_reason()
         if (count := int(np.count_nonzero(dropped))) or reason.code in LIMITS
     ]
+    groups = {roster.kind: list(_by_group(selection, roster)) for roster in rosters(droplets)}
     return Tally(
         tested=len(droplets),
         kept=len(selection.rows),
         dropped=sum(reason.droplets for reason in reasons),
         reasons=reasons,
-        donors=_by_group(selection, droplets.donor),
-        cell_types=_by_group(selection, droplets.cell_type),
-        warnings=[*_absent_measures(selection), *_lopsided_cutoffs(selection)],
+        donors=groups["donor"],
+        cell_types=groups["cell_type"],
+        replaced=groups.get("replaced", []),
+        warnings=[
+            *_absent_groups(selection),
+            *_absent_measures(selection),
+            *_lopsided_cutoffs(selection),
+        ],
     )
 
 
-def _by_group(selection: Selection, groups: Groups) -> list[GroupTally]:
-    singlet = selection.droplets.singlet
-    kept = groups.count(np.flatnonzero(singlet & selection.kept))
-    dropped = groups.count(np.flatnonzero(singlet & ~selection.kept))
-    return [
-        GroupTally(name=name, kept=k, dropped=d)
-        for name, k, d in zip(groups.names, kept.tolist(), dropped.tolist(), strict=True)
-    ]
+def _by_group(selection: Selection, roster: Roster) -> Iterator[GroupTally]:
+    singlet, groups = selection.droplets.singlet, roster.groups
+    kept = groups.count(np.flatnonzero(singlet & selection.kept)).tolist()
+    dropped = groups.count(np.flatnonzero(singlet & ~selection.kept)).tolist()
+    drawn = groups.count(np.flatnonzero(selection.state))
+    left_out = set(roster.left_out(selection.cutoffs))
+    for at, name in enumerate(groups.names):
+        is_idle = roster.kind == "replaced" or (name == NO_LABEL.get(roster.noun) and not drawn[at])
+        if name in left_out or not is_idle:
+            yield GroupTally(name=name, key=roster.keys[name], kept=kept[at], dropped=dropped[at])
+
+
+def _absent_groups(selection: Selection) -> Iterator[str]:
+    for group in selection.unmatched:
+        if group.of_another_run:
+            where = "of another run or fit"
+        elif group.exclusion == "exclude_donors":
+            where = "(a donor that this run lacks)"
+        else:
+            where = "of a table that this run does not have now"
+        yield f"The cutoffs leave out “{group.name}” {where}, which drops nothing here."
 
 
 def _absent_measures(selection: Selection) -> Iterator[str]:
@@ -78,7 +100,8 @@ def _lopsided_cutoffs(selection: Selection) -> Iterator[str]:
     droplets = selection.droplets
     limits = [limit for limit in LIMITS.values() if limit.value(selection.cutoffs) is not None]
     exposed = droplets.singlet & selection.kept_without(*LIMITS)
-    for noun, groups in (("donor", droplets.donor), (droplets.cell_type_noun, droplets.cell_type)):
+    types = droplets.cell_type_or_none
+    for noun, groups in (("donor", droplets.donor), (droplets.cell_type_noun, types)):
         if len(groups.names) < 2 or not limits:
             continue
         size = groups.count(np.flatnonzero(exposed))

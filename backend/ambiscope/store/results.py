@@ -4,8 +4,9 @@ import shutil
 import tempfile
 import time
 from pathlib import Path
+from typing import Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 from sqlalchemy.orm import Session
 
 from ambiscope.base import run_folder
@@ -13,6 +14,7 @@ from ambiscope.base.columns import CALLS, Call
 from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.profiles import PROFILES
+from ambiscope.qc.droplets import tested_doublets
 from ambiscope.qc.integrity import check_run
 from ambiscope.store.database import Store
 from ambiscope.store.droplets import insert_droplets
@@ -29,19 +31,29 @@ class Overview(BaseModel):
     """What a list of runs shows of a finished one."""
 
     droplets: int
-    calls: dict[Call, int]
+    calls: dict[Call, int | None]  # None for doublets where none were tested for
     donors: int
     median_rho: dict[Modality, float | None]  # in singlets, for each modality of the run
     alerts: int
+
+    @model_validator(mode="after")
+    def _no_doublets_without_donors(self) -> Self:
+        """0.1.0 stored a zero for these."""
+        if not self.donors and not self.calls["doublet"]:
+            self.calls["doublet"] = None
+        return self
 
 
 def overview_of(result: run_folder.Run) -> Overview:
     table = result.droplets
     singlets = table[table["call"] == "singlet"]
     rho = {m: singlets[f"rho_{m}"].dropna() for m in MODALITIES}
+    calls: dict[Call, int | None] = {call: int((table["call"] == call).sum()) for call in CALLS}
+    if not tested_doublets(result):
+        calls["doublet"] = None
     return Overview(
         droplets=len(table),
-        calls={call: int((table["call"] == call).sum()) for call in CALLS},
+        calls=calls,
         donors=int((result.donors["status"] != "absent").sum()),
         median_rho={
             m: rho[m].median() if len(rho[m]) else None for m in result.summary.fitted.modalities

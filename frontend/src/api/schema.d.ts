@@ -1020,6 +1020,7 @@ export interface components {
         ComparedRun: {
             /** Colour */
             colour: string;
+            cutoffs: components["schemas"]["Cutoffs"];
             tally: components["schemas"]["Tally"];
         };
         /** Comparison */
@@ -1030,6 +1031,8 @@ export interface components {
             };
             /** Limits */
             limits: components["schemas"]["Limit"][];
+            /** Left Out */
+            left_out: components["schemas"]["LeftOut"][];
             /** Frames */
             frames: components["schemas"]["Frame"][];
         };
@@ -1206,6 +1209,8 @@ export interface components {
             modalities: ("rna" | "atac")[];
             /** With Features */
             with_features: ("rna" | "atac")[];
+            /** Tested Doublets */
+            tested_doublets: boolean;
             /** Limits */
             limits: components["schemas"]["Limit"][];
             /** Suggestions */
@@ -1222,6 +1227,16 @@ export interface components {
             cell_types: string[];
             /** Cell Type Noun */
             cell_type_noun: string;
+            /** Cluster Noun */
+            cluster_noun: string;
+            /** Keys */
+            keys: {
+                [key: string]: {
+                    [key: string]: string;
+                };
+            };
+            /** Labelling */
+            labelling: string;
             /** Conditions */
             conditions: string[];
             /** Sections */
@@ -1285,6 +1300,8 @@ export interface components {
             total: number;
             /** Droplets */
             droplets: components["schemas"]["Droplet"][];
+            /** Note */
+            note: string;
         };
         /** Dropped */
         Dropped: {
@@ -1487,6 +1504,8 @@ export interface components {
         GroupTally: {
             /** Name */
             name: string;
+            /** Key */
+            key: string;
             /** Kept */
             kept: number;
             /** Dropped */
@@ -1539,6 +1558,13 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             error: components["schemas"]["Problem"] | null;
+        };
+        /** LeftOut */
+        LeftOut: {
+            /** Name */
+            name: string;
+            /** Runs */
+            runs: string[];
         };
         /** LibraryView */
         LibraryView: {
@@ -1754,7 +1780,7 @@ export interface components {
             droplets: number;
             /** Calls */
             calls: {
-                [key: string]: number;
+                [key: string]: number | null;
             };
             /** Donors */
             donors: number;
@@ -2096,6 +2122,8 @@ export interface components {
             donors: components["schemas"]["GroupTally"][];
             /** Cell Types */
             cell_types: components["schemas"]["GroupTally"][];
+            /** Replaced */
+            replaced: components["schemas"]["GroupTally"][];
             /** Warnings */
             warnings: string[];
         };

@@ -21,5 +21,5 @@ def command(**flags: Any) -> None:
     with progress_bars() as progress:
         result = run(**given(flags), progress=progress)
     echo_alerts(result.summary.alerts)
-    calls = ", ".join(f"{count:,} {call}" for call, count in result.summary.calls.items())
-    click.echo(f"Droplets: {calls}. Results are in {result.folder}.", err=True)
+    calls = ", ".join(f"{count:,} {call}" for call, count in result.summary.calls.items() if count)
+    click.echo(f"Droplets: {calls or 'none'}. Results are in {result.folder}.", err=True)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from ambiscope.base.columns import CALL_POSTERIOR
 from ambiscope.qc.cutoffs import LIMITS
-from ambiscope.qc.droplets import titled
 from ambiscope.qc.headline import median_of_singlets
 from ambiscope.qc.selection import Selection
 
@@ -37,6 +36,8 @@ def methods(selection: Selection) -> str:
         f"Of {len(droplets):,} droplets tested at a posterior probability of {CALL_POSTERIOR}, "
         f"the calls were {calls or 'none'}."
     )
+    if not droplets.tested_doublets:
+        sentences.append("Droplets were not tested for doublets.")
     medians = [
         f"{median:.3f} in {m.upper()}"
         for m in droplets.modalities
@@ -54,11 +55,7 @@ def methods(selection: Selection) -> str:
     if limits:
         fate = "kept" if cutoffs.keep_missing else "dropped"
         rule += f" with {_listed(limits)} (those with no value for a measure were {fate})"
-    excluded = [
-        *(titled("donor", name) for name in cutoffs.exclude_donors),
-        *(titled(droplets.cell_type_noun, name) for name in cutoffs.exclude_cell_types),
-    ]
-    if excluded:
+    if excluded := selection.left_out:
         rule += f", leaving out {_listed(excluded)}"
     return " ".join([*sentences, f"{rule}; {len(selection.rows):,} remained."])
 

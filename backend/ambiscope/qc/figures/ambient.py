@@ -39,8 +39,9 @@ def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
     for m, axis in rho.items():
         yield from _ridges(droplets, m, axis, droplets.donor, "donor", colours)
     for m, axis in rho.items():
-        colours = [MODALITY_COLOURS[m]] * len(droplets.cell_type.names)
-        yield from _ridges(droplets, m, axis, droplets.cell_type, droplets.cell_type_noun, colours)
+        types = droplets.cell_type_or_none
+        colours = [MODALITY_COLOURS[m]] * len(types.names)
+        yield from _ridges(droplets, m, axis, types, droplets.cell_type_noun, colours)
     for m, axis in rho.items():
         if droplets.has(f"mito_{m}"):
             title = f"{m.upper()} mitochondrial share"

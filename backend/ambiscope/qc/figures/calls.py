@@ -38,11 +38,12 @@ def panels(droplets: Droplets) -> Iterator[Panel]:
 def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> Panel:
     # By a plain majority, the singlets would take nearly every bin of a dense run.
     weights = np.maximum(droplets.call.count(np.arange(len(droplets))), 1) ** -0.7
-    layers = [Layer(call, CALL_COLOURS[call], weights[at]) for at, call in enumerate(CALLS)]
-    layers.insert(0, Layer("dropped", GREY, layers[CALLS.index("singlet")].weight))
+    calls = [at for at, call in enumerate(CALLS) if call != "doublet" or droplets.tested_doublets]
+    layers = [Layer(CALLS[at], CALL_COLOURS[CALLS[at]], weights[at]) for at in calls]
+    layers.insert(0, Layer("dropped", GREY, weights[CALLS.index("singlet")]))
     across, up = (count_axis(droplets, column, singlets_only=False) for column in (x, y))
     cloud = Cloud(across, up, layers)
-    of_call = droplets.call.code + 2
+    of_call = droplets.call.only(calls).code + 2
 
     def follow(selection: Selection) -> Patch:
         return Patch(traces=cloud.follow(np.where(selection.state == DROPPED, 1, of_call)))

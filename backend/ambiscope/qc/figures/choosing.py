@@ -55,6 +55,8 @@ def _panel(droplets: Droplets, m: Modality, bound: Bound) -> Panel:
         note = (
             f"{cells_now[0]:,} cells at {left_now[0]:.1%}; uncut, {cells[-1]:,} at {left[-1]:.1%}."
         )
+        if not cells_now[0]:
+            note = "No kept droplet has an estimate."
         marks = [{"x": left[at], "y": cells[at]}, {"x": left_now, "y": cells_now}]
         return Patch(traces=[line, *marks], note=note)
 

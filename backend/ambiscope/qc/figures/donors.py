@@ -21,6 +21,7 @@ from ambiscope.qc.figures.style import (
     plain,
     shade,
 )
+from ambiscope.qc.rosters import rosters
 from ambiscope.qc.selection import DROPPED, KEPT, Selection
 
 
@@ -29,7 +30,7 @@ def panels(droplets: Droplets) -> Iterator[Panel]:
     if not present:
         return
     yield _shares(droplets, present)
-    if len(present) > 1:
+    if len(present) > 1 and droplets.tested_doublets:
         yield _doublets(droplets, present)
     if droplets.has("donor_rna", "donor_atac"):
         yield _disagreement(droplets, present)
@@ -108,6 +109,7 @@ def _doublets(droplets: Droplets, present: list[int]) -> Panel:
     high = 1.15 * float(max(pairs.seen.max(), pairs.expected.max(), 2))
     grid = np.linspace(0, high**0.5, 30) ** 2
     band = np.r_[(grid**0.5 + 1) ** 2, np.maximum(grid[::-1] ** 0.5 - 1, 0) ** 2]
+    donors, *_ = rosters(droplets)
     hidden = droplets.run.summary.fitted.hidden_doublets
     note = (
         f"{pairs.seen.sum():,} seen. About {pairs.unseen if hidden is None else hidden:,.0f} "
@@ -115,7 +117,7 @@ def _doublets(droplets: Droplets, present: list[int]) -> Panel:
     )
 
     def follow(selection: Selection) -> Patch:
-        excluded = np.isin(names, np.array(selection.cutoffs.exclude_donors, object))
+        excluded = np.isin(names, np.array(donors.left_out(selection.cutoffs), object))
         out = excluded[pairs.first] | excluded[pairs.second]
         colours = np.where(out, GREY, CALL_COLOURS["doublet"]).tolist()
         return Patch(

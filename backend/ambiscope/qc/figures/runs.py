@@ -7,7 +7,7 @@ import numpy as np
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.qc.figures.axes import rho_axis
 from ambiscope.qc.figures.panel import Frame, Json
-from ambiscope.qc.figures.style import group_colour, plain, shade
+from ambiscope.qc.figures.style import group_colour, plain, run_line, shade
 from ambiscope.qc.selection import Selection
 
 _BINS = 40
@@ -35,7 +35,7 @@ def _overlay(runs: Sequence[tuple[str, Selection]], m: Modality) -> Frame | None
         singlets = selection.droplets.singlet & axis.known
         for traces, rows, line in (
             (whole, singlets, {"color": shade(group_colour(index), 0.55), "width": 1}),
-            (kept, singlets & selection.kept, {"color": group_colour(index), "width": 2}),
+            (kept, singlets & selection.kept, {"width": 2}),
         ):
             counts = np.bincount(np.searchsorted(edges[1:-1], axis.values[rows]), minlength=_BINS)
             shares = np.round(counts / max(singlets.sum(), 1), 5)
@@ -45,7 +45,7 @@ def _overlay(runs: Sequence[tuple[str, Selection]], m: Modality) -> Frame | None
                     "mode": "lines",
                     "x": edges,
                     "y": np.r_[shares, shares[-1]],
-                    "line": line | {"shape": "hv"},
+                    "line": run_line(index) | line | {"shape": "hv"},
                     "name": plain(name),
                     "text": plain(name),
                     "showlegend": traces is kept,

@@ -1,12 +1,12 @@
 """What the soup is made of, and what correction does about it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.profiles import Profiles
-from ambiscope.qc.droplets import Droplets, Groups
+from ambiscope.qc.droplets import NO_LABEL, Droplets
 from ambiscope.qc.figures.ambient import agreement_of_estimates
 from ambiscope.qc.figures.panel import Frame, Json, Panel, Patch
 from ambiscope.qc.figures.style import (
@@ -22,12 +22,15 @@ from ambiscope.qc.figures.style import (
 )
 from ambiscope.qc.selection import Selection
 from ambiscope.qc.soup import FeatureInDroplets, Soup, top_features
+from ambiscope.qc.sources import Sources
 
 
 def panels(soup: Soup) -> Iterator[Panel]:
     droplets = soup.droplets
+    sources = {m: Sources.of(droplets, profiles) for m, profiles in soup.profiles.items()}
+    colours = _colours(sources.values())
     for m, profiles in soup.profiles.items():
-        yield _top_features(droplets, m, profiles)
+        yield _top_features(droplets, m, profiles, sources[m], colours)
     for m in droplets.modalities:
         if droplets.has(f"rho_{m}_alleles", f"rho_{m}_features"):
             noun = FEATURE_NOUNS[m]
@@ -44,31 +47,31 @@ def panels(soup: Soup) -> Iterator[Panel]:
             )
 
 
-def _sources(droplets: Droplets, clusters: tuple[str, ...]) -> Groups:
-    """The profiles are of the run's clusters. Each counts for its commonest given type."""
-    if droplets.annotations.cell_types is None:
-        return Groups(clusters, np.arange(len(clusters)))
-    found, names = Groups.of(droplets.frame["cluster"]), []
-    for cluster in clusters:
-        sizes = droplets.cell_type.count(found.among([cluster]))
-        names.append(droplets.cell_type.names[sizes.argmax()] if sizes.any() else cluster)
-    return Groups.of(np.array(names, object))
+def _colours(modalities: Iterable[Sources]) -> dict[str, str]:
+    """For the largest sources over all modalities, so that a colour means one on the whole tab."""
+    sizes: dict[str, float] = {}
+    for sources in modalities:
+        for name, part in zip(sources.names, sources.parts, strict=True):
+            sizes[name] = sizes.get(name, 0) + part.sum() / max(sources.parts.sum(), 1e-30)
+    named = [name for name in sizes if name not in NO_LABEL.values()]
+    largest = sorted(named, key=lambda name: -sizes[name])[: len(CLUSTER_COLOURS)]
+    colours = dict(zip(sorted(largest, key=named.index), CLUSTER_COLOURS, strict=False))
+    return colours | dict.fromkeys(NO_LABEL.values(), shade(GREY, -0.4))
 
 
-def _top_features(droplets: Droplets, m: Modality, profiles: Profiles) -> Panel:
-    top, sources = top_features(profiles), _sources(droplets, profiles.groups)
-    names = sources.names
-    weights = np.eye(len(names))[:, sources.code] * profiles.sources  # [source, cluster]
-    given = weights @ profiles.own[:, top]
-    parts = profiles.soup[top] * given / np.maximum(given.sum(axis=0), 1e-30)
-    named = sorted(np.argsort(-parts.sum(axis=1))[: len(CLUSTER_COLOURS)])
-    bars = [(names[i], parts[i], CLUSTER_COLOURS[at]) for at, i in enumerate(named)]
-    if (rest := profiles.soup[top] - parts[named].sum(axis=0)).max(initial=0) > 1e-6:
+def _top_features(
+    droplets: Droplets, m: Modality, profiles: Profiles, sources: Sources, colours: dict[str, str]
+) -> Panel:
+    top = top_features(profiles)
+    parts = dict(zip(sources.names, sources.parts, strict=True))
+    bars = [(name, parts[name], colour) for name, colour in colours.items() if name in parts]
+    if (rest := profiles.soup[top] - sum(part for _, part, _ in bars)).max(initial=0) > 1e-6:
         bars.append(("other", rest.clip(0), GREY))
     note = f"These are {profiles.soup[top].sum():.1%} of the soup."
-    if (shares := weights.sum(axis=1)).any():
-        largest = int(shares.argmax())
-        note += f" Its largest source is {names[largest]}, at {shares[largest]:.0%}."
+    if sources.shares.any():
+        name = sources.names[sources.shares.argmax()]
+        source = f"the cells with {name}" if name in NO_LABEL.values() else name
+        note += f" Its largest source is {source}, at {sources.shares.max():.0%}."
     frame = Frame(
         id=f"soup_{m}",
         title=f"The soup's top {FEATURE_NOUNS[m]}",
@@ -101,8 +104,8 @@ def _top_features(droplets: Droplets, m: Modality, profiles: Profiles) -> Panel:
 def feature_frame(feature: FeatureInDroplets, selection: Selection) -> Frame:
     droplets = selection.droplets
     rows = np.flatnonzero(selection.kept & droplets.singlet & ~np.isnan(feature.ambient))
-    names = [*droplets.cell_type.names, "no type" if droplets.cell_type.names else "all cells"]
-    code = droplets.cell_type.code.take(rows)
+    names = droplets.cell_type_or_none.names or ("all cells",)
+    code = droplets.cell_type_or_none.code.take(rows)
     cells = np.bincount(code, minlength=len(names))
     shown = np.flatnonzero(cells)
     colour = MODALITY_COLOURS[feature.modality]

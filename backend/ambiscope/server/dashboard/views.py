@@ -13,6 +13,7 @@ from ambiscope.qc.figures.style import donor_colours
 from ambiscope.qc.headline import Headline, headlines
 from ambiscope.qc.listing import DropletPage, Listing, list_droplets
 from ambiscope.qc.matching import middle_rho
+from ambiscope.qc.rosters import Exclusion, keys_by_name
 from ambiscope.qc.selection import Selection
 from ambiscope.qc.suggestion import ADVICE, Suggestion, suggestions
 from ambiscope.qc.tally import Tally, tally
@@ -40,6 +41,7 @@ class Dashboard(View):
     headlines: list[Headline]
     modalities: list[Modality]
     with_features: list[Modality]
+    tested_doublets: bool
     limits: list[Limit]  # those that this run has the values for
     suggestions: dict[Bound, list[Suggestion]]
     advice: str
@@ -47,6 +49,9 @@ class Dashboard(View):
     donors: list[DonorView]
     cell_types: list[str]
     cell_type_noun: str
+    cluster_noun: str  # of the run's own groups, which a table of cell types replaces
+    keys: dict[Exclusion, dict[str, str]]  # what cutoffs call each group, by its name
+    labelling: str  # changes with the cell types and conditions
     conditions: list[str]
     sections: dict[Section, str]
     columns: list[Column]  # those that are not wholly missing
@@ -62,6 +67,7 @@ def get_dashboard(board: TheBoard) -> Dashboard:
         headlines=headlines(droplets),
         modalities=list(droplets.modalities),
         with_features=list(droplets.features),
+        tested_doublets=droplets.tested_doublets,
         limits=droplets.limits,
         suggestions={bound: suggestions(droplets, bound) for bound in ("estimate", "upper")},
         advice=ADVICE,
@@ -72,6 +78,9 @@ def get_dashboard(board: TheBoard) -> Dashboard:
         ],
         cell_types=list(droplets.cell_type.names),
         cell_type_noun=droplets.cell_type_noun,
+        cluster_noun=droplets.cluster_noun,
+        keys=keys_by_name(droplets),
+        labelling=f"{droplets.table_mark} {droplets.annotations.conditions}",
         conditions=list(droplets.condition.names),
         sections={s: title for s, title in SECTIONS.items() if s != "soup" or board.soup.profiles},
         columns=[column for column in DROPLET_COLUMNS if droplets.has(column.name)],
