@@ -1,6 +1,7 @@
 import { useSearchParams } from "react-router";
 import { api, body, client } from "../api/client";
-import { ErrorNotice, Loading, Notice, Page, formatCount, plural } from "../ui";
+import { ErrorNotice, Loading, Page, formatCount, plural } from "../ui";
+import { LeftOut, Warnings } from "./ComparisonNotes";
 import { Controls } from "./cutoffs/Controls";
 import { useCutoffs } from "./cutoffs/useCutoffs";
 import { Figure } from "./figures/Figure";
@@ -26,27 +27,31 @@ export function Comparison() {
   const tallies = Object.values(compared).map(({ tally }) => tally);
   const sum = (key: "kept" | "dropped") => tallies.reduce((total, each) => total + each[key], 0);
   const limits = answer.data?.limits ?? [];
-  const excluded = [...cutoffs.exclude_donors, ...cutoffs.exclude_cell_types];
 
   return (
     <Page title="Compare runs" width="full">
       <div className="dashboard comparison">
         <Controls cutter={cutter} limits={limits}>
-          {excluded.length > 0 && <p>Left out wherever they occur: {excluded.join(", ")}.</p>}
+          {tallies.length > 0 && <LeftOut groups={answer.data?.left_out ?? []} />}
         </Controls>
         <div className="stack centre">
           <p className="tally-totals comparison-totals" role="status" aria-busy={answer.pending}>
-            <span>
-              <strong data-testid="kept">{formatCount(sum("kept"))}</strong> kept
-            </span>{" "}
-            <span className="muted">
-              <strong>{formatCount(sum("dropped"))}</strong> dropped
-            </span>{" "}
-            <span className="muted">
-              {tallies.length ? `in ${plural(tallies.length, "run")}` : "Tick the runs to compare."}
-            </span>
+            {tallies.length > 0 ? (
+              <>
+                <span>
+                  <strong data-testid="kept">{formatCount(sum("kept"))}</strong> kept
+                </span>{" "}
+                <span className="muted">
+                  <strong>{formatCount(sum("dropped"))}</strong> dropped
+                </span>{" "}
+                <span className="muted">in {plural(tallies.length, "run")}</span>
+              </>
+            ) : (
+              <span className="muted">Tick the runs to compare.</span>
+            )}
           </p>
           <ErrorNotice error={all.error ?? answer.error} />
+          <Warnings runs={runs} compared={compared} />
           <h2 className="visually-hidden">Distributions</h2>
           {tallies.length > 0 && (
             <div className="figures">
@@ -59,13 +64,6 @@ export function Comparison() {
             <Loading />
           ) : (
             <RunsTable {...{ runs, chosen, compared, cutoffs }} onChoose={choose} />
-          )}
-          {runs.flatMap(({ id, name }) =>
-            compared[id]?.tally.warnings.map((warning) => (
-              <Notice key={id + warning} tone="warning">
-                <strong>{name}:</strong> {warning}
-              </Notice>
-            )),
           )}
         </div>
       </div>

@@ -52,7 +52,7 @@ interface Props {
 
 function Loaded({ runId, mine, dashboard, version }: Props) {
   const params = runPath(runId);
-  const cutter = useCutoffs();
+  const cutter = useCutoffs(dashboard.keys);
   const { cutoffs } = cutter;
   const scope = { runId, mine, dashboard, cutoffs };
 
@@ -93,8 +93,9 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
         cutter={cutter}
         limits={dashboard.limits}
         suggestions={dashboard.suggestions[cutoffs.bound]}
+        testedDoublets={dashboard.tested_doublets}
       >
-        <SavedSets {...{ runId, mine, cutter }} />
+        <SavedSets scope={scope} cutter={cutter} />
       </Controls>
       <div className="stack centre">
         {dashboard.alerts.length > 0 && (
@@ -139,12 +140,14 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
               ))}
             </div>
           )}
-          {/* Kept mounted, so that a job and its answer outlast a look at another tab. */}
+          {/* Kept mounted, so that an upload can go on during a look at another tab. */}
           <div className="stack" hidden={tab !== "choosing"}>
             <LabelTables scope={scope} />
-            <Differential key={version} scope={scope} cutter={cutter} />
+            <Differential key={dashboard.labelling} scope={scope} cutter={cutter} />
           </div>
-          {tab === "calls" && <Identities scope={scope} />}
+          <div className="stack" hidden={tab !== "calls"}>
+            <Identities scope={scope} />
+          </div>
           {tab === "soup" && <Feature scope={scope} cutter={cutter} />}
           {tab === "choosing" && <Matched scope={scope} />}
           {tab === "droplets" && <DropletTable scope={scope} />}

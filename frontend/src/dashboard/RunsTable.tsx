@@ -2,7 +2,7 @@ import { useState } from "react";
 import { Link } from "react-router";
 import type { Schemas } from "../api/client";
 import { formatCount, formatPercent, toggled } from "../ui";
-import { withCutoffs } from "./cutoffs/address";
+import { NO_CUTOFFS, withCutoffs } from "./cutoffs/address";
 import { runLink } from "./links";
 import { SortHeader, type Order } from "./SortHeader";
 import { type Cutoffs } from "./types";
@@ -23,18 +23,19 @@ interface Measure {
   format?: (value: number) => string;
 }
 
+function doubletShare(run: Run) {
+  const { singlet, doublet } = run.overview?.calls ?? {};
+  const cells = (singlet ?? 0) + (doublet ?? 0);
+  return typeof doublet === "number" && cells ? doublet / cells : null;
+}
+
 export function RunsTable({ runs, chosen, compared, cutoffs, onChoose }: Props) {
   const [order, setOrder] = useState<Order>({ sort: "Run", descending: false });
-  const calls = (run: Run, call: string) => run.overview?.calls[call] ?? 0;
   const rho = (value: number) => value.toFixed(3);
   const measures: Measure[] = [
-    { label: "Donors", of: (run) => run.overview?.donors },
-    { label: "Singlets", of: (run) => calls(run, "singlet") },
-    {
-      label: "Doublets",
-      of: (run) => calls(run, "doublet") / (calls(run, "doublet") + calls(run, "singlet") || 1),
-      format: (share) => formatPercent(share, 1),
-    },
+    { label: "Donors", of: (run) => run.overview?.donors || null },
+    { label: "Singlets", of: (run) => run.overview?.calls.singlet },
+    { label: "Doublets", of: doubletShare, format: (share) => formatPercent(share, 1) },
     { label: "Median RNA ρ", of: (run) => run.overview?.median_rho.rna, format: rho },
     { label: "Median ATAC ρ", of: (run) => run.overview?.median_rho.atac, format: rho },
     { label: "Alerts", of: (run) => run.overview?.alerts },
@@ -50,7 +51,8 @@ export function RunsTable({ runs, chosen, compared, cutoffs, onChoose }: Props) 
     return Number(Number.isNaN(x)) - Number(Number.isNaN(y)) || sign * (x - y) || 0;
   });
   const header = { order, onOrder: setOrder };
-  const query = withCutoffs(new URLSearchParams(), cutoffs);
+  const cutoffsOf = ({ id }: Run) => ({ ...NO_CUTOFFS, ...(compared[id]?.cutoffs ?? cutoffs) });
+  const query = (run: Run) => withCutoffs(new URLSearchParams(), cutoffsOf(run));
 
   return (
     <div className="card scrolls">
@@ -87,7 +89,7 @@ export function RunsTable({ runs, chosen, compared, cutoffs, onChoose }: Props) 
                 />
               </td>
               <th scope="row">
-                <Link to={`/runs/${run.id}?${query}`}>{run.name}</Link>
+                <Link to={`/runs/${run.id}?${query(run)}`}>{run.name}</Link>
               </th>
               {measures.map(({ label, of, format = formatCount }) => {
                 const value = of(run);
@@ -99,7 +101,7 @@ export function RunsTable({ runs, chosen, compared, cutoffs, onChoose }: Props) 
               })}
               <td>
                 {compared[run.id] && (
-                  <a download href={runLink(run.id, "exports/barcodes.txt", cutoffs)}>
+                  <a download href={runLink(run.id, "exports/barcodes.txt", cutoffsOf(run))}>
                     Barcodes<span className="visually-hidden"> of {run.name}</span>
                   </a>
                 )}

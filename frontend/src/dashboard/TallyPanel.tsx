@@ -1,5 +1,6 @@
 import type { Schemas } from "../api/client";
-import { Badge, Notice, formatCount, formatPercent, toggled } from "../ui";
+import { Badge, Button, Notice, formatCount, formatPercent, toggled } from "../ui";
+import { same } from "./cutoffs/address";
 import type { Cutter } from "./cutoffs/useCutoffs";
 import { runLink } from "./links";
 import { capitalised, type Scope, type Tally } from "./types";
@@ -13,6 +14,16 @@ interface Props {
 
 export function TallyPanel({ scope, cutter, tally, pending }: Props) {
   const { runId, dashboard, cutoffs } = scope;
+  const among = (groups: Schemas["GroupTally"][], keys: string[]) =>
+    keys.filter((key) => groups.some((group) => group.key === key));
+  const known = {
+    exclude_donors: among(tally.donors, cutoffs.exclude_donors),
+    exclude_cell_types: among([...tally.cell_types, ...tally.replaced], cutoffs.exclude_cell_types),
+  };
+  const types = {
+    excluded: cutoffs.exclude_cell_types,
+    onChange: (keys: string[]) => cutter.set({ exclude_cell_types: keys }),
+  };
   return (
     <aside className="side tally" aria-label="Tally" aria-busy={pending}>
       <div className="tally-head">
@@ -32,61 +43,69 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
           Download barcodes
         </a>
       </div>
-      {tally.reasons.length > 0 && (
-        <table className="compact" aria-label="Dropped, by reason">
-          <tbody>
-            {tally.reasons.map((reason) => (
-              <tr key={reason.code}>
-                <th scope="row">{reason.label}</th>
-                <td className="number">{formatCount(reason.droplets)}</td>
-              </tr>
-            ))}
-          </tbody>
-        </table>
-      )}
-      <div className="stack tight" aria-live="polite">
-        {tally.warnings.map((warning) => (
-          <Notice key={warning} tone="warning">
-            {warning}
-          </Notice>
-        ))}
+      <div className="tally-body">
+        {tally.reasons.length > 0 && (
+          <table className="compact" aria-label="Dropped, by reason">
+            <tbody>
+              {tally.reasons.map((reason) => (
+                <tr key={reason.code}>
+                  <th scope="row">{reason.label}</th>
+                  <td className="number">{formatCount(reason.droplets)}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        )}
+        <div className="stack tight" aria-live="polite">
+          {tally.warnings.map((warning) => (
+            <Notice key={warning} tone="warning">
+              {warning}
+            </Notice>
+          ))}
+          {!pending && !same({ ...cutoffs, ...known }, cutoffs) && (
+            <Button onClick={() => cutter.set(known)}>Forget the missing groups</Button>
+          )}
+        </div>
+        <Groups
+          noun="donor"
+          groups={tally.donors}
+          donors={dashboard.donors}
+          excluded={cutoffs.exclude_donors}
+          onChange={(keys) => cutter.set({ exclude_donors: keys })}
+        />
+        <Groups noun={dashboard.cell_type_noun} groups={tally.cell_types} {...types} />
+        <Groups
+          noun={dashboard.cluster_noun}
+          caption="Still left out, from before your table"
+          groups={tally.replaced}
+          {...types}
+        />
       </div>
-      <Groups
-        noun="donor"
-        groups={tally.donors}
-        donors={dashboard.donors}
-        excluded={cutoffs.exclude_donors}
-        onChange={(names) => cutter.set({ exclude_donors: names })}
-      />
-      <Groups
-        noun={dashboard.cell_type_noun}
-        groups={tally.cell_types}
-        excluded={cutoffs.exclude_cell_types}
-        onChange={(names) => cutter.set({ exclude_cell_types: names })}
-      />
     </aside>
   );
 }
 
 interface GroupsProps {
   noun: string;
+  caption?: string;
   groups: Schemas["GroupTally"][];
   donors?: Schemas["DonorView"][];
   excluded: string[];
   onChange: (excluded: string[]) => void;
 }
 
-function Groups({ noun, groups, donors = [], excluded, onChange }: GroupsProps) {
+function Groups({ noun, caption, groups, donors = [], excluded, onChange }: GroupsProps) {
   const donorOf = new Map(donors.map((donor) => [donor.name, donor]));
   const absent = donors.filter((donor) => donor.status === "absent").map((donor) => donor.name);
   const shown = groups.filter(
-    ({ name, kept, dropped }) => kept + dropped || !absent.includes(name),
+    ({ name, key, kept, dropped }) =>
+      kept + dropped || !absent.includes(name) || excluded.includes(key),
   );
   if (!groups.length) return null;
   return (
     <div>
       <table className="compact groups">
-        <caption>Singlets by {noun}</caption>
+        <caption>{caption ?? `Singlets by ${noun}`}</caption>
         <thead>
           <tr>
             <th scope="col">{capitalised(noun)}</th>
@@ -99,15 +118,15 @@ function Groups({ noun, groups, donors = [], excluded, onChange }: GroupsProps) 
           </tr>
         </thead>
         <tbody>
-          {shown.map(({ name, kept, dropped }) => (
-            <tr key={name}>
+          {shown.map(({ name, key, kept, dropped }) => (
+            <tr key={key}>
               <th scope="row">
                 <label className="choice group-name">
                   <input
                     type="checkbox"
                     style={{ accentColor: donorOf.get(name)?.colour }}
-                    checked={!excluded.includes(name)}
-                    onChange={() => onChange(toggled(excluded, name))}
+                    checked={!excluded.includes(key)}
+                    onChange={() => onChange(toggled(excluded, key))}
                   />
                   {name}{" "}
                   {donorOf.get(name)?.status === "learned" && <Badge tone="info">learned</Badge>}

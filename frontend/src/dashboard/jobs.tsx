@@ -1,29 +1,29 @@
-import { api, type Schemas } from "../api/client";
+import { api } from "../api/client";
 import { ApiError } from "../api/errors";
 import { ErrorNotice } from "../ui";
 
 /** The mutation that starts a job. */
 interface Start {
-  data?: Schemas["JobView"];
   error: unknown;
   isPending: boolean;
 }
 
 const ended = (state?: string) => !!state && state !== "queued" && state !== "running";
 
-/** Follows a background job until it ends. */
-export function useJob(start: Start) {
+/** Follows the job that was started last until it ends. */
+export function useJob(start: Start, startedId?: string) {
+  const id = start.isPending || start.error ? undefined : startedId;
   const { data: job, error } = api.useQuery(
     "get",
     "/api/jobs/{job_id}",
-    { params: { path: { job_id: start.data?.id ?? "" }, query: { wait: 1 } } },
+    { params: { path: { job_id: id ?? "" }, query: { wait: 1 } } },
     {
-      enabled: !!start.data,
+      enabled: !!id,
       refetchInterval: ({ state }) => !state.error && !ended(state.data?.state) && 50,
     },
   );
   return {
-    working: start.isPending || (!!start.data && !error && !ended(job?.state)),
+    working: start.isPending || (!!id && !error && !ended(job?.state)),
     done: job?.stages[0]?.done,
     result: job?.result,
     error: start.error ?? error ?? (job?.error && new ApiError(422, job.error)),

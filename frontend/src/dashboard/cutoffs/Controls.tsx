@@ -19,14 +19,19 @@ interface Props {
   cutter: Cutter;
   limits: Limit[];
   suggestions?: Schemas["Suggestion"][];
+  testedDoublets?: boolean;
   children?: ReactNode;
 }
 
-export function Controls({ cutter, limits, suggestions = [], children }: Props) {
+export function Controls(props: Props) {
+  const { cutter, limits, suggestions = [], testedDoublets = true, children } = props;
   const { cutoffs, set, undo, redo } = cutter;
   // A limit from a link is shown even where the run lacks its values, so that it can be lifted.
   const offered = (name: string) =>
     limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] !== null;
+  const calls = CALLS.filter(
+    (call) => call !== "doublet" || testedDoublets || cutoffs.calls.includes(call),
+  );
 
   function input(key: string) {
     const name = key as LimitName;
@@ -117,7 +122,7 @@ export function Controls({ cutter, limits, suggestions = [], children }: Props) 
       <fieldset>
         <legend>Calls to keep</legend>
         <div className="side-by-side">
-          {CALLS.map((call) => (
+          {calls.map((call) => (
             <label key={call} className="choice">
               <input
                 type="checkbox"

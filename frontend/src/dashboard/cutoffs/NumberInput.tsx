@@ -1,4 +1,5 @@
-import { useId, useState } from "react";
+import { useId, useState, type ChangeEvent, type KeyboardEvent } from "react";
+import { isUndoKey } from "./useCutoffs";
 
 interface Props {
   label: string;
@@ -27,19 +28,34 @@ export function NumberInput({ label, value, count, placeholder = "any", onChange
   const [typed, setTyped] = useState<string>();
   const [refused, setRefused] = useState(false);
   const id = useId();
-  function finish() {
-    if (typed === undefined) return;
-    const parsed = parse(typed, count);
+  function finish(text = typed) {
+    if (text === undefined) return;
+    const parsed = parse(text, count);
     setRefused(parsed === undefined);
     if (parsed === undefined) return;
     setTyped(undefined);
     onChange(parsed);
   }
+  function discard() {
+    setTyped(undefined);
+    setRefused(false);
+  }
+  function onType({ target, nativeEvent }: ChangeEvent<HTMLInputElement>) {
+    setTyped(target.value);
+    // Nobody presses Enter after the browser's own undo, as from its Edit menu.
+    if ((nativeEvent as InputEvent).inputType?.startsWith("history")) finish(target.value);
+  }
+  function onKeyDown(event: KeyboardEvent) {
+    if (event.key === "Enter") finish();
+    if (typed !== undefined && (isUndoKey(event) || event.key === "Escape")) {
+      event.preventDefault();
+      discard();
+    }
+  }
   const [seen, setSeen] = useState(value);
   if (seen !== value) {
     setSeen(value);
-    setTyped(undefined);
-    setRefused(false);
+    discard();
   }
   return (
     <>
@@ -52,9 +68,9 @@ export function NumberInput({ label, value, count, placeholder = "any", onChange
         aria-describedby={refused ? id : undefined}
         placeholder={placeholder}
         value={typed ?? value ?? ""}
-        onChange={(event) => setTyped(event.target.value)}
-        onBlur={finish}
-        onKeyDown={(event) => event.key === "Enter" && finish()}
+        onChange={onType}
+        onBlur={() => finish()}
+        onKeyDown={onKeyDown}
       />
       {refused && (
         <span id={id} role="alert" className="input-error">

@@ -1,65 +1,81 @@
+import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
-import { api } from "../../api/client";
+import { api, body, client, type Schemas } from "../../api/client";
 import { Button, ErrorNotice } from "../../ui";
-import { runPath } from "../types";
-import { NO_CUTOFFS, same } from "./address";
+import { runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
+import { NO_CUTOFFS, keyed, same } from "./address";
 import type { Cutter } from "./useCutoffs";
 
 const SETS = "/api/runs/{run_id}/cutoff-sets";
 
-export function SavedSets({
-  runId,
-  mine,
-  cutter,
-}: {
-  runId: string;
-  mine: boolean;
-  cutter: Cutter;
-}) {
-  const [name, setName] = useState("");
+type CutoffSet = Schemas["CutoffSet"];
+type Lost = CutoffSet & { fate: "Deleted" | "Replaced" };
+
+interface Change {
+  name: string;
+  /** With none, the set is deleted. */
+  cutoffs?: CutoffSet["cutoffs"];
+  restores?: Lost;
+}
+
+export function SavedSets({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
+  const { runId, mine, dashboard } = scope;
+  const [typed, setTyped] = useState("");
+  const [lost, setLost] = useKept<Lost[]>(runId, "lost sets", []);
   const sets = api.useQuery("get", SETS, { params: runPath(runId) });
-  const onSuccess = () => {
-    setName("");
-    return sets.refetch();
-  };
-  const save = api.useMutation("put", SETS, { onSuccess });
-  const remove = api.useMutation("delete", SETS, { onSuccess });
-  const named = (set: string) => ({ ...runPath(runId), query: { name: set } });
+  const whole = (set: CutoffSet["cutoffs"]) => keyed({ ...NO_CUTOFFS, ...set }, dashboard.keys);
+
+  const change = useMutation({
+    async mutationFn({ name, cutoffs, restores }: Change) {
+      // Asked anew, since another window may have saved under this name.
+      const saved = await body(client.GET(SETS, { params: runPath(runId) }));
+      const earlier = saved.find((set) => set.name === name);
+      const params = { ...runPath(runId), query: { name } };
+      if (cutoffs) await client.PUT(SETS, { params, body: cutoffs });
+      else if (earlier) await client.DELETE(SETS, { params });
+      const still = lost.filter((each) => each !== restores);
+      if (earlier && !(cutoffs && same(whole(earlier.cutoffs), whole(cutoffs))))
+        still.push({ ...earlier, fate: cutoffs ? "Replaced" : "Deleted" });
+      setLost(still);
+      await sets.refetch();
+    },
+  });
+
   if (!mine && !sets.data?.length) return null;
   return (
     <fieldset>
       <legend>Saved sets</legend>
       <ul className="plain-list saved-sets">
-        {sets.data?.map((saved) => {
-          const cutoffs = { ...NO_CUTOFFS, ...saved.cutoffs };
-          return (
-            <li key={saved.name}>
+        {sets.data?.map(({ name, cutoffs }) => (
+          <li key={name}>
+            <Button
+              variant="quiet"
+              aria-pressed={same(whole(cutoffs), cutter.cutoffs)}
+              onClick={() => cutter.set(whole(cutoffs))}
+            >
+              {name}
+            </Button>
+            {mine && (
               <Button
                 variant="quiet"
-                aria-pressed={same(cutoffs, cutter.cutoffs)}
-                onClick={() => cutter.set(cutoffs)}
+                aria-label={`Delete ${name}`}
+                disabled={change.isPending}
+                onClick={() => change.mutate({ name })}
               >
-                {saved.name}
+                ×
               </Button>
-              {mine && (
-                <Button
-                  variant="quiet"
-                  aria-label={`Delete ${saved.name}`}
-                  onClick={() => remove.mutate({ params: named(saved.name) })}
-                >
-                  ×
-                </Button>
-              )}
-            </li>
-          );
-        })}
+            )}
+          </li>
+        ))}
       </ul>
       {mine && (
         <form
           className="save-set"
           onSubmit={(event) => {
             event.preventDefault();
-            save.mutate({ params: named(name), body: cutter.cutoffs });
+            const set = { name: typed.trim(), cutoffs: cutter.cutoffs };
+            change.mutate(set, { onSuccess: () => setTyped("") });
           }}
         >
           <input
@@ -67,15 +83,32 @@ export function SavedSets({
             placeholder="Name these cutoffs"
             required
             maxLength={200}
-            value={name}
-            onChange={(event) => setName(event.target.value)}
+            value={typed}
+            onChange={(event) => setTyped(event.target.value)}
           />
-          <Button type="submit">
-            {sets.data?.some((saved) => saved.name === name.trim()) ? "Replace" : "Save"}
+          <Button type="submit" disabled={change.isPending}>
+            {sets.data?.some(({ name }) => name === typed.trim()) ? "Replace" : "Save"}
           </Button>
         </form>
       )}
-      <ErrorNotice error={sets.error ?? save.error ?? remove.error} />
+      <ul className="plain-list lost-sets" aria-live="polite">
+        {lost.map((set, index) => (
+          <li key={index}>
+            <span>
+              {set.fate} {set.name}.
+            </span>
+            <Button
+              variant="quiet"
+              aria-label={`Restore ${set.name}`}
+              disabled={change.isPending}
+              onClick={() => change.mutate({ ...set, restores: set })}
+            >
+              Restore
+            </Button>
+          </li>
+        ))}
+      </ul>
+      <ErrorNotice error={sets.error ?? change.error} />
     </fieldset>
   );
 }

@@ -1,6 +1,6 @@
 /** Cutoffs in the page's address: `?max_rho_rna=0.2&exclude_donors=A&exclude_donors=B`. */
 
-import type { Cutoffs, LimitName } from "../types";
+import type { Cutoffs, Dashboard, LimitName } from "../types";
 
 export const NO_CUTOFFS: Cutoffs = {
   max_rho_rna: null,
@@ -42,6 +42,17 @@ export function readCutoffs(query: URLSearchParams): Cutoffs {
     return [key, text && Number.isFinite(Number(text)) ? Number(text) : text];
   });
   return Object.fromEntries(entries) as Cutoffs;
+}
+
+export const EXCLUSIONS = ["exclude_donors", "exclude_cell_types"] as const;
+
+/** With the run's keys in place of bare names, so that `cluster 1` stays this run's cluster 1. */
+export function keyed(cutoffs: Cutoffs, keys: Dashboard["keys"] = {}): Cutoffs {
+  const lists = EXCLUSIONS.map((field) => {
+    const keyOf = new Map(Object.entries(keys[field] ?? {}));
+    return [field, [...new Set(cutoffs[field].map((name) => keyOf.get(name) ?? name))]];
+  });
+  return { ...cutoffs, ...Object.fromEntries(lists) };
 }
 
 export function withCutoffs(query: URLSearchParams, cutoffs: Cutoffs) {

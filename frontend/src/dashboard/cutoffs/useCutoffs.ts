@@ -1,7 +1,7 @@
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { useSearchParams } from "react-router";
-import type { Cutoffs } from "../types";
-import { readCutoffs, same, withCutoffs } from "./address";
+import type { Cutoffs, Dashboard } from "../types";
+import { keyed, readCutoffs, same, withCutoffs } from "./address";
 
 export interface Cutter {
   cutoffs: Cutoffs;
@@ -12,12 +12,16 @@ export interface Cutter {
   redo?: () => void;
 }
 
-const TYPED_INTO = "textarea, input:not([type=checkbox], [type=radio])";
+/** These have an undo of their own. A cutoff's box shows the cutoffs, and so follows theirs. */
+const TYPED_INTO = "textarea, input:not([type=checkbox], [type=radio], .controls .number-input)";
+
+export const isUndoKey = (event: Pick<KeyboardEvent, "ctrlKey" | "metaKey" | "key">) =>
+  (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
 
 /** The cutoffs, which live in the page's address, and the steps that led to them. */
-export function useCutoffs(): Cutter {
+export function useCutoffs(keys?: Dashboard["keys"]): Cutter {
   const [query, setQuery] = useSearchParams();
-  const now = useMemo(() => readCutoffs(query), [query]);
+  const now = useMemo(() => keyed(readCutoffs(query), keys), [query, keys]);
   const [steps, setSteps] = useState({ past: [] as Cutoffs[], future: [] as Cutoffs[] });
   const [dragged, preview] = useState<Partial<Cutoffs>>();
 
@@ -36,7 +40,7 @@ export function useCutoffs(): Cutter {
   const redo = later && (() => go(later, [...past, now], future.slice(1)));
 
   const onKey = useEffectEvent((event: KeyboardEvent) => {
-    if (!(event.ctrlKey || event.metaKey) || event.key.toLowerCase() !== "z") return;
+    if (!isUndoKey(event) || event.defaultPrevented) return;
     if ((event.target as Element).matches(TYPED_INTO)) return;
     event.preventDefault();
     (event.shiftKey ? redo : undo)?.();

@@ -1,4 +1,3 @@
-import { useState } from "react";
 import { api, type Schemas } from "../../api/client";
 import { Button, Card, Field, toggled } from "../../ui";
 import { same } from "../cutoffs/address";
@@ -6,9 +5,11 @@ import type { Cutter } from "../cutoffs/useCutoffs";
 import { Figure } from "../figures/Figure";
 import { JobStatus, useJob } from "../jobs";
 import { capitalised, runPath, type Frame, type Scope } from "../types";
+import { useKept } from "../useKept";
 
 type Contrast = Schemas["Contrast"];
 type By = Contrast["by"];
+type Tested = { job: string; contrast: Contrast };
 
 export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
   const { runId, dashboard, cutoffs } = scope;
@@ -25,12 +26,17 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
     second: names[by].slice(1, 2),
     within: null as string | null,
   });
-  const [groups, setGroups] = useState(startOf(kinds[0] ?? "donor"));
-  const [modality, setModality] = useState(dashboard.with_features[0] ?? "rna");
+  // Groups and answers belong to the tables that they were made with.
+  const kept = `differential/${dashboard.labelling}`;
+  const [groups, setGroups] = useKept(runId, `${kept}/groups`, startOf(kinds[0] ?? "donor"));
+  const [modality, setModality] = useKept(runId, "features", dashboard.with_features[0] ?? "rna");
+  const [tested, setTested] = useKept<Tested | null>(runId, `${kept}/job`, null);
   const contrast = { ...groups, modality, cutoffs: { ...cutoffs, [`max_rho_${modality}`]: null } };
 
-  const start = api.useMutation("post", "/api/runs/{run_id}/differential");
-  const job = useJob(start);
+  const start = api.useMutation("post", "/api/runs/{run_id}/differential", {
+    onSuccess: ({ id }, { body }) => setTested({ job: id, contrast: body }),
+  });
+  const job = useJob(start, tested?.job);
   const frame = job.result?.frame as Frame | undefined;
   const title = "What a cutoff does to a comparison";
 
@@ -145,7 +151,7 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
         <div className="stack tight">
           <JobStatus job={job} label="Testing features" />
           {frame && <Figure frame={frame} cutter={cutter} limits={dashboard.limits} />}
-          {frame && !same(start.variables?.body, contrast) && (
+          {frame && !same(tested?.contrast, contrast) && (
             <p className="small" role="status">
               The groups or other cutoffs have changed since this was drawn. Test again to update
               it.

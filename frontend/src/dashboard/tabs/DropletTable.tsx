@@ -1,8 +1,9 @@
 import { useState } from "react";
 import { body, client, type Schemas } from "../../api/client";
-import { Button, ErrorNotice, formatCount } from "../../ui";
+import { Button, ErrorNotice, Notice, formatCount } from "../../ui";
 import { SortHeader, type Order } from "../SortHeader";
 import { capitalised, runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
 import { useLatest } from "../useLatest";
 import { DropletDialog, formatValue } from "./DropletDialog";
 
@@ -10,13 +11,13 @@ const PAGE = 25;
 type Show = NonNullable<Schemas["ListingRequest"]["show"]>;
 
 export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: Scope }) {
-  const [filter, setFilter] = useState({ search: "", show: "all" as Show });
-  const [order, setOrder] = useState<Order>({ sort: "barcode", descending: false });
-  const [everyColumn, setEveryColumn] = useState(false);
+  const [filter, setFilter] = useKept(runId, "search", { search: "", show: "all" as Show });
+  const [order, setOrder] = useKept<Order>(runId, "order", { sort: "barcode", descending: false });
+  const [everyColumn, setEveryColumn] = useKept(runId, "every column", false);
   const [opened, setOpened] = useState<Schemas["Droplet"]>();
   // Any other change leads back to the first page.
   const listing = JSON.stringify([filter, order, cutoffs]);
-  const [paging, setPaging] = useState({ listing, offset: 0 });
+  const [paging, setPaging] = useKept(runId, "page", { listing, offset: 0 });
   const offset = paging.listing === listing ? paging.offset : 0;
 
   const request = { ...filter, ...order, cutoffs, offset, limit: PAGE };
@@ -113,6 +114,7 @@ export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: 
           </tbody>
         </table>
       </div>
+      {page.data?.note && <Notice tone="info">{page.data.note}</Notice>}
       <div className="row spread">
         <p className="muted small">
           Open a barcode for its evidence. ≈ marks an estimate that is mostly the run's prior.
@@ -121,7 +123,7 @@ export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: 
           <span role="status" className="small">
             {total
               ? `${formatCount(offset + 1)}–${formatCount(Math.min(offset + PAGE, total))} of ${formatCount(total)}`
-              : page.data && "No droplet matches."}
+              : page.data && !page.data.note && "No droplet matches."}
           </span>
           <Button disabled={!offset} onClick={() => setPaging({ listing, offset: offset - PAGE })}>
             Previous

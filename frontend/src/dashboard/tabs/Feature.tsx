@@ -5,13 +5,14 @@ import { Button, Card, ErrorNotice, Loading } from "../../ui";
 import type { Cutter } from "../cutoffs/useCutoffs";
 import { Figure } from "../figures/Figure";
 import { runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
 import { useLatest } from "../useLatest";
 
 export function Feature({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
   const { runId, dashboard, cutoffs } = scope;
   const params = runPath(runId);
   const [typed, setTyped] = useState("");
-  const [chosen, setChosen] = useState<string>();
+  const [chosen, setChosen] = useKept(runId, "feature", "");
   const list = useId();
   const features = "/api/runs/{run_id}/features";
   const top = api.useQuery("get", features, { params: { ...params, query: { search: "" } } });
@@ -21,7 +22,7 @@ export function Feature({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
     { params: { ...params, query: { search: typed } } },
     { placeholderData: keepPreviousData },
   );
-  const name = chosen ?? top.data?.[0];
+  const name = chosen || top.data?.[0];
   const frame = useLatest({ name, cutoffs }, async () =>
     name
       ? body(client.POST("/api/runs/{run_id}/feature", { params, body: { name, cutoffs } }))
@@ -35,7 +36,7 @@ export function Feature({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
           className="row"
           onSubmit={(event) => {
             event.preventDefault();
-            setChosen(typed.trim() || undefined);
+            setChosen(typed.trim());
           }}
         >
           <input

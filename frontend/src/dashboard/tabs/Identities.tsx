@@ -4,6 +4,7 @@ import { Card, Field, formatCount, formatPercent } from "../../ui";
 import { upload } from "../../uploads/tus";
 import { JobStatus, useJob } from "../jobs";
 import { capitalised, runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
 
 interface Match {
   donor: string;
@@ -21,6 +22,8 @@ const described = (name: string | null, agreement: number | null) =>
 export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope }) {
   const offered = mine && dashboard.donors.some(({ status }) => status === "learned");
   const runs = api.useQuery("get", "/api/runs", {}, { enabled: offered });
+  const others = runs.data?.filter((run) => run.mine && run.state === "done" && run.id !== runId);
+  const [last, setLast] = useKept<{ job?: string; against?: string }>(runId, "identities", {});
   const start = useMutation({
     mutationFn: async (against: File[] | string) => {
       const candidates: Schemas["Candidates"] = Array.isArray(against)
@@ -29,13 +32,16 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
       const params = runPath(runId);
       return body(client.POST("/api/runs/{run_id}/identities", { params, body: candidates }));
     },
+    onSuccess: (job, against) =>
+      setLast({
+        job: job.id,
+        against: Array.isArray(against)
+          ? against.map((file) => file.name).join(", ")
+          : others?.find(({ id }) => id === against)?.name,
+      }),
   });
-  const job = useJob(start);
+  const job = useJob(start, last.job);
   const matches = job.result?.matches as Match[] | undefined;
-  const others = runs.data?.filter((run) => run.mine && run.state === "done" && run.id !== runId);
-  const against = Array.isArray(start.variables)
-    ? start.variables.map((file) => file.name).join(", ")
-    : others?.find(({ id }) => id === start.variables)?.name;
   if (!offered) return null;
   return (
     <Card
@@ -69,7 +75,7 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
       <JobStatus job={job} label="Matching donors" />
       {matches && (
         <table aria-label="Matches of the learned donors">
-          <caption className="muted small">Against {against}</caption>
+          <caption className="muted small">Against {last.against}</caption>
           <thead>
             <tr>
               {["Donor", "Match", "Closest", "Runner-up", "Sites"].map((title) => (

@@ -1,22 +1,22 @@
-import { useState } from "react";
 import { body, client } from "../../api/client";
 import { Card, ErrorNotice, plural } from "../../ui";
 import { changedFrom } from "../cutoffs/address";
 import { NumberInput } from "../cutoffs/NumberInput";
 import { runLink } from "../links";
 import { runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
 import { useLatest } from "../useLatest";
 
 export function Matched({ scope: { runId, dashboard, cutoffs } }: { scope: Scope }) {
-  const [threshold, setThreshold] = useState(dashboard.middle_rho);
+  const [threshold, setThreshold] = useKept(runId, "threshold", dashboard.middle_rho);
   const query = { threshold, cutoffs: JSON.stringify(changedFrom(cutoffs)) };
-  const matched = useLatest({ query, types: dashboard.cell_types }, () =>
+  const matched = useLatest({ query, labelling: dashboard.labelling }, () =>
     body(client.GET("/api/runs/{run_id}/matched", { params: { ...runPath(runId), query } })),
   );
   return (
     <Card
       title="Matched low- and high-ambient groups"
-      help={`Kept singlets on either side of a threshold in every modality, paired by ${dashboard.cell_type_noun} and depth. Run an analysis on each group to see what the soup does to it.`}
+      help={`Kept singlets on either side of a threshold in every modality, paired by ${dashboard.cell_type_noun} and depth; cells with no ${dashboard.cell_type_noun} take no part. Run an analysis on each group to see what the soup does to it.`}
     >
       <div className="row">
         Part them at ρ =
