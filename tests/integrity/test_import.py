@@ -1,27 +1,24 @@
 """`import` takes whole folders of every shape, and refuses damaged ones."""
 
-import shutil
-from pathlib import Path
-
 import pytest
+from fastapi.testclient import TestClient
 
 import ambiscope
 from ambiscope.core.simulation import PRESETS, simulate
+from ambiscope.server.app import create_app
 from ambiscope.store import accounts, results
 from ambiscope.store.database import open_store
-from tests.integrity.damages import DAMAGES, PREFIXED, corrected
+from tests.integrity.damages import DAMAGES, PREFIXED, corrected, halved
+from tests.integrity.released import unpack_released_runs
 from tests.service.pools import row_counts
 from tests.service.servers import isolated_config
 
-# Written by release 0.1.0, from one simulated pool of 45 nuclei.
-RELEASED = Path(__file__).with_name("runs-0.1.0.tar.xz")
 SINGLETS = {"multiome": 35, "matrix": 45, "cellsnp": 32, "learned": 30}
 
 
 @pytest.fixture
 def released(tmp_path):
-    shutil.unpack_archive(RELEASED, tmp_path, filter="data")
-    return tmp_path
+    return unpack_released_runs(tmp_path)
 
 
 @pytest.fixture(scope="module")
@@ -80,3 +77,16 @@ def test_a_barcode_that_the_counts_lack_is_an_error_and_not_a_row_of_zeros(relea
     for read in (review.anndata, lambda: review.feature(gene)):
         with pytest.raises(ambiscope.InputError, match=r"counts lack \d+ of the barcodes"):
             read()
+
+
+@pytest.mark.parametrize("file", ["summary.json", "profiles.npz", "counts/barcodes.npy"])
+def test_a_stored_run_that_is_damaged_shows_no_server_path(store, user, released, file):
+    run = results.import_run(store, user, released / "learned", "A run")
+    halved(file)(store.folders.result(run.id))
+    token = accounts.issue_token(store, user, "api", "tests", None)[1]
+    client = TestClient(create_app(store), "http://localhost")
+    url, headers = f"/api/runs/{run.id}/dashboard", {"Authorization": f"Bearer {token}"}
+    problem = client.get(url, headers=headers).json()
+    assert problem["file"] == "This run"
+    assert "damaged" in problem["cause"]
+    assert str(store.folders.root) not in str(problem)

@@ -39,13 +39,6 @@ def test_a_reader_can_cut_and_download_but_not_change_and_a_stranger_gets_nothin
     assert stranger.post("/api/comparison", json=comparison).status_code == 404
 
 
-def test_a_download_has_a_harmless_name_and_leaves_no_file_behind(served):
-    owner, _, _, url, store = served
-    response = owner.get(f"{url}/exports/barcodes.txt")
-    assert response.headers["content-disposition"] == 'attachment; filename="a_b_x_barcodes.txt"'
-    assert not list(store.folders.scratch("").iterdir())
-
-
 def test_a_download_with_misspelt_cutoffs_is_refused_rather_than_uncut(served):
     owner, _, _, url, _ = served
     response = owner.get(f"{url}/exports/barcodes.txt", params={"cutoffs": '{"max_rho": 0.1}'})

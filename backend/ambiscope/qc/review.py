@@ -157,7 +157,12 @@ class Review:
 
     def export(self, name: str, path: File | None = None) -> Path:
         """Write one of the dashboard's downloads, such as "barcodes.csv" or "report.html"."""
-        source = Source(self._board, self._selection, self.run.folder.resolve().name)
+        folder = self.run.folder.resolve()
+
+        def locate(file: str) -> str:
+            return str(folder / file) if (folder / file).exists() else file
+
+        source = Source(self._board, self._selection, folder.name, locate)
         write_export(name, source, Path(path or name))
         return Path(path or name)
 

@@ -27,6 +27,7 @@ from ambiscope.server import (
 from ambiscope.server.dependencies import bearer_scheme
 from ambiscope.server.guard import Guard
 from ambiscope.server.problems import handle_errors
+from ambiscope.server.query import refuse_unknown_parameters
 from ambiscope.store import accounts, housekeeping
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem
@@ -53,6 +54,7 @@ def api() -> FastAPI:
         docs_url=None,  # these pages load their scripts from a CDN
         redoc_url=None,
         lifespan=_background_work,
+        dependencies=[Depends(refuse_unknown_parameters)],
         generate_unique_id_function=lambda route: route.name,
         responses={"4XX": {"model": Problem}},
     )

@@ -5,7 +5,7 @@ from fastapi.responses import FileResponse
 
 from ambiscope.server.dependencies import CurrentUser, FinishedRun, TheStore
 from ambiscope.store.errors import not_found
-from ambiscope.store.results import DOWNLOADS, OWNER_DOWNLOADS
+from ambiscope.store.results import DOWNLOADS, OWNER_DOWNLOADS, download_name
 
 router = APIRouter(prefix="/runs/{run_id}/results", tags=["results"])
 
@@ -22,4 +22,6 @@ def get_result(name: str, run: FinishedRun, store: TheStore, user: CurrentUser) 
     if name not in list_results(run, store, user):
         raise not_found("result")
     path = store.folders.result(run.id) / name
-    return FileResponse(path, filename=name, media_type="application/octet-stream")
+    return FileResponse(
+        path, filename=download_name(run, name), media_type="application/octet-stream"
+    )

@@ -15,6 +15,7 @@ from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.profiles import PROFILES
 from ambiscope.qc.droplets import tested_doublets
+from ambiscope.qc.exports.tables import safe_file_name
 from ambiscope.qc.integrity import check_run
 from ambiscope.store.database import Store
 from ambiscope.store.droplets import insert_droplets
@@ -42,6 +43,11 @@ class Overview(BaseModel):
         if not self.donors and not self.calls["doublet"]:
             self.calls["doublet"] = None
         return self
+
+
+def download_name(run: Run, file: str) -> str:
+    """With part of the run's id, since runs may share a name."""
+    return f"{safe_file_name(run.name)}_{run.id[:8]}_{file}"
 
 
 def overview_of(result: run_folder.Run) -> Overview:

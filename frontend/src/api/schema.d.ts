@@ -1247,6 +1247,8 @@ export interface components {
             columns: components["schemas"]["Column"][];
             /** Exports */
             exports: components["schemas"]["ExportView"][];
+            /** File Prefix */
+            file_prefix: string;
         };
         /** DonorRequest */
         DonorRequest: {
@@ -3625,7 +3627,39 @@ export interface operations {
     export: {
         parameters: {
             query?: {
-                /** @description The cutoffs, as JSON. */
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
             };
             header?: never;
@@ -3660,7 +3694,39 @@ export interface operations {
             query: {
                 /** @description Parts low from high ambient. */
                 threshold: number;
-                /** @description The cutoffs, as JSON. */
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
             };
             header?: never;
@@ -3696,7 +3762,39 @@ export interface operations {
             query: {
                 /** @description Parts low from high ambient. */
                 threshold: number;
-                /** @description The cutoffs, as JSON. */
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
             };
             header?: never;

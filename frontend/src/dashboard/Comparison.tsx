@@ -27,6 +27,9 @@ export function Comparison() {
   const tallies = Object.values(compared).map(({ tally }) => tally);
   const sum = (key: "kept" | "dropped") => tallies.reduce((total, each) => total + each[key], 0);
   const limits = answer.data?.limits ?? [];
+  // Some of each run's id, as much as a file's name has room for.
+  const marks = request.runs.map((id) => id.slice(0, request.runs.length > 12 ? 3 : 8));
+  const prefix = `comparison_${marks.join("-")}_`;
 
   return (
     <Page title="Compare runs" width="full">
@@ -56,7 +59,7 @@ export function Comparison() {
           {tallies.length > 0 && (
             <div className="figures">
               {answer.data?.frames.map((frame) => (
-                <Figure key={frame.id} {...{ frame, cutter, limits }} />
+                <Figure key={frame.id} {...{ frame, cutter, limits, prefix }} />
               ))}
             </div>
           )}

@@ -133,6 +133,7 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
                 <Figure
                   key={frame.id}
                   frame={frame}
+                  prefix={dashboard.file_prefix}
                   patch={view.data?.patches[frame.id]}
                   cutter={cutter}
                   limits={dashboard.limits}

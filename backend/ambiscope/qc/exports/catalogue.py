@@ -7,7 +7,7 @@ from typing import Literal
 
 from ambiscope.base.errors import InputError
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.exports import prose, tables
+from ambiscope.qc.exports import prose, scripts, tables
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.selection import Selection
 
@@ -19,6 +19,7 @@ class Source:
     board: Board
     selection: Selection
     name: str
+    locate: scripts.Locate
 
 
 Writer = Callable[[Source, Path], object]
@@ -40,6 +41,10 @@ def _of_selection(write: Callable[[Selection, Path], None]) -> Writer:
 
 def _text(make: Callable[[Selection], str]) -> Writer:
     return lambda source, path: path.write_text(make(source.selection).rstrip() + "\n", "utf-8")
+
+
+def _script(make: Callable[[Droplets, scripts.Locate], str]) -> Writer:
+    return lambda source, path: path.write_text(make(source.board.droplets, source.locate), "utf-8")
 
 
 def _h5ad(source: Source, path: Path) -> None:
@@ -113,15 +118,15 @@ EXPORTS = (
         "load_scanpy.py",
         "For the record",
         "scanpy",
-        "Joins the droplet table to an AnnData.",
-        _text(prose.scanpy_snippet),
+        "Loads the kept droplets as an AnnData, from the two files that it names.",
+        _script(scripts.scanpy_script),
     ),
     Export(
         "load_seurat.R",
         "For the record",
         "Seurat",
-        "Joins the droplet table to a Seurat object.",
-        _text(prose.seurat_snippet),
+        "Loads the kept droplets as a Seurat object, from the two files that it names.",
+        _script(scripts.seurat_script),
     ),
 )
 

@@ -1,4 +1,4 @@
-"""A methods paragraph, and code that takes the droplet table into scanpy and Seurat."""
+"""A methods paragraph."""
 
 from collections.abc import Sequence
 
@@ -58,40 +58,3 @@ def methods(selection: Selection) -> str:
     if excluded := selection.left_out:
         rule += f", leaving out {_listed(excluded)}"
     return " ".join([*sentences, f"{rule}; {len(selection.rows):,} remained."])
-
-
-def _covariates(selection: Selection) -> list[str]:
-    return [f"rho_{m}" for m in selection.droplets.modalities]
-
-
-def scanpy_snippet(selection: Selection) -> str:
-    return f"""\
-import pandas as pd
-import scanpy as sc
-
-adata = sc.read_10x_h5("raw_feature_bc_matrix.h5", gex_only=False)
-table = "droplets.csv"  # the droplet table that you downloaded
-qc = pd.read_csv(table, index_col="barcode", dtype={{"barcode": str}})
-prefix = ""  # such as "sample1_", if your cell names have one
-qc = qc[qc["kept"]].rename(index=lambda barcode: prefix + barcode)
-
-adata = adata[adata.obs_names.isin(qc.index)].copy()
-adata.obs = adata.obs.join(qc, rsuffix="_ambiscope")
-# Give your tests {" and ".join(_covariates(selection))} as a covariate.
-"""
-
-
-def seurat_snippet(selection: Selection) -> str:
-    covariates = ", ".join(f'"{name}"' for name in _covariates(selection))
-    return f"""\
-table <- "droplets.csv"  # the droplet table that you downloaded
-qc <- read.csv(table, colClasses = c(barcode = "character"))
-prefix <- ""  # such as "sample1_", if your cell names have one
-rownames(qc) <- paste0(prefix, qc$barcode)
-qc <- qc[as.logical(qc$kept), ]
-
-object <- subset(object, cells = intersect(colnames(object), rownames(qc)))
-object <- AddMetaData(object, qc[colnames(object), ])
-# With the ambient fraction as a covariate:
-# FindAllMarkers(object, test.use = "LR", latent.vars = c({covariates}))
-"""

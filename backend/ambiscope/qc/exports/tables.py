@@ -10,7 +10,8 @@ import pandas as pd
 from ambiscope.qc.listing import droplet_table
 from ambiscope.qc.selection import Selection
 
-_FORMULA = r"^(?=[=+\-@\t\r])"
+# '+a gets an apostrophe as +a does, so that a reader can always take one off.
+FORMULA = r"'*[-=+@\t\r]"
 
 
 def lines(barcodes: Iterable[str]) -> str:
@@ -22,7 +23,7 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
     safe = {}
     for name in table.select_dtypes(object):
         risky = {
-            text: f"'{text}" for text in table[name].dropna().unique() if re.match(_FORMULA, text)
+            text: f"'{text}" for text in table[name].dropna().unique() if re.match(FORMULA, text)
         }
         if risky:
             safe[str(name)] = table[name].replace(risky)

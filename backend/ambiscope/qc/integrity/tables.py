@@ -7,6 +7,7 @@ import pandas as pd
 
 from ambiscope.base.columns import CALL_POSTERIOR, CALLS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
 from ambiscope.base.counts import MODALITIES
+from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.integrity.damage import ROUNDING, Damage, refuse_rows, require, require_files
 
@@ -17,10 +18,14 @@ _CLASSES = ("empty", "singlet", "doublet")
 
 
 def check_tables(run: Run) -> None:
-    for name in ("droplets.tsv", "donors.tsv"):
-        _check_lines(run, name)
-    _check_values(run.droplets, "droplets.tsv", DROPLET_COLUMNS)
-    _check_values(run.donors, "donors.tsv", DONOR_COLUMNS)
+    for name, columns in (("droplets", DROPLET_COLUMNS), ("donors", DONOR_COLUMNS)):
+        _check_lines(run, f"{name}.tsv")
+        try:
+            table = getattr(run, name)
+        except InputError:
+            _explain_unreadable(run, f"{name}.tsv", columns)
+            raise
+        _check_values(table, f"{name}.tsv", columns)
     _check_calls(run.droplets)
     _check_summary(run)
     _check_estimates(run)
@@ -45,6 +50,17 @@ def _check_lines(run: Run, name: str) -> None:
     except (UnicodeDecodeError, csv.Error):
         raise Damage(f"Its {name} is not a table in UTF-8.") from None
     require(path.read_bytes().endswith(b"\n"), f"Its {name} was cut short in its last line.")
+
+
+def _explain_unreadable(run: Run, name: str, columns: tuple[Column, ...]) -> None:
+    text = pd.read_csv(run.folder / name, sep="\t", dtype=str, keep_default_na=False)
+    for column in columns:
+        if column.name in text and column.kind != "text":
+            cells = text[column.name]
+            wrong = (cells != "") & pd.to_numeric(cells, errors="coerce").isna()
+            refuse_rows(text, wrong, f"In {name}, {column.name} is {{{column.name}}}, not a number")
+    for column in columns:
+        require(column.name in text, f"Its {name} has no column {column.name}.")
 
 
 def _check_values(table: pd.DataFrame, name: str, columns: tuple[Column, ...]) -> None:

@@ -2,10 +2,14 @@
 
 from typing import Annotated
 
-from fastapi import Depends, Query
+from fastapi import Depends, Query, Request
+from pydantic import ConfigDict, Field
 
+from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Cutoffs, parse_cutoffs
 from ambiscope.qc.figures.board import Board
+from ambiscope.qc.rosters import matched
+from ambiscope.qc.selection import Selection
 from ambiscope.server.dependencies import FinishedRun, TheStore
 from ambiscope.store.boards import board_of
 
@@ -14,11 +18,25 @@ def _board(run: FinishedRun, store: TheStore) -> Board:
     return board_of(store, run)
 
 
-async def _cutoffs(
-    cutoffs: Annotated[str, Query(description="The cutoffs, as JSON.")] = "{}",
-) -> Cutoffs:
-    return parse_cutoffs(cutoffs)
-
-
 TheBoard = Annotated[Board, Depends(_board)]
-LinkedCutoffs = Annotated[Cutoffs, Depends(_cutoffs)]
+
+
+class _CutoffsQuery(Cutoffs):
+    model_config = ConfigDict(extra="ignore")  # the route has parameters of its own
+
+    cutoffs: str = Field("{}", description="The cutoffs as JSON. Plain parameters override it.")
+
+
+def _selection(
+    query: Annotated[_CutoffsQuery, Query()], request: Request, board: TheBoard
+) -> Selection:
+    plain = query.model_dump(include=request.query_params.keys() & Cutoffs.model_fields.keys())
+    # A saved set may name the groups of other runs, but a name that was typed for this one may not.
+    for group in matched(Cutoffs(**plain), board.droplets)[1]:
+        cause = f"{group.exclusion} has {group.name[:60]!r}, which this run lacks."
+        remedy = "Check the spelling, and repeat the parameter for each name."
+        raise InputError("unknown_name", None, cause, remedy)
+    return Selection(board.droplets, parse_cutoffs(query.cutoffs).model_copy(update=plain))
+
+
+LinkedSelection = Annotated[Selection, Depends(_selection)]

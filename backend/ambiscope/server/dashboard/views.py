@@ -18,7 +18,9 @@ from ambiscope.qc.selection import Selection
 from ambiscope.qc.suggestion import ADVICE, Suggestion, suggestions
 from ambiscope.qc.tally import Tally, tally
 from ambiscope.server.dashboard.dependencies import TheBoard
+from ambiscope.server.dependencies import FinishedRun
 from ambiscope.server.fields import Body, View
+from ambiscope.store.results import download_name
 
 router = APIRouter()
 
@@ -56,10 +58,11 @@ class Dashboard(View):
     sections: dict[Section, str]
     columns: list[Column]  # those that are not wholly missing
     exports: list[ExportView]
+    file_prefix: str  # starts the name of each download
 
 
 @router.get("/dashboard")
-def get_dashboard(board: TheBoard) -> Dashboard:
+def get_dashboard(run: FinishedRun, board: TheBoard) -> Dashboard:
     droplets = board.droplets
     colours = donor_colours(droplets)
     return Dashboard(
@@ -85,6 +88,7 @@ def get_dashboard(board: TheBoard) -> Dashboard:
         sections={s: title for s, title in SECTIONS.items() if s != "soup" or board.soup.profiles},
         columns=[column for column in DROPLET_COLUMNS if droplets.has(column.name)],
         exports=[ExportView.model_validate(e) for e in offered_exports(droplets).values()],
+        file_prefix=download_name(run, ""),
     )
 
 

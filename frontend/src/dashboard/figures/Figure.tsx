@@ -12,10 +12,12 @@ interface Props {
   patch?: Patch;
   cutter: Cutter;
   limits: Limit[];
+  /** Starts the name of its SVG. */
+  prefix: string;
 }
 
 /** Any of the server's figures. It is drawn only while it is on the screen. */
-export function Figure({ frame, patch, cutter, limits }: Props) {
+export function Figure({ frame, patch, cutter, limits, prefix }: Props) {
   const plot = useRef<HTMLDivElement>(null);
   const [visible, setVisible] = useState(false);
   const [width, setWidth] = useState(0);
@@ -68,7 +70,7 @@ export function Figure({ frame, patch, cutter, limits }: Props) {
         <Button
           variant="quiet"
           aria-label={`SVG of ${frame.title}`}
-          onClick={() => void saveSvg(frame, patch, cutter.cutoffs)}
+          onClick={() => void saveSvg(frame, patch, cutter.cutoffs, prefix)}
         >
           SVG
         </Button>

@@ -63,7 +63,7 @@ export const erase = (element: HTMLElement) => Plotly.purge(element);
 const plain = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 
 /** The figure as a file of its own, with its title and its cutoffs drawn in. */
-export function saveSvg(frame: Frame, patch: Patch | undefined, cutoffs: Cutoffs) {
+export function saveSvg(frame: Frame, patch: Patch | undefined, cutoffs: Cutoffs, prefix: string) {
   const shapes = (frame.handles ?? []).flatMap(({ cutoff, axis }) => {
     const value = cutoffs[cutoff as LimitName];
     const across = axis === "x" ? "y" : "x";
@@ -85,7 +85,7 @@ export function saveSvg(frame: Frame, patch: Patch | undefined, cutoffs: Cutoffs
     { data: tracesOf(frame, patch), layout: layout as Partial<Layout> },
     {
       format: "svg",
-      filename: frame.id,
+      filename: prefix + frame.id,
       width: 720,
       height: Number(frame.layout.height ?? 380) + 50,
     },

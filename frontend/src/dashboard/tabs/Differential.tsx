@@ -150,7 +150,14 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
         </form>
         <div className="stack tight">
           <JobStatus job={job} label="Testing features" />
-          {frame && <Figure frame={frame} cutter={cutter} limits={dashboard.limits} />}
+          {frame && (
+            <Figure
+              frame={frame}
+              cutter={cutter}
+              limits={dashboard.limits}
+              prefix={dashboard.file_prefix}
+            />
+          )}
           {frame && !same(tested?.contrast, contrast) && (
             <p className="small" role="status">
               The groups or other cutoffs have changed since this was drawn. Test again to update

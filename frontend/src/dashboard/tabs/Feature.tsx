@@ -58,7 +58,12 @@ export function Feature({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
       <ErrorNotice error={frame.error ?? top.error} />
       {frame.pending && frame.request?.name !== name && <Loading>Reading its counts…</Loading>}
       {frame.data && !frame.error && (
-        <Figure frame={frame.data} cutter={cutter} limits={dashboard.limits} />
+        <Figure
+          frame={frame.data}
+          cutter={cutter}
+          limits={dashboard.limits}
+          prefix={dashboard.file_prefix}
+        />
       )}
     </Card>
   );
