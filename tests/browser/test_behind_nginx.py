@@ -1,6 +1,7 @@
 """A lab's server: accounts on PostgreSQL and Redis, behind the manual's nginx, under a prefix."""
 
 import random
+import re
 import secrets
 from contextlib import contextmanager
 
@@ -89,7 +90,8 @@ def stopped(process):
 def add_matrix(page, folder):
     (folder / "raw.h5").write_bytes(MATRIX)
     go(page, "New run")
-    choose_files(page, folder / "raw.h5")
+    with page.expect_response("**/api/intake/checks"):
+        choose_files(page, folder / "raw.h5")
 
 
 def start_slow_upload(page, folder):
@@ -115,7 +117,12 @@ def test_a_paused_upload_waits_for_its_owner_and_never_reaches_the_next_user(
         shows(page, user)
 
     expire_and_sign_in(ann, "Runs")
-    expect(button(page, "Resume")).to_be_visible()
+    held = []
+    page.route("**/api/uploads/*", lambda route: held.append(route), times=1)
+    button(page, "Resume").click()
+    expect(page.get_by_text("Nothing is getting through.")).to_be_visible()
+    button(page, "Pause").click()
+    held.pop().abort()
     expire_and_sign_in(bob, "Storage")
     go(page, "Runs")
     expect(link(page, "Start with your files")).to_be_visible()
@@ -195,6 +202,7 @@ def test_an_outage_is_told_changes_nothing_later_and_ends_by_itself(
         limit_uploads(devtools, -1)
         expect(page.get_by_text("Waiting for the server.")).to_be_visible()
         expect(page.get_by_text("B/s")).to_have_count(0)
+        expect(page.get_by_role("img", name="Not yet sent")).to_be_visible()
         assert_accessible(page, "offline-upload")
     finally:
         lab.start()
@@ -218,10 +226,15 @@ def test_the_quota_refuses_a_runs_files_together_and_says_what_to_free(
     assert [file["id"] for file in ann.json("GET", "/api/files")] == [old]
 
     ann.json("DELETE", f"/api/files/{old}")
-    button(page, "Skip the checks").click()
-    assert len(ann.run(started_run(page))["inputs"]) == 2
+    limit_uploads(page.context.new_cdp_session(page), 5_000)
+    with page.expect_request(lambda request: request.method == "PATCH"):
+        button(page, "Skip the checks").click()
+    assert ann.json("GET", "/api/account/usage")["uploads"] == 190_000 + len(MATRIX)
+    button(page, "Pause").click()
+    with page.expect_response(lambda response: response.request.method == "DELETE"):
+        button(page, "Give up").click()
     go(page, "Storage")
-    expect(card(page, "Disk use")).to_contain_text("Room left810 kB")
+    expect(card(page, "Disk use")).to_contain_text(re.compile("Room left(3.81|4) MB"))
 
 
 def test_a_shared_run_is_marked_for_both_and_read_by_one(

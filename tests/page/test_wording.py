@@ -1,10 +1,12 @@
 """No words of pydantic's or Starlette's reach users."""
 
 import pytest
+from fastapi.testclient import TestClient
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Settings, validated
 from ambiscope.qc.cutoffs import parse_cutoffs
+from ambiscope.store import files
 from ambiscope.store.config import load_config
 
 ID = "0" * 16
@@ -15,12 +17,12 @@ ID = "0" * 16
     [
         ("POST /comparison", {"runs": [ID] * 49}, "list of runs is too long. Give at most 48."),
         ("POST /comparison", {"runs": ["0a"]}, "A link may have been cut short."),
-        ("POST /comparison", {"runs": ID}, "“runs” cannot be used. Give a list."),
-        ("POST /comparison", {}, "“runs” is missing. Give it a value."),
+        ("POST /comparison", {"runs": ID}, "runs cannot be used. Give a list."),
+        ("POST /comparison", {}, "no value for runs. Give it a value."),
         ("POST /account/tokens", {"name": "a\tb"}, "Write it on one line, without tabs."),
-        ("POST /account/tokens", {"name": "  "}, "“name” cannot be used. Fill it in."),
+        ("POST /account/tokens", {"name": "  "}, "name cannot be used. Fill it in."),
         ("POST /account/tokens", {"name": "a" * 201}, "Use at most 200 characters."),
-        ("POST /runs", {"nmae": 1}, "not a known name. Check its spelling, or leave it out."),
+        ("POST /runs", {"nmae": 1}, "called nmae. Check its spelling, or leave it out."),
         ("POST /runs", {"settings": {"umi_tag": "U"}}, "a letter or digit, such as CB."),
         ("POST /runs", {"settings": {"pool_size": 2.5}}, "Give a whole number."),
         ("POST /runs", {"settings": {"min_r2": 7}}, "Give 1 or less."),
@@ -40,6 +42,19 @@ ID = "0" * 16
 def test_the_api_says_what_to_do(api, route, body, ending):
     method, path = route.split()
     assert api.request(method, f"/api{path}", json=body).json()["detail"].endswith(ending)
+
+
+def test_a_setting_is_named_as_the_form_names_it(api):
+    problem = api.post("/api/runs", json={"settings": {"umi_tag": "U"}}).json()
+    assert problem["cause"] == "The value of settings.umi_tag cannot be used."
+    assert problem["parts"]["cause"][1]["title"] == "UMI tag"
+
+
+def test_a_fault_of_our_own_is_a_problem_too(api, monkeypatch):
+    monkeypatch.setattr(files, "list_files", None)
+    client = TestClient(api.app, str(api.base_url), False, headers=api.headers)
+    response = client.get("/api/files")
+    assert (response.status_code, response.json()["code"]) == (500, "server_error")
 
 
 @pytest.mark.parametrize(

@@ -57,14 +57,13 @@ def remedy_for(error: Mapping[str, Any]) -> str:
     return f"Give {_KINDS.get(kind.partition('_')[0], 'another value')}."
 
 
-def cause_of(error: Mapping[str, Any], field: str | None) -> str:
+def cause_of(error: Mapping[str, Any], name: str | None) -> str:
     """What is wrong with a field, or with the whole. It omits the value, which may be secret."""
-    name = f"“{field}”" if field else "What was given"
     match error["type"]:
         case "missing":
-            return f"{name} is missing." if field else "Nothing was given."
+            return f"There is no value for {name or 'the request'}."
         case "extra_forbidden":
-            return f"{name} is not a known name."
+            return f"There is no setting or field called {name}."
         case "too_long":
-            return f"The list of {field or 'entries'} is too long."
-    return f"{name} cannot be used."
+            return f"The list of {name or 'entries'} is too long."
+    return f"The value of {name} cannot be used." if name else "What was given cannot be used."

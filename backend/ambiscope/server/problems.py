@@ -14,6 +14,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.validation import cause_of, remedy_for
 from ambiscope.store.errors import Problem, Refusal, disk_full, is_disk_full
 
@@ -44,8 +45,10 @@ _WORDING = {
 def _bad_request(error: Mapping[str, Any]) -> Refusal:
     # The first part says where in the request it was, and numbers are places in a list.
     names = [part for part in error["loc"][1:] if isinstance(part, str) and part != "[key]"]
-    cause = cause_of(error, names[-1] if names else None)
-    return Refusal(422, "bad_request", cause, remedy_for(error))
+    name = names.pop() if names else None
+    if name and names[-1:] in (["settings"], ["inputs"]):
+        name = option(name)
+    return Refusal(422, "bad_request", cause_of(error, name), remedy_for(error))
 
 
 def _as_input_error(error: Exception) -> InputError:
@@ -65,8 +68,12 @@ def _as_input_error(error: Exception) -> InputError:
             return Refusal(422, "bad_request", "The request holds text that cannot be stored.")
         case OperationalError() | TimeoutError():
             return Refusal(503, "no_database", "The database is away.", "Try again shortly.")
-    log.error("A request failed.", exc_info=error)
-    return Refusal(500, "server_error", "The server cannot read or write a file.", "See its log.")
+        case OSError():
+            log.error("A request failed.", exc_info=error)
+            cause = "The server cannot read or write a file."
+        case _:  # Starlette raises it again, and so it is logged
+            cause = "The server has run into a fault."
+    return Refusal(500, "server_error", cause, "Try again. If it goes on, see the server's log.")
 
 
 def problem_response(error: Exception) -> Response:
@@ -86,5 +93,5 @@ def handle_errors(app: FastAPI) -> None:
             error.file = "This run"  # and not where the server keeps it
         return problem_response(error)
 
-    for kind in HANDLED:
+    for kind in (*HANDLED, Exception):
         app.add_exception_handler(kind, handle)

@@ -79,7 +79,10 @@ export function ErrorNotice({ error }: { error: unknown }) {
   const problem =
     error instanceof ApiError
       ? { ...error, cause: error.message }
-      : { cause: String(error), remedy: "Check that the server is running, and try again." };
+      : {
+          cause: "The page has run into a fault.",
+          remedy: `Reload it. If that does not help, report this: ${error}`,
+        };
   return (
     <div role="alert">
       <FindingNotice finding={refusalOf(problem)} />

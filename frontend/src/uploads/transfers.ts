@@ -2,7 +2,7 @@
 
 import { create } from "zustand";
 import { useTab } from "../account/tab";
-import { client } from "../api/client";
+import { body, client } from "../api/client";
 import { refreshRuns } from "../runs/queries";
 import type { LocalFile } from "./local";
 import { reserve, send } from "./tus";
@@ -77,17 +77,17 @@ export async function resumeTransfer({ id, files, finish }: Transfer) {
 }
 
 /** What was sent is kept, to go on from. The room of files that were never begun is given back. */
-export async function discardTransfer({ id, files, ids, sent }: Transfer) {
+export async function discardTransfer({ id, ids }: Transfer) {
   const others = transfers().filter((other) => other.id !== id);
   useStore.setState(Object.fromEntries(others.map((other) => [other.id, other])), true);
+  async function giveBack(file_id: string) {
+    const options = { params: { path: { file_id } } };
+    const { received, complete } = await body(client.GET("/api/files/{file_id}", options));
+    if (!received && !complete) await client.DELETE("/api/files/{file_id}", options);
+  }
   const needed = others.flatMap((other) => other.ids);
-  const unused = ids.filter((one, i) => !sent[i] && files[i]!.file.size && !needed.includes(one));
   // One that cannot be deleted now stays listed under Storage until it expires.
-  await Promise.allSettled(
-    unused.map((file_id) =>
-      client.DELETE("/api/files/{file_id}", { params: { path: { file_id } } }),
-    ),
-  );
+  await Promise.allSettled(ids.filter((one) => !needed.includes(one)).map(giveBack));
   await refreshRuns();
 }
 

@@ -46,8 +46,9 @@ export function send(
   onSent?: (bytes: number) => void,
   signal?: AbortSignal,
 ) {
+  let accepted = 0;
   let serverBack: Promise<void> | undefined;
-  return new Promise<unknown>((resolve, reject) => {
+  return new Promise<void>((resolve, reject) => {
     signal?.throwIfAborted();
     const sending = new Upload(file, {
       uploadUrl: apiUrl(`/api/uploads/${id}`),
@@ -57,6 +58,7 @@ export function send(
       retryDelays: RETRY_SECONDS.map((seconds) => seconds * 1000),
       onShouldRetry({ originalResponse }) {
         const status = originalResponse?.getStatus() ?? 0;
+        onSent?.(accepted);
         if (isAway(status)) serverBack = untilServerAnswers();
         return !signal?.aborted && (isAway(status) || status === 409);
       },
@@ -64,8 +66,15 @@ export function send(
         await serverBack;
         signal?.throwIfAborted();
       },
-      onProgress: onSent,
-      onSuccess: resolve,
+      onAfterResponse(_request, response) {
+        accepted = Number(response.getHeader("Upload-Offset") ?? accepted);
+      },
+      // What has left the browser may be only as far as a proxy: the server says when all is in.
+      onProgress: (bytes) => onSent?.(Math.max(accepted, Math.min(bytes, file.size - 1))),
+      onSuccess() {
+        onSent?.(file.size);
+        resolve();
+      },
       onError: (error) => reject(explained(error, path)),
     });
     signal?.addEventListener("abort", () => {
