@@ -141,7 +141,7 @@ def test_tabs_keep_their_state_through_a_reload(page, open_run):
 def test_narrow_windows(user, server, tmp_path):
     page = user.page
     folder = make_run(tmp_path, **SHAPES["rna"], features=False).folder
-    ids = [server.import_run(folder, f"Adipose multiome pool {n}", user.name) for n in range(5)]
+    ids = [server.import_run(folder, f"Adipose multiome pool {n}", user.name) for n in range(7)]
     page.set_viewport_size({"width": 768, "height": 768})
     page.goto(f"{server.url}/#/runs/{ids[0]}")
     tally = page.get_by_role("complementary", name="Tally")
@@ -153,8 +153,11 @@ def test_narrow_windows(user, server, tmp_path):
 
     page.goto(f"{server.url}/#/compare?max_rho_atac=0.2&runs={','.join(ids)}")
     warnings = page.get_by_role("region", name="Warnings")
-    expect(warnings).to_contain_text("5 runs in all")
+    expect(warnings).to_contain_text("7 runs in all")
     table = page.get_by_role("table", name="Finished runs")
     assert warnings.bounding_box()["y"] < table.bounding_box()["y"]
     assert table.get_by_role("rowheader").first.bounding_box()["width"] >= 150
+    expect(table.get_by_role("link", name="Barcodes").first).to_be_visible()
+    assert table.bounding_box()["x"] + table.bounding_box()["width"] <= 768
+    assert figure(page, "runs_rho_rna").locator(".nsewdrag").bounding_box()["height"] > 200
     assert page.evaluate("document.documentElement.scrollWidth") <= 768

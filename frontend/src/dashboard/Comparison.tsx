@@ -50,7 +50,7 @@ export function Comparison() {
                 <span className="muted">in {plural(tallies.length, "run")}</span>
               </>
             ) : (
-              <span className="muted">Tick the runs to compare.</span>
+              !request.runs.length && <span className="muted">Tick the runs to compare.</span>
             )}
           </p>
           <ErrorNotice error={all.error ?? answer.error} />

@@ -26,7 +26,7 @@ export function Warnings({ runs, compared }: Props) {
         {lines.length > SHOWN && (
           <details>
             <summary>
-              {lines.length - SHOWN} more; {plural(warned.length, "run")} in all
+              {plural(lines.length - SHOWN, "more warning")} ({plural(warned.length, "run")} in all)
             </summary>
             {lines.slice(SHOWN)}
           </details>

@@ -45,7 +45,8 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
       </div>
       <div className="tally-body">
         {tally.reasons.length > 0 && (
-          <table className="compact" aria-label="Dropped, by reason">
+          <table className="compact">
+            <caption>Dropped, by reason</caption>
             <tbody>
               {tally.reasons.map((reason) => (
                 <tr key={reason.code}>

@@ -7,10 +7,11 @@ import numpy as np
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.qc.figures.axes import rho_axis
 from ambiscope.qc.figures.panel import Frame, Json
-from ambiscope.qc.figures.style import group_colour, plain, run_line, shade
+from ambiscope.qc.figures.style import group_colour, plain, shade
 from ambiscope.qc.selection import Selection
 
 _BINS = 40
+_MOST_IN_LEGEND = 6  # more would leave the lines no room
 
 
 def overlays(runs: Sequence[tuple[str, Selection]]) -> list[Frame]:
@@ -35,7 +36,7 @@ def _overlay(runs: Sequence[tuple[str, Selection]], m: Modality) -> Frame | None
         singlets = selection.droplets.singlet & axis.known
         for traces, rows, line in (
             (whole, singlets, {"color": shade(group_colour(index), 0.55), "width": 1}),
-            (kept, singlets & selection.kept, {"width": 2}),
+            (kept, singlets & selection.kept, {"color": group_colour(index), "width": 2}),
         ):
             counts = np.bincount(np.searchsorted(edges[1:-1], axis.values[rows]), minlength=_BINS)
             shares = np.round(counts / max(singlets.sum(), 1), 5)
@@ -45,20 +46,23 @@ def _overlay(runs: Sequence[tuple[str, Selection]], m: Modality) -> Frame | None
                     "mode": "lines",
                     "x": edges,
                     "y": np.r_[shares, shares[-1]],
-                    "line": run_line(index) | line | {"shape": "hv"},
+                    "line": line | {"shape": "hv"},
                     "name": plain(name),
                     "text": plain(name),
                     "showlegend": traces is kept,
                     "hovertemplate": "%{text}: %{y:.1%}<extra></extra>",
                 }
             )
+    has_legend = len(runs) <= _MOST_IN_LEGEND
     return Frame(
         id=f"runs_rho_{m}",
         title=f"{m.upper()} ambient fraction by run",
-        help="Each run's singlets: bold where they are kept, and faint where they are dropped.",
+        help="Each run's singlets: bold where they are kept, and faint where they are dropped."
+        + ("" if has_legend else " Point at a line for its run."),
         data=[*whole, *kept],
         layout={
-            "showlegend": True,
+            "showlegend": has_legend,
+            "height": 360,
             "xaxis": widest.layout(),
             "yaxis": {
                 "title": {"text": "Share of the run's singlets"},

@@ -72,12 +72,6 @@ def group_colour(index: int) -> str:
     return _GROUP_COLOURS[index % len(_GROUP_COLOURS)]
 
 
-def run_line(index: int) -> dict[str, str]:
-    """Once the colours are used up, the dashes tell runs apart."""
-    dash = ("solid", "dash", "dot")[index // len(_GROUP_COLOURS) % 3]
-    return {"color": group_colour(index), "dash": dash}
-
-
 def donor_colours(droplets: Droplets) -> list[str]:
     """In the order of donors.tsv, so that a donor has one colour in every figure."""
     place = {donor: index for index, donor in enumerate(droplets.present_donors)}
