@@ -1,6 +1,9 @@
 """Reading a run's corrected counts."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,24 +16,14 @@ CORRECTED_H5 = "corrected.h5"
 FEATURE_TYPES: dict[Modality, str] = {"rna": "Gene Expression", "atac": "Peaks"}
 
 
-def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
-    """The sorted barcodes of all droplets not called empty, and their counts in one layer.
-
-    Features are those of the run's own counts. A library with no feature counts is left out.
-    """
-    import h5py
+@contextmanager
+def open_corrected(folder: Path) -> Iterator[Any]:
+    """The file's group `matrix`. What goes wrong in the block is taken for damage to the file."""
+    import h5py  # slow to import
 
     try:
         with h5py.File(folder / CORRECTED_H5) as file:
-            matrix = file["matrix"]
-            barcodes, start = matrix["barcodes"][:], matrix["indptr"][:]
-            feature, counts = matrix["indices"].astype(np.int32)[:], matrix["data"][:]
-            ids, names, kinds = (
-                np.strings.decode(matrix[f"features/{name}"][:], "utf-8")
-                for name in ("id", "name", "feature_type")
-            )
-        of_kind = {m: kinds == kind for m, kind in FEATURE_TYPES.items()}
-        entries = {m: np.flatnonzero(chosen[feature]) for m, chosen in of_kind.items()}
+            yield file["matrix"]
     except (OSError, KeyError, IndexError, ValueError) as error:
         raise InputError(
             "not_a_run",
@@ -39,6 +32,21 @@ def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
             "Give the folder of a run that had gene or peak counts.",
         ) from error
 
+
+def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
+    """The sorted barcodes of all droplets not called empty, and their counts in one layer.
+
+    Features are those of the run's own counts. A library with no feature counts is left out.
+    """
+    with open_corrected(folder) as matrix:
+        barcodes, start = matrix["barcodes"][:], matrix["indptr"][:]
+        feature, counts = matrix["indices"].astype(np.int32)[:], matrix["data"][:]
+        ids, names, kinds = (
+            np.strings.decode(matrix[f"features/{name}"][:], "utf-8")
+            for name in ("id", "name", "feature_type")
+        )
+        of_kind = {m: kinds == kind for m, kind in FEATURE_TYPES.items()}
+        entries = {m: np.flatnonzero(chosen[feature]) for m, chosen in of_kind.items()}
     return barcodes, {
         m: FeatureCounts(
             tuple(ids[chosen].tolist()),

@@ -1,11 +1,12 @@
 """Tables that a user adds to a finished run: cell types, conditions and other tools' calls."""
 
+import sys
 from collections import Counter
-from collections.abc import Iterable
-from typing import Literal
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import Bool
@@ -24,15 +25,23 @@ MOST_LABELS = 500
 _CONDITION_COLUMNS = ("condition", "conditions", "group", "status", "treatment", "disease")
 
 
+def _shared(labels: list[str | None]) -> list[str | None]:
+    """One string for each distinct label, and not one for each droplet."""
+    return [label and sys.intern(label) for label in labels]
+
+
+_Column = Annotated[list[str | None], AfterValidator(_shared)]
+
+
 class Labels(BaseModel):
     """A table as it is kept: lined up with the run's droplets, or for conditions its donors."""
 
     kind: TableKind
     file: str
     summary: str
-    labels: list[str | None]
+    labels: _Column
     tool: str = ""
-    calls: list[str | None] = []
+    calls: _Column = []
 
 
 def read_labels(kind: TableKind, source: Source, file: str, run: Run) -> Labels:
@@ -108,7 +117,7 @@ def _conditions(source: Source, file: str, run: Run) -> Labels:
         cause = f"It names none of this run's donors ({known})."
         raise InputError("donors_unmatched", file, cause, "Spell the donors as the VCF does.")
     names = found.most_common(1)[0][0]
-    data = [row for row in rows if donor_of(cell(row, names))]
+    data = rows.where(donor_of(cell(row, names)) for row in rows)
     column = _condition_column(rows[: rows.index(data[0])], data, names, file)
 
     conditions: dict[str | None, str] = {}
@@ -128,7 +137,7 @@ def _conditions(source: Source, file: str, run: Run) -> Labels:
     return Labels(kind="conditions", file=file, summary=summary.lstrip("; "), labels=labels)
 
 
-def _condition_column(above: list[Row], data: list[Row], names: int, file: str) -> int:
+def _condition_column(above: Sequence[Row], data: Sequence[Row], names: int, file: str) -> int:
     """Known by its name, or by being the only one beside the donors'."""
     for row in reversed(above):
         column = find_column(fit_header(row, data), *_CONDITION_COLUMNS)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I64, Array
-from ambiscope.base.corrected import CORRECTED_H5
+from ambiscope.base.corrected import CORRECTED_H5, open_corrected
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import Profiles, load_profiles
@@ -116,13 +116,10 @@ class Soup:
             self._held[m, each] = observed[at], None if corrected is None else corrected[at]
 
     def _corrected(self, m: Modality, wanted: list[int]) -> F32 | None:
-        import h5py  # slow to import
-
-        path = self.droplets.run.folder / CORRECTED_H5
-        if not path.exists():
+        folder = self.droplets.run.folder
+        if not (folder / CORRECTED_H5).exists():
             return None
-        with h5py.File(path) as file:
-            matrix = file["matrix"]
+        with open_corrected(folder) as matrix:
             genes = self.droplets.features.get("rna")
             first = len(genes.ids) if genes and m == "atac" else 0  # peaks follow the genes
             rows = corrected_rows(self.droplets, matrix["barcodes"][:])

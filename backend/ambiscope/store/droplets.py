@@ -4,10 +4,13 @@ import io
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, cast
 
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from ambiscope.base.columns import DROPLET_COLUMNS
 from ambiscope.store.database import Store
+from ambiscope.store.errors import not_found
+from ambiscope.store.tables import droplets
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,7 +19,7 @@ _DTYPES = {
     column.name: {"text": "object", "integer": "Int64", "number": "float64"}[column.kind]
     for column in DROPLET_COLUMNS
 }
-_BATCH = 20_000
+_BATCH = 10_000
 
 
 def _quoted(names: Iterable[str]) -> str:
@@ -46,36 +49,51 @@ def insert_droplets(store: Store, session: Session, run_id: str, table: "pd.Data
                     copy.write_row(row)
 
 
-def read_droplets(store: Store, run_id: str) -> "pd.DataFrame":
+def read_droplets(store: Store, run_id: str, names: Iterable[str] = _DTYPES) -> "pd.DataFrame":
     """The table as `base.run_folder.Run.droplets` gives it: the same rows, order and types."""
     import pandas as pd
 
-    query = f"SELECT {_quoted(_DTYPES)} FROM droplets WHERE run_id = %s ORDER BY position"
     with store.read() as session:
-        cursor = _cursor(session)
-        if store.is_sqlite:
-            cursor.execute(query.replace("%s", "?"), [run_id])
-            batches = [_frame(rows) for rows in iter(lambda: cursor.fetchmany(_BATCH), [])]
-            return pd.concat(batches, ignore_index=True) if batches else _frame([])
-        text = io.BytesIO()
-        with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", [run_id]) as copy:
-            text.writelines(copy)
-    text.seek(0)
+        size = session.scalars(select(func.count()).where(droplets.c.run_id == run_id)).one()
+        # Filled in place, since joining the batches would take twice the memory.
+        columns = {name: pd.Series(index=range(size), dtype=_DTYPES[name]) for name in names}
+        for first in range(0, size, _BATCH):
+            batch = _read_batch(store, session, run_id, list(columns), first)
+            if len(batch) < min(_BATCH, size - first):
+                raise not_found("run")  # deleted meanwhile
+            for name, column in columns.items():
+                column.array[first : first + _BATCH] = batch[name].array
+    return pd.DataFrame(columns, copy=False)
+
+
+def _read_batch(
+    store: Store, session: Session, run_id: str, names: list[str], first: int
+) -> "pd.DataFrame":
+    import pandas as pd
+
+    query = (
+        f"SELECT {_quoted(names)} FROM droplets "
+        "WHERE run_id = %s AND position BETWEEN %s AND %s ORDER BY position"
+    )
+    cursor, values = _cursor(session), [run_id, first, first + _BATCH - 1]
+    if store.is_sqlite:
+        return _frame(cursor.execute(query.replace("%s", "?"), values).fetchall(), names)
+    with cursor.copy(f"COPY ({query}) TO STDOUT (FORMAT csv, HEADER)", values) as copy:
+        text = io.BytesIO(b"".join(copy))
     return pd.read_csv(
         text, dtype=_DTYPES, keep_default_na=False, na_values=[""], float_precision="round_trip"
     )
 
 
-def _frame(rows: list[tuple[Any, ...]]) -> "pd.DataFrame":
+def _frame(rows: list[tuple[Any, ...]], names: list[str]) -> "pd.DataFrame":
     import numpy as np
     import pandas as pd
 
-    cells = np.array(rows, object).reshape(len(rows), len(_DTYPES))
-    cells[np.equal(cells, cast(Any, None))] = np.nan
-    columns = {
-        name: pd.Series(
-            values if dtype == "object" else values.astype(float), dtype=dtype, copy=True
-        )
-        for (name, dtype), values in zip(_DTYPES.items(), cells.T, strict=True)
-    }
-    return pd.DataFrame(columns)
+    def column(name: str, cells: Any) -> Any:
+        if _DTYPES[name] != "object":
+            return pd.Series(cells.astype(float), dtype=_DTYPES[name])
+        code, labels = pd.factorize(cells)  # one string for each label, not for each droplet
+        return pd.Series(np.append(labels, np.nan)[code], dtype=object)
+
+    table = np.array(rows, object).reshape(len(rows), len(names))
+    return pd.DataFrame({n: column(n, cells) for n, cells in zip(names, table.T, strict=True)})

@@ -93,7 +93,7 @@ def _parts(name: bytes, example: bytes) -> tuple[bytes, bytes, bytes]:
 class BarcodeTable:
     file: Path | str | None
     header: Row  # empty where the file has none
-    rows: list[Row]
+    rows: Sequence[Row]
     barcode_column: int
     index: I64  # per row, into the barcodes that it was matched with, or -1
     n_barcodes: int
@@ -179,7 +179,7 @@ def read_barcode_table(
             "Check that it belongs to this library, and that the number after the dash agrees.",
         )
     first = is_data.index(True)
-    data = [row for row, keep in zip(rows, is_data, strict=True) if keep]
+    data = rows.where(is_data)
     above = [row for row in rows[:first] if len(row) >= len(data[0]) - 1]
     header = max(reversed(above), key=lambda row: sum(map(bool, row)), default=[])
     header = fit_header(header, data) if header else []

@@ -58,7 +58,7 @@ def read_donor_list(
 ) -> tuple[str, ...]:
     """The donors that a list names: one a line, in a table's column, or all on one line."""
     spaced = any(" " in donor for donor in donors)
-    rows = read_rows(source, name, "\t;," if spaced else "\t;, ")
+    rows = list(read_rows(source, name, "\t;," if spaced else "\t;, "))
     find = donor_finder(donors)
     rows = [row for row in rows if find(row[0]) or not row[0].startswith("#")] or rows
     width = min(max(map(len, rows)), _SEARCHED_COLUMNS)

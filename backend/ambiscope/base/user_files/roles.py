@@ -12,8 +12,9 @@ from pathlib import PurePosixPath
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import CELL_TYPE_COLUMNS, DNA
+from ambiscope.base.user_files.rows import Rows
 from ambiscope.base.user_files.streams import GZIP_MAGIC
-from ambiscope.base.user_files.tables import Row, find_column, read_rows
+from ambiscope.base.user_files.tables import find_column, read_rows
 from ambiscope.base.user_files.vcf_header import BCF_MAGIC
 
 HDF5_MAGIC = b"\x89HDF\r\n\x1a\n"
@@ -68,7 +69,7 @@ def _alignment_role(name: str, reads: list[tuple[int, bytes]]) -> str:
     return "atac_bam" if is_atac else "rna_bam"
 
 
-def _table_role(rows: list[Row]) -> str | None:
+def _table_role(rows: Rows) -> str | None:
     if any(find_column(row, "atac_barcode") is not None for row in rows[:5]):
         return "barcode_map"
     if any(find_column(row, "vcf", "rna_bam", "atac_bam", "bam") is not None for row in rows[:5]):

@@ -84,7 +84,7 @@ def read_sample_sheet(source: Source, name: Path | str | None = None) -> list[Li
     file = name_of(source, name)
     header, rows = read_table(source, *_FIELD_OF_TITLE, name=file)
     limits.within(len(rows), limits.SHEET_LIBRARIES, "libraries", file, "Split the sheet.")
-    fields = _fields(header, rows, file)
+    fields = _fields(header, list(rows), file)
     libraries: dict[str, Library] = {}
     for number, row in enumerate(rows, 1):
         library = Library(row[fields.index(_NAME)])

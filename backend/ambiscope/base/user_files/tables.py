@@ -10,9 +10,9 @@ from pathlib import Path
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
+from ambiscope.base.user_files.rows import Row as Row
+from ambiscope.base.user_files.rows import Rows
 from ambiscope.base.user_files.streams import Source, name_of, open_bytes
-
-Row = list[str]
 
 SEPARATORS = "\t;, "  # in order of preference: where ; separates, a comma may be a decimal mark
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "<NA>", "NULL"})
@@ -62,22 +62,23 @@ def read_rows(
     name: Path | str | None = None,
     separators: str = SEPARATORS,
     first_columns: int | None = None,
-) -> list[Row]:
+) -> Rows:
     """Every row that holds something, with its cells trimmed."""
     file = name_of(source, name)
-    text = _read_text(source, file)
+    text = _read_text(source, file).replace("\r\n", "\n").replace("\r", "\n")
     if hint := re.match(r'"?sep=([,;|\t])"?\s', text):  # Excel's own hint
         separator, text = hint[1], text[hint.end() :]
     else:
         separator = _separator(text, separators)
     remedy = "Keep only the rows and columns needed."
-    limits.within(max(map(text.count, "\r\n")), limits.TABLE_ROWS, "rows", file, remedy)
+    limits.within(text.count("\n"), limits.TABLE_ROWS, "rows", file, remedy)
     limits.within(text.count(separator), limits.TABLE_CELLS, "cells", file, remedy)
-    reader = csv.reader(io.StringIO(text, None), delimiter=separator, skipinitialspace=True)
+    lines = (line[0] for line in re.finditer(".*\n?", text))  # StringIO would copy it fourfold
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
-        rows = [
+        rows = Rows.of(
             cells for row in reader if any(cells := [cell.strip() for cell in row[:first_columns]])
-        ]
+        )
     except csv.Error as error:
         raise _unreadable(file, f"Line {reader.line_num} cannot be read: {error}.") from None
     if not rows:
@@ -101,7 +102,7 @@ def fit_header(header: Row, rows: Sequence[Row]) -> Row:
 
 def read_table(
     source: Source, *header_names: str, name: Path | str | None = None
-) -> tuple[Row, list[Row]]:
+) -> tuple[Row, Rows]:
     """The header, and the rows below it, each at least as long as it.
 
     The header is the first row with one of `header_names` (see `plain`), else the first that is
@@ -113,12 +114,13 @@ def read_table(
     no_titles = [i for i in range(len(top)) if filled[i] >= min(2, max(filled))]
     named = [i for i in no_titles if not wanted.isdisjoint(map(plain, top[i]))]
     at = (named or no_titles)[0]
-    body = [row for row in rows[at + 1 :] if row != rows[at] and not row[0].startswith("#")]
-    header = fit_header(rows[at], body)
+    header, body = rows[at], rows[at + 1 :]
+    body = body.where(row != header and not row[0].startswith("#") for row in body)
+    header = fit_header(header, body)
     limits.within(
         len(header) * len(body), limits.TABLE_CELLS, "cells", name_of(source, name), "Drop columns."
     )
-    return header, [row + [""] * (len(header) - len(row)) for row in body]
+    return header, body.padded(len(header))
 
 
 def find_column(header: Row, *names: str) -> int | None:

@@ -10,7 +10,8 @@ from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import rename_barcodes, select_barcodes
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import DNA, as_bytes, match_barcodes
-from ambiscope.base.user_files.tables import Row, cell, find_column, read_rows
+from ambiscope.base.user_files.rows import Rows
+from ambiscope.base.user_files.tables import cell, find_column, read_rows
 
 _FIRST_COLUMNS = 6  # of the thirty in per_barcode_metrics.csv
 _TITLE_ROWS = 20
@@ -26,7 +27,7 @@ def _not_a_map(file: Path, cause: str) -> InputError:
     )
 
 
-def _columns(rows: list[Row]) -> list[Bytes]:
+def _columns(rows: Rows) -> list[Bytes]:
     """The columns of barcodes: ARC's two by name, else all that there are."""
     for at, row in enumerate(rows[:_TITLE_ROWS]):
         named = find_column(row, "atac_barcode"), find_column(row, "gex_barcode", "rna_barcode")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.progress import Progress, silent
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports import prose, scripts, tables
 from ambiscope.qc.figures.board import Board
@@ -20,6 +21,7 @@ class Source:
     selection: Selection
     name: str
     locate: scripts.Locate
+    progress: Progress = silent
 
 
 Writer = Callable[[Source, Path], object]
@@ -33,6 +35,7 @@ class Export:
     help: str
     write: Writer
     offered: Callable[[Droplets], object] = lambda droplets: True
+    heavy: bool = False  # it can take seconds or much memory, so the server leaves it to a worker
 
 
 def _of_selection(write: Callable[[Selection, Path], None]) -> Writer:
@@ -50,7 +53,7 @@ def _script(make: Callable[[Droplets, scripts.Locate], str]) -> Writer:
 def _h5ad(source: Source, path: Path) -> None:
     from ambiscope.qc.exports.h5ad import write_h5ad  # anndata takes a second to import
 
-    write_h5ad(source.selection, path)
+    write_h5ad(source.selection, path, source.progress)
 
 
 def _report(source: Source, path: Path) -> None:
@@ -87,7 +90,8 @@ EXPORTS = (
         "Tables and counts",
         "Droplet table",
         "Every tested droplet, whether it is kept, and why not.",
-        _of_selection(tables.write_droplets),
+        lambda source, path: tables.write_droplets(source.selection, path, source.progress),
+        heavy=True,
     ),
     Export(
         "filtered.h5ad",
@@ -96,6 +100,7 @@ EXPORTS = (
         "The kept droplets' counts, with the droplet table as obs.",
         _h5ad,
         lambda droplets: droplets.features,
+        heavy=True,
     ),
     Export(
         "report.html",
@@ -103,6 +108,7 @@ EXPORTS = (
         "Report",
         "All figures at these cutoffs, in one file that opens offline.",
         _report,
+        heavy=True,
     ),
     Export(
         "cutoffs.json",

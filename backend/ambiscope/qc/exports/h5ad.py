@@ -1,20 +1,37 @@
 """The kept droplets as AnnData: genes and peaks side by side, as scanpy reads a 10x file."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from anndata import AnnData
+from anndata.io import sparse_dataset, write_elem
 from anndata.utils import make_index_unique
 from scipy import sparse
 
-from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, load_corrected
-from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNSPLICED
+from ambiscope.base.arrays import I64
+from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, open_corrected
+from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNSPLICED, FeatureCounts, Modality
+from ambiscope.base.progress import Progress, silent
+from ambiscope.qc.exports.hdf5 import new_hdf5
 from ambiscope.qc.listing import droplet_table
-from ambiscope.qc.matrices import as_matrix, corrected_rows, count_matrix, features_of
+from ambiscope.qc.matrices import as_matrix, corrected_rows, features_of, rows_among
 from ambiscope.qc.selection import Selection
 
 _SPLICING = {"spliced": SPLICED, "unspliced": UNSPLICED, "ambiguous": AMBIGUOUS}
+_BLOCK_ENTRIES = 1 << 20
+_COMPRESSED = {"compression": "gzip", "compression_opts": 1}
+_MATRIX = _COMPRESSED | {"chunks": (1 << 16,), "indptr_dtype": np.int64}
+
+_Features = dict[Modality, FeatureCounts]
+
+
+def _features(selection: Selection) -> _Features:
+    droplets = selection.droplets
+    return {m: features_of(droplets, m) for m in droplets.features or droplets.modalities}
 
 
 def _obs(selection: Selection) -> pd.DataFrame:
@@ -27,31 +44,77 @@ def _obs(selection: Selection) -> pd.DataFrame:
     return obs.astype({n: float if obs[n].hasnans else int for n in obs.select_dtypes("Int64")})
 
 
-def to_anndata(selection: Selection) -> Any:
-    droplets, rows = selection.droplets, selection.rows
-    features = {m: features_of(droplets, m) for m in droplets.features or droplets.modalities}
+def _annotations(selection: Selection) -> dict[str, Any]:
     var = pd.concat(
         pd.DataFrame({"gene_ids": f.ids, "feature_types": FEATURE_TYPES[m]}, index=list(f.names))
-        for m, f in features.items()
+        for m, f in _features(selection).items()
     )
-    data = AnnData(
-        sparse.hstack([count_matrix(droplets, m, rows) for m in features], "csr"),
-        obs=_obs(selection),
-        var=var.set_axis(make_index_unique(var.index)),
-        uns={"ambiscope_cutoffs": selection.cutoffs.model_dump_json()},
-    )
-    if "rna" in features and features["rna"].counts.shape[1] == len(_SPLICING):
-        for name, layer in _SPLICING.items():
-            genes = count_matrix(droplets, "rna", rows, layer)
-            genes.resize(data.shape)
-            data.layers[name] = genes
-    if (droplets.run.folder / CORRECTED_H5).exists():
-        barcodes, corrected = load_corrected(droplets.run.folder)
-        places = corrected_rows(droplets, barcodes)[rows]
-        parts = [as_matrix(corrected[m], places) for m in features]
-        data.layers["corrected"] = sparse.hstack(parts, "csr")
-    return data
+    return {
+        "obs": _obs(selection),
+        "var": var.set_axis(make_index_unique(var.index)).astype({"feature_types": "category"}),
+        "uns": {"ambiscope_cutoffs": selection.cutoffs.model_dump_json()},
+    }
 
 
-def write_h5ad(selection: Selection, path: Path) -> None:
-    to_anndata(selection).write_h5ad(path, compression="gzip", compression_opts=1)
+def _corrected(matrix: Any, rows: I64, features: _Features) -> sparse.csr_matrix:
+    """Some rows of corrected.h5, whose row -1 is empty."""
+    found = rows[rows >= 0]
+    first, end = (found.min(), found.max() + 1) if len(found) else (0, 0)
+    start = matrix["indptr"][first : end + 1]
+    entries = slice(start[0], start[-1])
+    feature = matrix["indices"].astype(np.int32)[entries]
+    width = sum(len(each.ids) for each in features.values())
+    # Genes with no molecule in a tested droplet are not corrected, and so not in the file.
+    if "rna" in features and matrix["features/feature_type"][0].decode() != FEATURE_TYPES["rna"]:
+        feature += len(features["rna"].ids)
+    start = np.append(start, start[-1]) - start[0]
+    span = sparse.csr_matrix((matrix["data"][entries], feature, start), (end - first + 1, width))
+    span.check_format()
+    return span[np.where(rows >= 0, rows, end) - first]
+
+
+def _blocks(selection: Selection, progress: Progress) -> Iterator[dict[str, sparse.csr_matrix]]:
+    """X and the layers, for a few droplets at a time: all at once can take gigabytes."""
+    droplets, features = selection.droplets, _features(selection)
+    counted = rows_among(droplets.counted, droplets.barcodes)
+    entries = np.cumsum(sum(np.diff(each.start)[counted] for each in features.values()))
+    ends = np.flatnonzero(np.diff(entries[selection.rows] // _BLOCK_ENTRIES)) + 1
+    with ExitStack() as stack:
+        matrix = None
+        if (droplets.run.folder / CORRECTED_H5).exists():
+            matrix = stack.enter_context(open_corrected(droplets.run.folder))
+            places = corrected_rows(droplets, matrix["barcodes"][:])
+        for number, rows in enumerate(np.split(selection.rows, ends)):
+            progress("Writing counts", number / (len(ends) + 1))
+            parts = [as_matrix(each, counted[rows]) for each in features.values()]
+            block: dict[str, Any] = {"X": sparse.hstack(parts, "csr")}
+            if "rna" in features and features["rna"].counts.shape[1] == len(_SPLICING):
+                for name, layer in _SPLICING.items():
+                    block[name] = as_matrix(features["rna"], counted[rows], layer)
+                    block[name].resize(block["X"].shape)
+            if matrix is not None:
+                block["corrected"] = _corrected(matrix, places[rows], features)
+            yield block
+
+
+def to_anndata(selection: Selection) -> Any:
+    blocks = list(_blocks(selection, silent))
+    layers = {name: sparse.vstack([each[name] for each in blocks], "csr") for name in blocks[0]}
+    return AnnData(layers.pop("X"), layers=layers, **_annotations(selection))
+
+
+def write_h5ad(selection: Selection, path: Path, progress: Progress) -> None:
+    with new_hdf5(path) as (file, check_disk):
+        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
+        write_elem(file, "layers", {})
+        for name, element in _annotations(selection).items():
+            write_elem(file, name, element, dataset_kwargs=_COMPRESSED)
+            check_disk()
+        for block in _blocks(selection, progress):
+            for name, matrix in block.items():
+                group = file if name == "X" else file["layers"]
+                if name in group:
+                    sparse_dataset(group[name]).append(matrix)
+                else:
+                    write_elem(group, name, matrix, dataset_kwargs=_MATRIX)
+                check_disk()

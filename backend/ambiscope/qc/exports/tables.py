@@ -5,20 +5,23 @@ import zipfile
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from ambiscope.base.progress import Progress
 from ambiscope.qc.listing import droplet_table
 from ambiscope.qc.selection import Selection
 
 # '+a gets an apostrophe as +a does, so that a reader can always take one off.
 FORMULA = r"'*[-=+@\t\r]"
+_BLOCK_ROWS = 20_000
 
 
 def lines(barcodes: Iterable[str]) -> str:
     return "".join(f"{barcode}\n" for barcode in barcodes)
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
+def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = {}
     for name in table.select_dtypes(object):
@@ -27,7 +30,9 @@ def write_csv(table: pd.DataFrame, path: Path) -> None:
         }
         if risky:
             safe[str(name)] = table[name].replace(risky)
-    table.assign(**safe).to_csv(path, index=False, lineterminator="\n")
+    table.assign(**safe).to_csv(
+        path, mode="a" if append else "w", header=not append, index=False, lineterminator="\n"
+    )
 
 
 def safe_file_name(name: str) -> str:
@@ -43,8 +48,12 @@ def write_barcode_csv(selection: Selection, path: Path) -> None:
     write_csv(pd.DataFrame({"Barcode": selection.barcodes}, dtype=object), path)
 
 
-def write_droplets(selection: Selection, path: Path) -> None:
-    write_csv(droplet_table(selection), path)
+def write_droplets(selection: Selection, path: Path, progress: Progress) -> None:
+    size = len(selection.droplets)
+    blocks = np.array_split(np.arange(size), size // _BLOCK_ROWS + 1)
+    for number, rows in enumerate(blocks):
+        progress("Writing the table", number / len(blocks))
+        write_csv(droplet_table(selection, rows), path, append=number > 0)
 
 
 def write_donor_lists(selection: Selection, path: Path) -> None:
