@@ -13,11 +13,14 @@ from pydantic import BaseModel, ConfigDict
 from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
+from ambiscope.core.counting.rows import MOLECULE, ROW, VOTE
 from ambiscope.core.counting.tally import Finished, Tally, new_batch
 from ambiscope.core.inputs.alignments.file import Span
 
 PART_FORMAT = 1
 _SINGLE_ARRAYS = ("barcodes", "genes", "fates", "contigs", "edges")
+# numpy's files do not say that a record is aligned, and to numba that makes it another type.
+_RECORDS = {"molecules": MOLECULE, "held_rows": ROW, "held_votes": VOTE}
 
 
 class Part(BaseModel):
@@ -76,7 +79,7 @@ def load_tallies(path: Path) -> list[Tally]:
             for name, items in _lists(tally).items():
                 for b in range(lengths[name]):
                     batch = arrays[f"{t}.{name}.{b}"]
-                    items.append(new_batch(len(batch), batch.dtype))
+                    items.append(new_batch(len(batch), _RECORDS.get(name, batch.dtype)))
                     items[-1][:] = batch
             tallies.append(tally)
     return tallies
