@@ -1,9 +1,12 @@
 """A small simulated pool, with the result that the pipeline gives outside any server."""
 
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
+import pytest
 from sqlalchemy import func, select
 
 from ambiscope.base.run_folder import Run
@@ -16,6 +19,7 @@ from ambiscope.store.tables import Job
 from tests.service.processes import wait_until
 
 QUICK = {"part_mb": 0.1, "heartbeat_seconds": 0.2, "threads": 1}
+only_deployed = pytest.mark.parametrize("server", ["deployed"], indirect=True)
 
 
 @dataclass(frozen=True)
@@ -68,3 +72,33 @@ def row_counts(store):
             for name, table in tables.Base.metadata.tables.items()
         }
     return {name: count for name, count in counts.items() if count}
+
+
+def has_begun(server, run_id):
+    assert not any(job.error for job in jobs_of(server, run_id, "start"))
+    return any(job.state == "done" for job in jobs_of(server, run_id))
+
+
+@contextmanager
+def mid_count(server, inputs):
+    """A run with some parts done and one under way, held there by the database's writer lock."""
+    run_id = server.api.start_run(inputs)
+    while True:
+        wait_until(partial(has_begun, server, run_id), pause=0.005)
+        with server.store.write():
+            states = [job.state for job in jobs_of(server, run_id)]
+            if "running" in states and "queued" in states:
+                yield run_id
+                return
+        if "queued" not in states:  # too late: the machine is busy, or very fast
+            server.api.json("DELETE", f"/api/runs/{run_id}")
+            run_id = server.api.start_run(inputs)
+
+
+def worker_of(server):
+    return server.workers[0] if server.workers else server
+
+
+def lane_of(server, lane):
+    (found,) = [process for process in worker_of(server).family()[1:] if lane in process.cmdline()]
+    return found

@@ -4,52 +4,24 @@ import errno
 import os
 import signal
 import subprocess
-from contextlib import contextmanager
-from functools import partial
 
 import numpy as np
 import pytest
-from redis import Redis
 from sqlalchemy.exc import OperationalError
 
-from ambiscope.store import doorbell
 from ambiscope.store.errors import is_disk_full
 from tests.programs import program
-from tests.service.pools import QUICK, jobs_of, row_counts
+from tests.service.pools import (
+    QUICK,
+    jobs_of,
+    lane_of,
+    mid_count,
+    only_deployed,
+    row_counts,
+    worker_of,
+)
 from tests.service.processes import is_gone, wait_until
 from tests.service.servers import Api
-
-only_deployed = pytest.mark.parametrize("server", ["deployed"], indirect=True)
-
-
-def has_begun(server, run_id):
-    assert not any(job.error for job in jobs_of(server, run_id, "start"))
-    return any(job.state == "done" for job in jobs_of(server, run_id))
-
-
-@contextmanager
-def mid_count(server, inputs):
-    """A run with some parts done and one under way, held there by the database's writer lock."""
-    run_id = server.api.start_run(inputs)
-    while True:
-        wait_until(partial(has_begun, server, run_id), pause=0.005)
-        with server.store.write():
-            states = [job.state for job in jobs_of(server, run_id)]
-            if "running" in states and "queued" in states:
-                yield run_id
-                return
-        if "queued" not in states:  # too late: the machine is busy, or very fast
-            server.api.json("DELETE", f"/api/runs/{run_id}")
-            run_id = server.api.start_run(inputs)
-
-
-def worker_of(server):
-    return server.workers[0] if server.workers else server
-
-
-def long_lane(worker):
-    (lane,) = [process for process in worker.family()[1:] if "long" in process.cmdline()]
-    return lane
 
 
 def attempts(server, run_id):
@@ -63,7 +35,7 @@ def assert_one_part_repeated(server, run_id):
 
 def test_the_process_that_counts_is_killed(server, pool):
     with mid_count(server, pool.uploaded(server.api)) as run_id:
-        long_lane(worker_of(server)).kill()
+        lane_of(server, "long").kill()
     pool.assert_stored(server, run_id)
     assert_one_part_repeated(server, run_id)
 
@@ -115,15 +87,19 @@ def test_redis_restarts_empty(server, pool, redis):
     inputs = pool.uploaded(server.api)
     with mid_count(server, inputs) as under_way:
         redis.kill()
+        (running,) = [job for job in jobs_of(server, under_way) if job.state == "running"]
     try:
-        pool.assert_stored(server, under_way)
+        wait_until(lambda: jobs_of(server, under_way)[running.position].state == "done")
         assert server.api.get("/api/health/ready").json()["broker"] is False
-        pool.assert_stored(server, server.api.start_run(inputs))  # announced to nobody
+        waiting = server.api.start_run(inputs)
+        assert server.api.run(waiting)["state"] == "queued"
     finally:
         redis.start()
-    doorbell.ring(server.store, "long")
-    with Redis.from_url(server.settings["broker_url"]) as broker:
-        wait_until(lambda: broker.llen(doorbell.queue_name("long")) == 0, 60)  # it listens again
+    for run_id in (under_way, waiting):
+        server.api.ended(run_id)
+    for run_id in (under_way, waiting):
+        pool.assert_stored(server, run_id)
+        assert set(attempts(server, run_id)) == {1}
     assert server.api.get("/api/health/ready").status_code == 200
 
 
@@ -168,8 +144,7 @@ def test_a_full_disk_is_recognised_while_results_are_written(small_disk, size):
 @pytest.mark.parametrize("form", ["embedded", "deployed"])
 def test_the_disk_fills(new_server, pool, small_disk, form):
     filler = small_disk / "someone else's"
-    # With no polling, so that this also shows the broker waking the worker.
-    with new_server(form, data_dir=small_disk / "data", poll_seconds=9999, **QUICK) as server:
+    with new_server(form, data_dir=small_disk / "data", **QUICK) as server:
         api, inputs = server.api, pool.uploaded(server.api)
         upload = api.begin_upload("late.bam", 20_000_000).headers["Location"].rpartition("/")[2]
         with mid_count(server, inputs) as run_id:

@@ -2,17 +2,40 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
+from sqlalchemy import delete, select
 
 from ambiscope.base.errors import InputError
-from ambiscope.store import jobs, queue, runs
-from ambiscope.store.errors import Problem
+from ambiscope.store import accounts, broker, housekeeping, jobs, queue, runs, workers
+from ambiscope.store.dispatch import Reconciler
+from ambiscope.store.errors import Problem, Refusal
+from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.progress import progress_of
+from ambiscope.store.tables import Job, Share
+from ambiscope.store.usage import usage_of
+from tests.service.servers import PASSWORD
 
 
-def claim(store, worker="w"):
-    return queue.claim(store, "long", worker)
+def claim(store, worker="w", lane="long"):
+    """The job whose turn it is."""
+    with store.read() as session:
+        job = session.scalar(queue.ready(lane))
+    return job and queue.claim(store, lane, job.id, worker)
+
+
+def sent(store):
+    """Takes the messages out of the long lane's queue: each task's name and arguments."""
+    with broker.celery_app(store.config).connection_for_read() as connection:
+        channel = connection.default_channel
+        messages = iter(lambda: channel.basic_get("ambiscope-long", no_ack=True), None)
+        return sorted((message.headers["task"], *message.decode()[0]) for message in messages)
+
+
+def rows(store, task):
+    with store.read() as session:
+        return session.scalars(select(Job.id).where(Job.task == task).order_by(Job.position)).all()
 
 
 def finish(store, job, *steps):
@@ -33,11 +56,14 @@ def now(store, user, run):
 
 def test_each_part_is_claimed_once_and_the_merge_waits_for_all(store, user):
     run_in_parts(store, user, 12)
+    thrice = [job_id for job_id in rows(store, "part") for _ in range(3)]
     with ThreadPoolExecutor(6) as pool:
-        parts = [job for job in pool.map(lambda _: claim(store), range(20)) if job]
+        parts = [
+            job for job in pool.map(lambda i: queue.claim(store, "long", i, "w"), thrice) if job
+        ]
     assert sorted(job.params["n"] for job in parts) == list(range(12))
     for job in parts:
-        assert claim(store) is None
+        assert queue.claim(store, "long", *rows(store, "merge"), "w") is None
         finish(store, job)
     assert claim(store).task == "merge"
 
@@ -52,10 +78,25 @@ def test_a_small_run_waits_for_one_part_of_a_large_one(store, user):
     assert [claim(store).run_id for _ in range(3)] == [small.id, later.id, large.id]
 
 
+def test_a_job_is_sent_for_each_free_worker_and_again_if_it_is_lost(store, user):
+    run_in_parts(store, user, 10)
+    parts = [("ambiscope.part", job_id) for job_id in rows(store, "part")]
+    for worker in ("a", "b"):
+        workers.report_alive(store, worker)
+    for _ in range(2):
+        Reconciler(store).sweep()
+        assert sent(store) == sorted(parts[:2])
+    claim(store, "a")
+    runs.create_demo(store, user)
+    assert sent(store) == [("ambiscope.demo", claim(store, "b").id)]
+    Reconciler(store).sweep()
+    assert sent(store) == []
+
+
 def test_a_silent_job_is_queued_again_and_its_old_worker_can_store_nothing(store, user):
     store.config = store.config.model_copy(update={"stale_seconds": 0.01})
     run_in_parts(store, user, 2)
-    silent, beating, stale = claim(store), claim(store), queue.StaleJobs(store)
+    silent, beating, stale = claim(store), claim(store), Reconciler(store)
     stale.sweep()
     time.sleep(0.02)
     assert queue.beat(store, beating, {})
@@ -106,10 +147,46 @@ def test_parts_add_up_to_one_stage_with_its_time_left(store, user):
     assert progress.seconds_left == 10  # 20 s of work, on two workers
 
 
-def test_a_check_goes_before_an_analysis_which_is_asked_for_only_once(store, user):
+def test_an_analysis_is_asked_for_only_once(store, user):
     run = runs.create_demo(store, user)
-    analysis = jobs.submit(store, user, "analysis", {"groups": ["a", "b"]}, run)
-    assert jobs.submit(store, user, "analysis", {"groups": ["a", "b"]}, run).id == analysis.id
-    check = jobs.submit(store, user, "check", {})
-    order = [job.id for job in iter(lambda: queue.claim(store, "quick", "w"), None)]
-    assert order == [check.id, analysis.id]
+    analysis = jobs.submit(store, user, "differential", {"groups": ["a", "b"]}, run)
+    assert jobs.submit(store, user, "differential", {"groups": ["a", "b"]}, run).id == analysis.id
+    assert [job.id for job in iter(lambda: claim(store, lane="analysis"), None)] == [analysis.id]
+
+
+@pytest.mark.parametrize("kind", [n for n, kind in JOB_KINDS.items() if kind.lane != "long"])
+def test_the_reader_of_a_run_reads_only_its_shared_analyses(store, user, kind):
+    reader = accounts.add_user(store, "reader", PASSWORD)
+    run = runs.create_demo(store, user)
+    with store.write() as session:
+        session.add(Share(run_id=run.id, user_id=reader.id))
+
+    def can_read(who, job):
+        with suppress(Refusal):
+            return jobs.get_job(store, who, job.id).id == job.id
+        return False
+
+    owners, readers = (jobs.submit(store, who, kind, {}, run) for who in (user, reader))
+    assert can_read(user, owners) and can_read(reader, readers)
+    assert can_read(reader, owners) == can_read(user, readers) == JOB_KINDS[kind].shared
+    assert not (kind in ("identity", "check") and can_read(reader, owners))  # they tell of inputs
+    assert not can_read(reader, jobs.submit(store, user, kind, {}))
+    with store.write() as session:
+        session.execute(delete(Share))
+    assert not can_read(reader, readers)
+
+
+@pytest.mark.parametrize("how", ["failed", "cancelled", "before it was measured"])
+def test_what_a_stopped_run_holds_is_counted(store, user, how):
+    run = run_in_parts(store, user, 2)
+    store.folders.parts(run.id).mkdir(parents=True)
+    (store.folders.parts(run.id) / "0.part").write_bytes(bytes(4600))
+    if how == "failed":
+        queue.fail(store, claim(store), Problem.of(InputError("any", None, "Cause.", "Remedy.")))
+    elif how == "cancelled":
+        runs.cancel_run(store, run)
+    else:
+        with store.write() as session:
+            runs.current(session, run).state = "cancelled"
+        housekeeping.tidy(store)
+    assert now(store, user, run)[0].size == usage_of(store, user).results == 4600

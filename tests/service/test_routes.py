@@ -28,7 +28,7 @@ def belongings(server, owner, folder):
     user = accounts.find_user(server.store, owner.user)
     run_id = server.import_run(folder, SECRET, owner.user)
     run = runs.readable_run(server.store, user, run_id)
-    job = jobs.submit(server.store, user, "any", {}, run)
+    job = jobs.submit(server.store, user, "differential", {}, run)
     with server.store.write() as session:
         session.get(Job, job.id).state = "done"
     return {

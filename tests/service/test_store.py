@@ -106,8 +106,7 @@ def test_deleting_a_run_leaves_nothing_of_it(store, user, made_up_run):
     rows, paths = row_counts(store), set(store.folders.root.glob("*/*"))
     run = results.add_run(store, user, made_up_run, "Deleted")
     attachments.put(store, run, "cutoffs", "strict", {"max_rho_rna": 0.1})
-    jobs.submit(store, user, "any", {}, run, prepare=lambda folder: (folder / "input").touch())
-    shutil.rmtree(store.folders.broker)
+    jobs.submit(store, user, "check", {}, run, prepare=lambda folder: (folder / "input").touch())
     runs.delete_run(store, run)
     assert (row_counts(store), set(store.folders.root.glob("*/*"))) == (rows, paths)
     assert len(droplets.read_droplets(store, kept.id)) == 300

@@ -1,4 +1,4 @@
-"""The worker: Celery processes that claim jobs from the store and run the core on them."""
+"""The worker: Celery tasks that run the core on the store's jobs."""
 
 import logging
 

@@ -1,4 +1,4 @@
-"""Carrying out one claimed job: its heartbeat, its result, and each way in which it can end."""
+"""A job as a Celery task: its claim, its heartbeat, its result, and each way to end."""
 
 import logging
 import os
@@ -7,26 +7,53 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from importlib import import_module
+from typing import Any
 
+from celery import shared_task
 from sqlalchemy.exc import OperationalError
 
 from ambiscope.base.errors import InputError
-from ambiscope.store import doorbell, queue, trash
+from ambiscope.core.threads import available_threads
+from ambiscope.store import dispatch, queue, trash
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, disk_full, is_disk_full
 from ambiscope.store.folders import remove
 from ambiscope.store.housekeeping import repeat
-from ambiscope.store.tables import Job
+from ambiscope.store.job_kinds import JOB_KINDS, task_name
+from ambiscope.store.tables import Job, Json
 from ambiscope_worker.context import JobContext
 
 # Work that has not noticed a cancellation by then is ended with its process, which is replaced.
 _GRACE_SECONDS = 10
 
+TaskBody = Callable[[JobContext], Json | None]
+
 log = logging.getLogger(__name__)
 
 
-def execute(store: Store, row: Job, threads: int) -> None:
+def job_task(kind: str) -> Callable[[TaskBody], TaskBody]:
+    """Make a function the Celery task of a kind of job. The task takes the id of the job's row."""
+
+    def register(body: TaskBody) -> TaskBody:
+        def task(self: Any, job_id: str) -> None:
+            store, lane = self.app.store, JOB_KINDS[kind].lane
+            try:
+                row = queue.claim(store, lane, job_id, self.app.worker_id)
+            except OperationalError:
+                log.warning("The database cannot take a claim; job %s stays queued.", job_id)
+                return
+            if row:
+                _execute(store, row, body)
+                dispatch.send(store, lane)
+
+        shared_task(task, name=task_name(kind), bind=True)
+        return body
+
+    return register
+
+
+def _execute(store: Store, row: Job, body: TaskBody) -> None:
+    threads = store.config.threads or available_threads()
     job, ended = JobContext(store, row, threads), threading.Event()
 
     def beat() -> None:
@@ -41,7 +68,7 @@ def execute(store: Store, row: Job, threads: int) -> None:
     try:
         with suppress(queue.ClaimLost):
             try:
-                _work(store, job)
+                _work(store, job, body)
             except queue.ClaimLost:
                 raise
             except Exception as error:
@@ -52,9 +79,9 @@ def execute(store: Store, row: Job, threads: int) -> None:
         remove(job.scratch)
 
 
-def _work(store: Store, job: JobContext) -> None:
+def _work(store: Store, job: JobContext, body: TaskBody) -> None:
     job.scratch.mkdir()
-    result = import_module(f"ambiscope_worker.tasks.{job.row.task}").run(job)
+    result = body(job)
     _insist(store, store.ping)
     result = job.staging.own_names(result)
     with queue.finishing(store, job.row, result, job.stages(all_done=True)) as session:
@@ -62,8 +89,6 @@ def _work(store: Store, job: JobContext) -> None:
             commit(session)
     log.info("Job %s is done.", job.row.id)
     trash.empty(store)
-    if job.row.task == "start" and queue.has_work(store, "long"):  # parts, for the other workers
-        doorbell.ring(store, "long", len(queue.live_workers(store)))
 
 
 def _record(job: JobContext, error: Exception) -> None:

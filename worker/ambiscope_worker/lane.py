@@ -1,24 +1,17 @@
 """A Celery worker for one lane, as a process that supervisor.py starts."""
 
-import logging
 import os
 import sys
 import threading
 from typing import cast
 
-from sqlalchemy.exc import OperationalError
-
-from ambiscope.core.threads import available_threads
-from ambiscope.store import doorbell, queue
+from ambiscope.store import broker, dispatch
 from ambiscope.store.config import Config
 from ambiscope.store.database import Store
-from ambiscope.store.housekeeping import repeat
+from ambiscope.store.job_kinds import JOB_KINDS, queue_name
 from ambiscope.store.tables import Lane
 from ambiscope_worker import log_to_stderr
-from ambiscope_worker.execution import execute
 from ambiscope_worker.warming import warm_up
-
-log = logging.getLogger("ambiscope_worker.lane")
 
 
 def _end_with_supervisor() -> None:
@@ -29,38 +22,26 @@ def _end_with_supervisor() -> None:
 
 
 def serve_lane(store: Store, lane: Lane, worker_id: str) -> None:
-    if store.config.warm_up:
-        warm_up(store, lane)
-    busy, threads = threading.Lock(), store.config.threads or available_threads()
-
-    def work() -> None:
-        with busy:
-            try:
-                while job := queue.claim(store, lane, worker_id):
-                    execute(store, job, threads)
-            except OperationalError:
-                log.warning("The database cannot take a claim; waiting jobs stay queued.")
-
-    def work_if_missed() -> None:
-        """A message may be lost, go to a busy worker, or have no broker to carry it."""
-        if not busy.locked() and queue.has_work(store, lane):
-            work()
-
-    app = doorbell.celery_app(store)
-    app.task(name=doorbell.TASK)(work)
-    repeat(work_if_missed, store.config.poll_seconds, threading.Event())
-    app.WorkController(
-        hostname=worker_id,
-        queues=[doorbell.queue_name(lane)],
-        # This process is the pool, so no fork comes between numba and its threads.
-        pool_cls="solo",
+    app = broker.celery_app(store.config)
+    app.store, app.worker_id = store, worker_id  # for the tasks
+    app.set_default()  # the pool's thread looks tasks up in the default app
+    worker = app.WorkController(
+        hostname=f"{lane}-{worker_id}",
+        queues=[queue_name(lane)],
+        include=[f"ambiscope_worker.tasks.{n}" for n, k in JOB_KINDS.items() if k.lane == lane],
+        # No fork comes between numba and its threads, and the main thread answers `inspect`.
+        pool_cls="threads",
         concurrency=1,
-        # Celery's event loop never hears from Redis again if it restarts during a task.
-        use_eventloop=False,
+        ready_callback=lambda _: dispatch.send(store, lane),
         without_gossip=True,
         without_mingle=True,
         without_heartbeat=True,
-    ).start()
+    )
+    if worker.use_eventloop:  # it would notice only once a second that the pool is free again
+        worker.timer.call_repeatedly(0.05, lambda: None)
+    if store.config.warm_up and lane == "long":  # the others find the kernels in numba's cache
+        warm_up(store)
+    worker.start()
 
 
 if __name__ == "__main__":

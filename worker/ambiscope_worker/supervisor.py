@@ -10,8 +10,9 @@ from contextlib import contextmanager, suppress
 
 from sqlalchemy.exc import OperationalError
 
-from ambiscope.store import queue
+from ambiscope.store import queue, workers
 from ambiscope.store.database import Store
+from ambiscope.store.dispatch import Reconciler
 from ambiscope.store.housekeeping import repeat
 from ambiscope.store.tables import LANES, Lane, new_id
 
@@ -52,7 +53,7 @@ def new_worker_id() -> str:
 
 
 def is_alive_here(store: Store) -> bool:
-    return any(id_.endswith(f"@{socket.gethostname()}") for id_ in queue.live_workers(store))
+    return any(id_.endswith(f"@{socket.gethostname()}") for id_ in workers.live_workers(store))
 
 
 @contextmanager
@@ -62,8 +63,8 @@ def running_worker(store: Store, worker_id: str) -> Iterator[None]:
     lanes = [_LaneProcess(store, lane, worker_id) for lane in LANES]
     chores = [
         *(repeat(lane.replace_if_dead, config.heartbeat_seconds, stop) for lane in lanes),
-        repeat(lambda: queue.report_alive(store, worker_id), config.stale_seconds / 4, stop),
-        repeat(queue.StaleJobs(store).sweep, config.stale_seconds / 8, stop),
+        repeat(lambda: workers.report_alive(store, worker_id), config.stale_seconds / 4, stop),
+        Reconciler(store).start(stop),
     ]
     try:
         yield
@@ -74,4 +75,4 @@ def running_worker(store: Store, worker_id: str) -> Iterator[None]:
         for lane in lanes:
             lane.stop()
         with suppress(OperationalError):
-            queue.report_gone(store, worker_id)
+            workers.report_gone(store, worker_id)

@@ -1,15 +1,12 @@
 """Loading or compiling the kernels while a worker is idle, so that its first job need not."""
 
 import logging
-import pkgutil
-from importlib import import_module
 
 from ambiscope.base.settings import Settings
 from ambiscope.store import queue
 from ambiscope.store.database import Store
 from ambiscope.store.folders import remove
-from ambiscope.store.tables import Lane, new_id
-from ambiscope_worker import tasks
+from ambiscope.store.tables import new_id
 
 log = logging.getLogger(__name__)
 
@@ -18,24 +15,21 @@ class _Needed(Exception):
     """A job is waiting, and goes first."""
 
 
-def warm_up(store: Store, lane: Lane) -> None:
+def warm_up(store: Store) -> None:
+    from ambiscope.core import pipeline
+    from ambiscope.core.simulation import PRESETS, simulate
+
     def give_way(stage: str = "", done: float = 0) -> None:
-        if queue.has_work(store, lane):
+        if queue.has_work(store, "long"):
             raise _Needed
 
     folder = store.folders.scratch(new_id())
     try:
-        for module in pkgutil.iter_modules(tasks.__path__):
-            give_way()
-            import_module(f"{tasks.__name__}.{module.name}")
-        if lane == "long":  # the other finds these kernels in numba's cache
-            from ambiscope.core import pipeline
-            from ambiscope.core.simulation import PRESETS, simulate
-
-            tiny = PRESETS["demo"].but(nuclei=60, empties=500, genes=200, peaks=200)
-            inputs = simulate(tiny, 0, folder / "pool", 1, give_way)
-            pipeline.run(inputs, Settings(), folder / "run", 1, give_way)
-            log.info("The kernels are ready.")
+        give_way()
+        tiny = PRESETS["demo"].but(nuclei=60, empties=500, genes=200, peaks=200)
+        inputs = simulate(tiny, 0, folder / "pool", 1, give_way)
+        pipeline.run(inputs, Settings(), folder / "run", 1, give_way)
+        log.info("The kernels are ready.")
     except _Needed:
         pass
     except Exception as error:  # a job that meets the same fault will report it

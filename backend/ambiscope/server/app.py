@@ -30,8 +30,8 @@ from ambiscope.server.problems import handle_errors
 from ambiscope.server.query import refuse_unknown_parameters
 from ambiscope.store import accounts, housekeeping
 from ambiscope.store.database import Store
+from ambiscope.store.dispatch import Reconciler
 from ambiscope.store.errors import Problem
-from ambiscope.store.queue import StaleJobs
 
 STATIC = Path(__file__).with_name("static")
 
@@ -41,7 +41,7 @@ async def _background_work(app: FastAPI) -> AsyncIterator[None]:
     store: Store = app.state.store
     config, stop = store.config, threading.Event()
     housekeeping.repeat(partial(housekeeping.tidy, store), config.housekeeping_seconds, stop)
-    housekeeping.repeat(StaleJobs(store).sweep, config.stale_seconds / 8, stop)
+    Reconciler(store).start(stop)
     yield
     stop.set()
 

@@ -7,8 +7,9 @@ from pydantic import BaseModel
 from sqlalchemy.exc import OperationalError
 
 from ambiscope.server.dependencies import TheStore
-from ambiscope.store import doorbell, queue
+from ambiscope.store import broker
 from ambiscope.store.usage import free_bytes
+from ambiscope.store.workers import live_workers
 
 router = APIRouter(prefix="/health", tags=["health"])
 
@@ -34,10 +35,10 @@ async def get_health() -> Alive:
 def get_readiness(store: TheStore, response: Response) -> Readiness:
     """503 unless the database, the broker and the disk can all take work."""
     try:
-        database, workers = True, len(queue.live_workers(store))
+        database, workers = True, len(live_workers(store))
     except OperationalError:
         database, workers = False, 0
-    broker = doorbell.is_reachable(store)
+    reachable = broker.is_reachable(store)
     disk = os.access(store.folders.root, os.W_OK) and free_bytes(store) > 0
-    response.status_code = 200 if database and broker and disk else 503
-    return Readiness(database=database, broker=broker, disk=disk, workers=workers)
+    response.status_code = 200 if database and reachable and disk else 503
+    return Readiness(database=database, broker=reachable, disk=disk, workers=workers)

@@ -1,4 +1,4 @@
-"""Quick jobs: checks and analyses that other routes start."""
+"""Checks and analyses that other routes start."""
 
 import asyncio
 import time

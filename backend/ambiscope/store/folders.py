@@ -61,7 +61,7 @@ class Folders:
         return self.run(run_id) / "parts"
 
     def job(self, job_id: str) -> Path:
-        """Files that the server hands to a quick job."""
+        """Files that the server hands to a job."""
         return self.root / "jobs" / job_id
 
     def scratch(self, claim: str) -> Path:

@@ -1,4 +1,4 @@
-"""What is done in the background: queueing stale jobs again, and deleting what has expired."""
+"""Work in the background, and deleting what has expired."""
 
 import logging
 import os
@@ -12,7 +12,8 @@ from sqlalchemy import delete, select
 
 from ambiscope.store import trash
 from ambiscope.store.database import Store
-from ambiscope.store.tables import ACTIVE, File, Job, Token, Worker
+from ambiscope.store.folders import size_of
+from ambiscope.store.tables import ACTIVE, File, Job, Run, Token, Worker
 from ambiscope.store.usage import free_bytes
 
 _DAY = 86400
@@ -68,6 +69,9 @@ def tidy(store: Store) -> None:
             names = set(session.scalars(query))
             unknown = (path for path in (folders.root / area).iterdir() if path.name not in names)
             trash.discard(store, session, *(p for p in unknown if _idle_since(p, now - 3600)))
+        stopped = select(Run).where(Run.state.in_(("failed", "cancelled")), Run.size == 0)
+        for run in session.scalars(stopped):  # version 0.1.0 did not measure these
+            run.size = size_of(folders.run(run.id))
     trash.empty(store)
     if store.is_sqlite and not folders.ballast.exists() and free_bytes(store) > 2 * _BALLAST:
         folders.ballast.write_bytes(os.urandom(_BALLAST))

@@ -1,18 +1,23 @@
-"""Quick jobs, as the server asks for them: a check of files, an analysis of a run."""
+"""Jobs that are no step of a run, as the server asks for them: a check, an analysis."""
 
 from collections.abc import Callable
 from pathlib import Path
 
 from sqlalchemy import func, select
 
-from ambiscope.store import doorbell
+from ambiscope.store import dispatch
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.folders import remove
+from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.runs import current, readable_run
 from ambiscope.store.tables import ACTIVE, Job, Json, Run, User, new_id
 
 _MAX_WAITING = 100
+
+
+def _is_for(user: User, job: Job) -> bool:
+    return job.owner_id == user.id or (job.run_id is not None and JOB_KINDS[job.task].shared)
 
 
 def submit(
@@ -23,13 +28,13 @@ def submit(
     run: Run | None = None,
     prepare: Callable[[Path], None] | None = None,
 ) -> Job:
-    """Queue `ambiscope_worker.tasks.<task>`.
+    """Queue a job of one of the JOB_KINDS.
 
     A job on a run is kept with the run, and asking again with the same `params` gives the same
     job unless it failed. Any other is forgotten after a day. `prepare` may write files into the
     job's folder, which is deleted when the job ends.
     """
-    job = Job(id=new_id(), owner_id=user.id, task=task, lane="quick", params=params)
+    job = Job(id=new_id(), owner_id=user.id, task=task, lane=JOB_KINDS[task].lane, params=params)
     folder = store.folders.job(job.id)
     try:
         if prepare:
@@ -40,10 +45,10 @@ def submit(
                 job.run_id = current(session, run).id
                 same = select(Job).where(Job.run_id == run.id, Job.task == task)
                 for earlier in session.scalars(same.where(Job.state.in_([*ACTIVE, "done"]))):
-                    if earlier.params == params and not prepare:
+                    if earlier.params == params and not prepare and _is_for(user, earlier):
                         return earlier
             waiting = select(func.count()).where(
-                Job.owner_id == user.id, Job.lane == "quick", Job.state == "queued"
+                Job.owner_id == user.id, Job.lane != "long", Job.state == "queued"
             )
             if session.scalars(waiting).one() >= _MAX_WAITING:
                 raise Refusal(429, "too_many_jobs", "You have too many jobs waiting.", "Wait.")
@@ -51,15 +56,15 @@ def submit(
     except BaseException:
         remove(folder)
         raise
-    doorbell.ring(store, "quick")
+    dispatch.send(store, job.lane)
     return job
 
 
 def get_job(store: Store, user: User, job_id: str) -> Job:
-    """A quick job of the user's, or one on a run that the user may read."""
+    """The user's own job, or one of a shared kind. If it is on a run, the user must read that."""
     with store.read() as session:
         job = session.get(Job, job_id)
-    if job is None or job.lane != "quick" or (job.run_id is None and job.owner_id != user.id):
+    if job is None or job.lane == "long" or not _is_for(user, job):
         raise not_found("job")
     if job.run_id:
         try:

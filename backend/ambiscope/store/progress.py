@@ -9,6 +9,7 @@ from sqlalchemy import select
 from ambiscope.store import queue
 from ambiscope.store.database import Store
 from ambiscope.store.tables import Job, Run
+from ambiscope.store.workers import live_workers
 
 
 class Stage(BaseModel):
@@ -55,7 +56,7 @@ def progress_of(store: Store, runs: Sequence[Run]) -> dict[str, Progress]:
                 jobs[job.run_id].append(job)
             in_turn = session.scalars(queue.ready("long").with_only_columns(Job.run_id))
             waiting = list(dict.fromkeys(in_turn))
-    no_worker = bool(waiting) and not queue.live_workers(store)
+    no_worker = bool(waiting) and not live_workers(store)
     found = {run.id: stages_of(jobs[run.id]) for run in runs}
     for run_id, progress in found.items():
         if run_id in waiting and not any(job.state == "running" for job in jobs[run_id]):

@@ -11,9 +11,9 @@ from sqlalchemy.orm import Session, aliased
 from ambiscope.base.errors import InputError
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem
-from ambiscope.store.folders import remove
-from ambiscope.store.runs import stop_steps
-from ambiscope.store.tables import Job, Json, Lane, Run, Worker, new_id
+from ambiscope.store.folders import remove, size_of
+from ambiscope.store.tables import ACTIVE, Job, Json, Lane, Run, new_id
+from ambiscope.store.workers import live_workers
 
 
 class ClaimLost(Exception):
@@ -44,9 +44,19 @@ def has_work(store: Store, lane: Lane) -> bool:
         return session.scalar(ready(lane).limit(1)) is not None
 
 
-def claim(store: Store, lane: Lane, worker_id: str) -> Job | None:
+def due(store: Store, lane: Lane) -> Sequence[Job]:
+    """The next jobs, one for each live worker that has none in this lane."""
+    busy = select(Job.worker_id).where(Job.lane == lane, Job.state == "running")
+    alive = set(live_workers(store))
+    with store.read() as session:
+        free = alive.difference(session.scalars(busy))
+        return session.scalars(ready(lane).limit(len(free))).all() if free else []
+
+
+def claim(store: Store, lane: Lane, job_id: str, worker_id: str) -> Job | None:
+    """None if the job cannot start: another worker has it, or it has ended or been deleted."""
     with store.write() as session:
-        job = session.scalar(ready(lane).limit(1))
+        job = session.scalar(ready(lane).where(Job.id == job_id))
         if job is None:
             return None
         job.state, job.worker_id, job.claim = "running", worker_id, new_id()
@@ -70,6 +80,13 @@ def beat(store: Store, job: Job, stages: Json) -> bool:
     with store.read() as session:  # one statement, which must not wait for the writer's lock
         beaten = held.values(beats=Job.beats + 1, stages=stages).returning(Job.id)
         return session.scalar(beaten) is not None
+
+
+def heartbeats(store: Store) -> list[tuple[str | None, int]]:
+    """The claim of each running job, and how often it has beaten."""
+    with store.read() as session:
+        rows = session.execute(select(Job.claim, Job.beats).where(Job.state == "running"))
+        return [(row.claim, row.beats) for row in rows]
 
 
 def _held(session: Session, job: Job) -> Job:
@@ -99,18 +116,32 @@ def add_steps(session: Session, job: Job, *steps: Sequence[tuple[str, Json]]) ->
     )
 
 
-def _fail(session: Session, job: Job, problem: Problem) -> None:
+def stop_steps(store: Store, session: Session, run: Run) -> None:
+    """Workers see at their next heartbeat that their claim is gone."""
+    steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state.in_(ACTIVE))
+    session.execute(steps.values(state="cancelled", claim=None))
+    run.finished_at = time.time()
+    run.size = size_of(store.folders.run(run.id))  # what it keeps for a retry
+
+
+def _fail(store: Store, session: Session, job: Job, problem: Problem) -> None:
     job.state, job.claim, job.error = "failed", None, problem.model_dump()
     if job.lane == "long":
         run = session.get_one(Run, job.run_id)
         run.state, run.error = "failed", job.error
-        stop_steps(session, run)
+        stop_steps(store, session, run)
 
 
 def fail(store: Store, job: Job, problem: Problem) -> None:
     with store.write() as session:
-        _fail(session, _held(session, job), problem)
+        _fail(store, session, _held(session, job), problem)
     remove(store.folders.job(job.id))
+
+
+def fail_unsent(store: Store, job: Job, problem: Problem) -> None:
+    with store.write() as session:
+        if waiting := session.scalar(select(Job).where(Job.id == job.id, Job.state == "queued")):
+            _fail(store, session, waiting, problem)
 
 
 def release(store: Store, which: ColumnElement[bool], *, died: bool) -> None:
@@ -125,49 +156,10 @@ def release(store: Store, which: ColumnElement[bool], *, died: bool) -> None:
             if job.attempts >= store.config.max_attempts:
                 cause = f"The worker died {job.attempts} times on this job, perhaps out of memory."
                 error = InputError("worker_died", None, cause, "Give it more memory, then retry.")
-                _fail(session, job, Problem.of(error))
+                _fail(store, session, job, Problem.of(error))
     for old in claims:
         remove(store.folders.scratch(old))
 
 
 def release_worker(store: Store, worker_id: str, *lanes: Lane, died: bool) -> None:
     release(store, (Job.worker_id == worker_id) & Job.lane.in_(lanes), died=died)
-
-
-class StaleJobs:
-    """Finds jobs whose heartbeat has stopped.
-
-    It counts beats against its own clock, so neither the clocks of other machines nor an outage
-    of the database can make a healthy job look dead.
-    """
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self._first_seen: dict[tuple[str | None, int], float] = {}
-
-    def sweep(self) -> None:
-        earlier, self._first_seen = self._first_seen, {}  # an error forgets all
-        with self._store.read() as session:
-            rows = session.execute(select(Job.claim, Job.beats).where(Job.state == "running")).all()
-        now = time.monotonic()
-        self._first_seen = {(c, beats): earlier.get((c, beats), now) for c, beats in rows}
-        for (held, beats), since in self._first_seen.items():
-            if now - since > self._store.config.stale_seconds:
-                release(self._store, (Job.claim == held) & (Job.beats == beats), died=True)
-
-
-def report_alive(store: Store, worker_id: str) -> None:
-    with store.write() as session:
-        session.merge(Worker(id=worker_id, seen_at=time.time()))
-
-
-def report_gone(store: Store, worker_id: str) -> None:
-    with store.write() as session:
-        if worker := session.get(Worker, worker_id):
-            session.delete(worker)
-
-
-def live_workers(store: Store) -> list[str]:
-    since = time.time() - store.config.stale_seconds
-    with store.read() as session:
-        return list(session.scalars(select(Worker.id).where(Worker.seen_at > since)))

@@ -1,13 +1,12 @@
 """Runs: making them, finding them, and what their owners can do to them."""
 
-import time
 from collections.abc import Mapping, Sequence
 
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session, selectinload
 
 from ambiscope.base.settings import CountSettings, Settings
-from ambiscope.store import doorbell, files, trash
+from ambiscope.store import dispatch, files, queue, trash
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.folders import link_tree
@@ -128,7 +127,7 @@ def create_runs(
                 raise Refusal(422, "no_input", "There is nothing to count.", remedy)
             made.append(_add(session, user, name or reads[0].name, "files", settings, inputs))
         require_room(store, session, user)
-    doorbell.ring(store, "long", len(made))
+    dispatch.send(store, "long")
     return made
 
 
@@ -136,7 +135,7 @@ def create_demo(store: Store, user: User) -> Run:
     with store.write() as session:
         require_room(store, session, user)
         run = _add(session, user, "Demo: a simulated multiome pool", "demo", Settings(), {})
-    doorbell.ring(store, "long")
+    dispatch.send(store, "long")
     return run
 
 
@@ -173,7 +172,7 @@ def create_refit(
         for role in set(FIT_ROLES) - set(ids):
             if (kept := folders.kept(parent.id) / role).is_dir():
                 link_tree(kept, folders.kept(run.id) / role)
-    doorbell.ring(store, "long")
+    dispatch.send(store, "long")
     return run
 
 
@@ -182,20 +181,13 @@ def rename_run(store: Store, run: Run, name: str) -> None:
         current(session, run).name = name
 
 
-def stop_steps(session: Session, run: Run) -> None:
-    """Workers see at their next heartbeat that their claim is gone."""
-    steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state.in_(ACTIVE))
-    session.execute(steps.values(state="cancelled", claim=None))
-    run.finished_at = time.time()
-
-
 def cancel_run(store: Store, run: Run) -> None:
     with store.write() as session:
         run = current(session, run)
         if run.state not in ACTIVE:
             raise Refusal(409, "not_active", f"This run has ended: its state is {run.state}.")
         run.state = "cancelled"
-        stop_steps(session, run)
+        queue.stop_steps(store, session, run)
 
 
 def retry_run(store: Store, run: Run) -> None:
@@ -209,7 +201,7 @@ def retry_run(store: Store, run: Run) -> None:
         run.state, run.error, run.finished_at = "queued", None, None
         steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state != "done")
         session.execute(steps.values(state="queued", attempts=0, error=None, stages={}))
-    doorbell.ring(store, "long")
+    dispatch.send(store, "long")
 
 
 def delete_run(store: Store, run: Run) -> None:

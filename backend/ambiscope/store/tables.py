@@ -12,9 +12,10 @@ from ambiscope.base.columns import DROPLET_COLUMNS
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 ACTIVE: tuple[State, ...] = ("queued", "running")
 Origin = Literal["files", "demo", "refit", "import"]
-# Each worker has a process for each lane, so that a check never waits for a count.
-Lane = Literal["long", "quick"]
-LANES: tuple[Lane, ...] = ("long", "quick")
+# A lane is a Celery queue, and a process of each worker. Runs are long, analyses and exports have
+# their own, and checks are quick, so that none waits for a slower kind.
+Lane = Literal["long", "analysis", "quick"]
+LANES: tuple[Lane, ...] = ("long", "analysis", "quick")
 TokenKind = Literal["api", "session"]
 Json = dict[str, Any]
 
@@ -151,8 +152,8 @@ class Job(Base):
     run_id: Mapped[str | None] = mapped_column(
         ForeignKey("runs.id", ondelete="CASCADE"), index=True
     )
-    task: Mapped[str]  # a module of ambiscope_worker.tasks
-    lane: Mapped[Lane]  # a run's own steps are long; all else is quick
+    task: Mapped[str]  # one of JOB_KINDS
+    lane: Mapped[Lane]
     params: Mapped[Json]
     step: Mapped[int] = mapped_column(default=0)  # waits for its run's earlier steps
     position: Mapped[int] = mapped_column(default=0)  # among the jobs of its step

@@ -1,1 +1,1 @@
-"""One module for each kind of job. Each defines `run(job: JobContext)`, giving JSON or None."""
+"""A module for each of the JOB_KINDS, whose `@job_task` gives JSON or None."""

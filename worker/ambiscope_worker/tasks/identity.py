@@ -5,8 +5,10 @@ from dataclasses import asdict
 from ambiscope.core.identity import learned_genotypes, match_learned
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
+from ambiscope_worker.execution import job_task
 
 
+@job_task("identity")
 def run(job: JobContext) -> Json:
     if other := job.params["other_run"]:
         vcf = [learned_genotypes(job.store.folders.result(other))]

@@ -9,17 +9,20 @@ from ambiscope.core.counting import plan_parts
 from ambiscope.core.gather import sites_to_count
 from ambiscope.store import queue
 from ambiscope.store.folders import flush, move_into_place
+from ambiscope.store.workers import live_workers
 from ambiscope_worker.context import JobContext
+from ambiscope_worker.execution import job_task
 from ambiscope_worker.fitting import fit
 
 # Each part reads the sites and the annotation anew, so a huge file gets larger parts, not more.
 _PARTS_PER_WORKER = 12
 
 
+@job_task("start")
 def run(job: JobContext) -> None:
     store, inputs = job.store, job.run_inputs()
     size = sum(path.stat().st_size for path in (*inputs.rna_bam, *inputs.atac_bam))
-    most_parts = _PARTS_PER_WORKER * max(1, len(queue.live_workers(store)))
+    most_parts = _PARTS_PER_WORKER * max(1, len(live_workers(store)))
     part_bytes = max(int(store.config.part_mb * 1e6), size // most_parts, 1)
     if size <= part_bytes:
         fit(job, inputs)

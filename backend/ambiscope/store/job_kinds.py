@@ -1,0 +1,29 @@
+"""The kinds of job. Each is a Celery task, and the module of ambiscope_worker.tasks of its name."""
+
+from typing import NamedTuple
+
+from ambiscope.store.tables import Lane
+
+
+class JobKind(NamedTuple):
+    lane: Lane
+    shared: bool = False  # all readers of its run may read it, and not only the user who asked
+
+
+JOB_KINDS = {
+    "demo": JobKind("long"),
+    "start": JobKind("long"),
+    "part": JobKind("long"),
+    "merge": JobKind("long"),
+    "check": JobKind("quick"),
+    "differential": JobKind("analysis", shared=True),
+    "identity": JobKind("analysis"),
+}
+
+
+def task_name(kind: str) -> str:
+    return f"ambiscope.{kind}"
+
+
+def queue_name(lane: Lane) -> str:
+    return f"ambiscope-{lane}"

@@ -1,0 +1,107 @@
+"""Each task as the first job of a fresh process, where no earlier job has prepared numba for it.
+
+A new kind of job needs a function in CASES, which queues one.
+"""
+
+import pkgutil
+import subprocess
+import sys
+from importlib import import_module
+
+import pytest
+
+from ambiscope.base.run_folder import Run
+from ambiscope.base.settings import Settings
+from ambiscope.store import broker, files, jobs, queue, results, runs
+from ambiscope.store.job_kinds import JOB_KINDS, task_name
+from ambiscope.store.tables import ACTIVE, Job
+from ambiscope_worker import tasks
+from tests.qc.genotypes import family, write_learned
+from tests.service.processes import clean_environment, wait_until
+from tests.service.servers import isolated_config
+
+
+@pytest.fixture
+def config(tmp_path, browsable):
+    return isolated_config(
+        data_dir=tmp_path / "data", browse=[browsable], part_mb=0.3, min_free_gb=0, warm_up=False
+    )
+
+
+def next_step(store):
+    with store.read() as session:
+        return session.scalar(queue.ready("long"))
+
+
+def pool_files(store, user, pool):
+    return {
+        role: [files.register_in_place(store, user, path).id for path in paths]
+        for role, paths in pool.paths().items()
+    }
+
+
+def step_of_a_run(kind):
+    def case(store, user, pool):
+        runs.create_runs(store, user, [(None, pool_files(store, user, pool), Settings())])
+        app = broker.celery_app(store.config)
+        app.store, app.worker_id = store, "the test"
+        while (job := next_step(store)).task != kind:  # the earlier steps are done here
+            import_module(f"{tasks.__name__}.{job.task}")
+            app.tasks[task_name(job.task)](job.id)
+        return job
+
+    return case
+
+
+def demo(store, user, pool):
+    runs.create_demo(store, user)
+    return next_step(store)
+
+
+def check(store, user, pool):
+    stored = pool_files(store, user, pool)
+    params = {"samples": [], "partial": False, "stored": stored, "settings": {}}
+    return jobs.submit(store, user, "check", params)
+
+
+def differential(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    donors = list(Run(pool.expected).donors["donor"])
+    contrast = {"by": "donor", "first": donors[:2], "second": donors[2:4]}
+    return jobs.submit(store, user, "differential", {"contrast": contrast}, run)
+
+
+def identity(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    write_learned(store.folders.result(run.id), {"unknown1": family()["ann"]})
+    return jobs.submit(store, user, "identity", {"vcf": [], "other_run": run.id}, run)
+
+
+CASES = {
+    **{kind: step_of_a_run(kind) for kind in ("start", "part", "merge")},
+    **{case.__name__: case for case in (demo, check, differential, identity)},
+}
+
+
+def test_every_task_is_a_kind_of_job_with_a_case():
+    modules = {module.name for module in pkgutil.iter_modules(tasks.__path__)}
+    assert modules == JOB_KINDS.keys() == CASES.keys()
+
+
+@pytest.mark.parametrize("kind", JOB_KINDS)
+def test_a_task_works_in_a_fresh_process(store, user, pool, kind):
+    job = CASES[kind](store, user, pool)
+    broker.send(store, job)  # no worker has reported, so nothing else is sent
+
+    def ended():
+        assert lane.poll() is None
+        with store.read() as session:
+            row = session.get_one(Job, job.id)
+        return row.state not in ACTIVE and row
+
+    command = [sys.executable, "-m", "ambiscope_worker.lane", job.lane, "fresh"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=clean_environment()) as lane:
+        lane.stdin.write(store.config.model_dump_json().encode() + b"\n")
+        lane.stdin.flush()
+        row = wait_until(ended, 300)
+    assert (row.task, row.state, row.error, row.worker_id) == (kind, "done", None, "fresh")
