@@ -4,6 +4,7 @@ import pytest
 
 from ambiscope.store import accounts
 from ambiscope.store.database import open_store
+from tests.service.disks import small_disk  # noqa: F401
 from tests.service.fixtures import new_server, postgres, redis  # noqa: F401
 from tests.service.pools import QUICK, make_pool
 from tests.service.run_folders import write_made_up_run

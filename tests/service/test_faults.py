@@ -3,14 +3,13 @@
 import errno
 import os
 import signal
-import subprocess
 
 import numpy as np
 import pytest
 from sqlalchemy.exc import OperationalError
 
 from ambiscope.store.errors import is_disk_full
-from tests.programs import program
+from tests.service.disks import fill
 from tests.service.pools import (
     QUICK,
     jobs_of,
@@ -113,23 +112,6 @@ def test_postgresql_is_killed_and_restarts(server, pool, postgres):
     finally:
         postgres.start()
     pool.assert_stored(server, run_id)
-
-
-@pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    mount = [program("mount"), "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("a small disk cannot be mounted here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-def fill(path):
-    with pytest.raises(OSError, match="No space"), path.open("wb", buffering=0) as file:
-        while True:
-            file.write(bytes(1 << 20))
 
 
 @pytest.mark.parametrize("size", [2_000_000, 70_000_000])  # numpy has a message for each

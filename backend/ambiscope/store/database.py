@@ -1,7 +1,8 @@
 """The store: a database and a data folder that the server and all workers share."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from sqlalchemy.orm import Session
 from ambiscope.base.errors import InputError
 from ambiscope.store.config import Config
 from ambiscope.store.errors import is_disk_full
-from ambiscope.store.folders import Folders
+from ambiscope.store.folders import BALLAST_BYTES, Folders
 
 _WRITER_LOCK = 0x616D6269  # any number that no other user of the database takes
 
@@ -41,6 +42,8 @@ class Store:
         lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
+                if self.is_sqlite and self.folders.are_full():
+                    _save_room(session)
                 session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else lock))
                 yield session
         except OperationalError as error:
@@ -48,9 +51,22 @@ class Store:
                 self.folders.ballast.unlink(missing_ok=True)
             raise
 
+    def keep_ballast(self) -> None:
+        """Make the ballast whole, or as large as the disk allows."""
+        if self.is_sqlite:
+            with suppress(OSError), self.folders.ballast.open("ab", buffering=0) as ballast:
+                ballast.write(os.urandom(max(0, BALLAST_BYTES - ballast.tell())))
+
     def ping(self) -> None:
         with self.read() as session:
             session.execute(text("SELECT 1"))
+
+
+def _save_room(session: Session) -> None:
+    """Have SQLite write over its log rather than extend it, and log no page that it only frees."""
+    session.execute(text("PRAGMA secure_delete=FAST"))
+    with suppress(OperationalError):  # the database itself may have to grow for it
+        session.execute(text("PRAGMA wal_checkpoint(RESTART)")).close()
 
 
 def open_store(config: Config) -> Store:
@@ -59,6 +75,8 @@ def open_store(config: Config) -> Store:
 
     store = Store(config)
     store.folders.create()
+    if store.folders.are_full():  # SQLite needs room even to be read
+        store.folders.ballast.unlink(missing_ok=True)
     try:
         if store.is_sqlite:
             # Changing the journal mode fails, rather than waits, beside another connection.

@@ -168,6 +168,6 @@ def delete_file(store: Store, user: User, file_id: str) -> None:
         if (reader := session.scalar(readers.where(Run.state.in_(ACTIVE)))) is not None:
             cause, remedy = f"The run {reader} still needs it.", "Wait for the run, or cancel it."
             raise Refusal(409, "file_in_use", cause, remedy, file.name)
+        trash.discard_for_user(store, session, store.folders.upload(file_id))
         session.delete(file)
-        trash.discard(store, session, store.folders.upload(file_id))
     trash.empty(store)

@@ -8,6 +8,7 @@ from pathlib import Path
 from ambiscope.base.errors import InputError
 
 DATA_FORMAT = 1
+BALLAST_BYTES = 4 * 1024**2
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,10 @@ class Folders:
     def ballast(self) -> Path:
         """Dropped when the disk fills, so that SQLite can still record a failure or a deletion."""
         return self.root / "ballast"
+
+    def are_full(self) -> bool:
+        """Whether the disk has too little room for the database to be sure of a commit."""
+        return shutil.disk_usage(self.root).free < BALLAST_BYTES
 
     def upload(self, file_id: str) -> Path:
         return self.root / "files" / file_id

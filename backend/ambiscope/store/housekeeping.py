@@ -1,7 +1,6 @@
 """Work in the background, and deleting what has expired."""
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable
@@ -14,10 +13,8 @@ from ambiscope.store import trash
 from ambiscope.store.database import Store
 from ambiscope.store.folders import size_of
 from ambiscope.store.tables import ACTIVE, File, Job, Run, Token, Worker
-from ambiscope.store.usage import free_bytes
 
 _DAY = 86400
-_BALLAST = 4 * 1024**2
 
 log = logging.getLogger(__name__)
 
@@ -73,5 +70,5 @@ def tidy(store: Store) -> None:
         for run in session.scalars(stopped):  # version 0.1.0 did not measure these
             run.size = size_of(folders.run(run.id))
     trash.empty(store)
-    if store.is_sqlite and not folders.ballast.exists() and free_bytes(store) > 2 * _BALLAST:
-        folders.ballast.write_bytes(os.urandom(_BALLAST))
+    if not folders.are_full():
+        store.keep_ballast()

@@ -20,7 +20,6 @@ from ambiscope.store.tables import (
     RunInput,
     Share,
     User,
-    droplets,
     new_id,
 )
 from ambiscope.store.usage import require_room
@@ -208,9 +207,9 @@ def delete_run(store: Store, run: Run) -> None:
     """Delete a run with its droplets, jobs, attachments and folder. Its uploads stay."""
     with store.write() as session:
         job_ids = session.scalars(select(Job.id).where(Job.run_id == run.id)).all()
-        session.execute(delete(droplets).where(droplets.c.run_id == run.id))
+        folders = (store.folders.run(run.id), *map(store.folders.job, job_ids))
+        trash.discard_for_user(store, session, *folders)
         session.execute(delete(Run).where(Run.id == run.id))
-        trash.discard(store, session, store.folders.run(run.id), *map(store.folders.job, job_ids))
     trash.empty(store)
 
 
