@@ -9,7 +9,7 @@ from filelock import FileLock
 from playwright.sync_api import expect, sync_playwright
 
 from ambiscope.server.app import STATIC
-from tests.browser.intake_page import Account
+from tests.browser.intake_page import Account, go, heading
 from tests.programs import FRONTEND, chromium, npm
 from tests.service.fixtures import new_server, postgres, redis  # noqa: F401
 
@@ -113,6 +113,13 @@ def assert_accessible():
 @pytest.fixture
 def user(new_page, server):
     return Account(server, new_page())
+
+
+@pytest.fixture
+def form(user):
+    go(user.page, "New run")
+    expect(heading(user.page)).to_have_text("New run")
+    return user.page
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,6 @@ from tests.browser.intake_page import (
     choose_files,
     choose_folder,
     drop,
-    go,
     heading,
     link,
     roles_on_screen,
@@ -23,13 +22,6 @@ from tests.browser.intake_page import (
 RNA, ATAC, VCF = "gex_possorted_bam.bam", "atac_possorted_bam.bam", "donors.vcf.gz"
 MATRIX = "raw_feature_bc_matrix.h5"
 UPLOAD_AND_START = re.compile("^Upload .* and start$")
-
-
-@pytest.fixture
-def form(user):
-    go(user.page, "New run")
-    expect(heading(user.page)).to_have_text("New run")
-    return user.page
 
 
 def inputs_of(run):

@@ -39,7 +39,7 @@ def gathered(files):
 
 @pytest.fixture(scope="session")
 def checked(files):
-    def call(partial=False, **changes):
+    def call(partial=(), **changes):
         given = files | changes
         return check_inputs(validated(Inputs, given), validated(Settings, given), 1, partial)
 

@@ -135,8 +135,8 @@ def test_a_thin_sample_refuses_no_barcodes(pool, checked, tmp_path):
     thin.molecules, thin.fragments = pool.molecules[:3], pool.fragments[-3:]
     (cells := tmp_path / "cells.txt").write_text("\n".join(pool.barcodes[100:400]))
     rna, atac = thin.write_rna(tmp_path / "a.bam"), thin.write_atac(tmp_path / "b.bam")
-    findings = checked(partial=True, rna_bam=rna, atac_bam=atac, barcodes=cells)
-    assert not codes(findings, "refusal") and "checked_later" in codes(findings, "fine")
+    findings = checked(partial=[rna, atac], rna_bam=rna, atac_bam=atac, barcodes=cells)
+    assert not codes(findings, "refusal") and "checked_later" in codes(findings, "unchecked")
 
 
 def stand_in(path, data, cut=0):
@@ -171,25 +171,25 @@ def test_the_two_ends_of_good_files(form, pool, files, long_bam, checked, tmp_pa
         text = gzip.decompress(to_bcf(files["vcf"], tmp_path / "a.bcf").read_bytes())
     head = text[:-11]  # the gap begins inside a record
     matrix = write_h5(tmp_path / "a.h5", pool.gene_counts(), pool.barcodes, GENE_ROWS)
-    findings = checked(
-        partial=True,
-        rna_bam=stand_in(tmp_path / "a.bam", long_bam),
-        vcf=stand_in(tmp_path / "a.vcf", head if form == "text" else bgzf(head, 999)),
-        matrix=stand_in(matrix, matrix.read_bytes()[:3000]),
-        gtf=stand_in(tmp_path / "a.gtf", 2 * GTF + GTF[:30]),
-        barcodes=stand_in(tmp_path / "cells.txt", "\n".join(pool.cells).encode()[:-5]),
-    )
-    assert {finding.level for finding in findings} == {"fine"}
+    given = {
+        "rna_bam": stand_in(tmp_path / "a.bam", long_bam),
+        "vcf": stand_in(tmp_path / "a.vcf", head if form == "text" else bgzf(head, 999)),
+        "matrix": stand_in(matrix, matrix.read_bytes()[:3000]),
+        "gtf": stand_in(tmp_path / "a.gtf", 2 * GTF + GTF[:30]),
+        "barcodes": stand_in(tmp_path / "cells.txt", "\n".join(pool.cells).encode()[:-5]),
+    }
+    findings = checked(partial=given.values(), **given)
+    assert {finding.level for finding in findings} == {"fine", "unchecked"}
     assert "at 100% of" in message(findings, "build")
     assert "239 records" in message(findings, "snp_funnel")
-    assert {finding.file for finding in findings} == {"a.bam", "a.vcf", "a.h5"}
+    assert {f.file for f in findings if f.level == "unchecked"} == {"a.h5", "a.gtf", "cells.txt"}
 
 
 def test_the_two_ends_of_bad_files(pool, long_bam, checked, tmp_path):
     def refusals(records=pool.records, bam_cut=0, vcf_cut=0, **header):
         bam = stand_in(tmp_path / "a.bam", long_bam, bam_cut)
         vcf = stand_in(tmp_path / "a.vcf.gz", bgzf(vcf_text(records, **header).encode()), vcf_cut)
-        return codes(checked(partial=True, rna_bam=bam, vcf=vcf), "refusal")
+        return codes(checked(partial=[bam, vcf], rna_bam=bam, vcf=vcf), "refusal")
 
     assert len(refusals(bam_cut=9)) == 1
     assert refusals(vcf_cut=9) == ["file_damaged"]

@@ -7,7 +7,7 @@ from pathlib import Path
 from ambiscope.base import limits
 
 ROOT = Path(__file__).parents[2]
-CODE_ARGUMENT = {"InputError": 0, "warn": 0, "Refusal": 1, "Finding": 0}
+CODE_ARGUMENT = {"InputError": 0, "warn": 0, "unchecked": 0, "Refusal": 1, "Finding": 0}
 
 
 def codes_in(source):

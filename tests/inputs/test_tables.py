@@ -76,8 +76,13 @@ def test_sample_sheets(save):
     rows = [["Sample", "RNA BAM", "VCF", "Pool size", "Condition"]]
     rows += [["día 1", r"runs\a b.bam", "d.vcf", "4", "ok"], ["2", "b.bam", "d.vcf", "NA", "ok"]]
     assert read_sample_sheet(save(rows)) == [
-        Library("día 1", {"rna_bam": [r"runs\a b.bam"], "vcf": ["d.vcf"]}, {"pool_size": 4}),
-        Library("2", {"rna_bam": ["b.bam"], "vcf": ["d.vcf"]}),
+        Library(
+            "día 1",
+            {"rna_bam": [r"runs\a b.bam"], "vcf": ["d.vcf"]},
+            {"pool_size": 4},
+            ["Condition"],
+        ),
+        Library("2", {"rna_bam": ["b.bam"], "vcf": ["d.vcf"]}, {}, ["Condition"]),
     ]
 
 

@@ -60,7 +60,7 @@ def demo(store, user, pool):
 
 def check(store, user, pool):
     stored = pool_files(store, user, pool)
-    params = {"samples": [], "partial": False, "stored": stored, "settings": {}}
+    params = {"samples": [], "partial": [], "stored": stored, "settings": {}}
     return jobs.submit(store, user, "check", params)
 
 

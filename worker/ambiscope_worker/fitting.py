@@ -7,7 +7,7 @@ from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.settings import Inputs
 from ambiscope.base.summary import Summary
 from ambiscope.core import pipeline
-from ambiscope.store import results, runs, trash
+from ambiscope.store import carried, results, runs, trash
 from ambiscope.store.folders import flush
 from ambiscope_worker.context import JobContext
 
@@ -21,10 +21,12 @@ def fit(job: JobContext, inputs: Inputs, counted: dict[Modality, Counts] | None 
     flush(out)
     result = run_folder.Run(out)
     overview = results.overview_of(result)  # reads the tables before the writer's lock is taken
+    tables = carried.lined_up(store, job.run, result)
 
     def commit(session: Session) -> None:
         run = runs.current(session, job.run)
         results.store_result(store, session, run, result, overview)
+        carried.store_lined_up(session, run, tables)
         trash.discard(store, session, store.folders.parts(run.id))
         trash.discard(store, session, store.folders.kept(run.id) / "counts")
 

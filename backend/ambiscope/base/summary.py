@@ -12,12 +12,14 @@ from ambiscope.base.settings import Reads, Settings
 
 RUN_FORMAT = 1
 
+Level = Literal["fine", "unchecked", "warning", "refusal"]
+
 
 class Finding(Worded):
     """The outcome of a check, before a run or after it."""
 
     code: str
-    level: Literal["fine", "warning", "refusal"] = "warning"
+    level: Level = "warning"
     message: str  # what was seen, with its value
     cause: str = ""  # the likely cause
     remedy: str = ""

@@ -16,13 +16,11 @@ from ambiscope.base.user_files.donors import some
 from ambiscope.core.checks import genome
 from ambiscope.core.checks.donors import check_genotypes, no_genotypes
 from ambiscope.core.checks.report import Report
+from ambiscope.core.checks.sites import check_shared_sites
 from ambiscope.core.inputs.vcf.genotypes import Reading, read_in_detail
 from ambiscope.core.inputs.vcf.sites import describe_funnel
 from ambiscope.core.model.alleles.screens import screen_cohort
 
-# Of the counted sites, those that a VCF gives. Two builds share a few by chance.
-_NO_SHARED_SITES = 0.003
-_FEW_SHARED_SITES = 0.2
 # A larger cohort is screened on this many genotypes, and only its pooled donors read in full.
 _HELD_GENOTYPES = 100_000_000
 _LARGEST_POOL = 128
@@ -68,8 +66,9 @@ class Genotyping:
             reading = self._read(counts.sites, self._pooled(counts, donors, tested))
             self._check_shared_sites(reading, counts.sites)
             polymorphic = check_genotypes(reading, self._file, not learned, self.report)
-            self.funnel["polymorphic in the pool"] = int(polymorphic.sum())
-            genotypes = reading.genotypes
+            if reading.genotypes.probability.any():
+                self.funnel["polymorphic in the pool"] = int(polymorphic.sum())
+                genotypes = reading.genotypes
         elif not learned:
             raise no_genotypes(self._file, "Its counts come without the donors' genotypes.")
         self.report.fine("snp_funnel", self._file, f"{describe_funnel(self.funnel)}.")
@@ -106,13 +105,7 @@ class Genotyping:
     def _check_shared_sites(self, reading: Reading, sites: Sites) -> None:
         """Counts made earlier, or by cellsnp-lite, may come from another VCF."""
         shared = int(reading.listed.sum())
-        seen = f"It gives {shared:,} of the {len(sites):,} counted SNPs."
-        remedy = "Check that both are on one genome build, or count again at this VCF's SNPs."
-        if shared <= _NO_SHARED_SITES * len(sites):
-            raise InputError("sites_unmatched", self._file, seen, remedy)
-        if shared < _FEW_SHARED_SITES * len(sites):
-            cause = "The counts were made with another VCF."
-            self.report.warn("sparse_site_overlap", self._file, seen, cause, remedy)
+        check_shared_sites(shared, len(sites), self._file, self.report)
         self._step("in the donors' VCF", shared)
         self._step("well imputed", int(reading.well_imputed.sum()))
         if (flipped := int(reading.other_strand.sum())) > genome.FLIPPED_SHARE * shared:

@@ -66,5 +66,5 @@ def _summary(inputs: Inputs, settings: Settings, found: Gathered, analysis: Anal
         sites=found.funnel | (analysis.alleles.sites if analysis.alleles else {}),
         fitted=analysis.fitted,
         checks=found.checks,
-        alerts=[check for check in found.checks if check.level != "fine"] + analysis.alerts,
+        alerts=[check for check in found.checks if check.level == "warning"] + analysis.alerts,
     )

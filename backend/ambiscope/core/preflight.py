@@ -1,8 +1,8 @@
 """All that can be found out about a run's files without counting all the reads."""
 
 import tempfile
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
@@ -10,57 +10,61 @@ from ambiscope.base.progress import silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.vcf_header import read_vcf_header
-from ambiscope.core.checks import before, forecast, genome
+from ambiscope.core.checks import before, forecast, genome, lists
 from ambiscope.core.checks.before import Prepared
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.checks.report import Report
-from ambiscope.core.checks.stand_ins import head_bytes, is_whole, readable_start
+from ambiscope.core.checks.stand_ins import check_vcf_starts, head_bytes, readable_parts
 from ambiscope.core.counting import Sample, sample_alignments
-from ambiscope.core.gather import gather_prepared
+from ambiscope.core.gather import count_libraries, gather_prepared
 from ambiscope.core.inputs.annotations.intervals import read_gtf
 from ambiscope.core.inputs.contigs import match_contigs
 from ambiscope.core.inputs.vcf.sites import no_shared_contig
-from ambiscope.core.inputs.vcf.text import is_whole_bgzf
 
-_TEXT_ROLES = ("gtf", "peaks", "exclude", "barcodes", "cell_types")
-_FOLDER_ROLES = ("matrix", "cellsnp", "atac_cellsnp")
 # What the start of a VCF cannot prove.
 _NEEDS_WHOLE_VCF = ("vcf_no_snps", "not_a_vcf", "contigs_unmatched")
 
 
 def check_inputs(
-    inputs: Inputs, settings: Settings, threads: int = 1, partial: bool = False
+    inputs: Inputs, settings: Settings, threads: int = 1, partial: Collection[Path] = ()
 ) -> list[Finding]:
     """A refusal is a finding here, not an error.
 
-    With `partial`, a file may hold only its start and its end, with zeros between.
+    The inputs in `partial` hold only their start and their end, with zeros between.
     """
     report = Report(keep_going=True)
     prepared = before.check_headers(inputs, settings, True, partial, report)
     if not report.refused:
         with report.step(), tempfile.TemporaryDirectory() as scratch:
             if partial:
-                prepared.inputs = _readable_parts(inputs, Path(scratch), report)
+                prepared.inputs = readable_parts(inputs, partial, Path(scratch), report)
             before.read_folders(prepared, settings, threads, report)
             if prepared.contigs:
                 _check_reads(prepared, inputs, settings, threads, partial, report)
-            elif prepared.inputs == inputs and not report.refused:
-                gather_prepared(prepared, settings, threads, silent, report)
+            elif not report.refused:
+                _check_counts(prepared, inputs, settings, threads, report)
     return report.findings
 
 
-def _readable_parts(inputs: Inputs, scratch: Path, report: Report) -> Inputs:
-    """Text files cut down to their first lines; counts only if they are whole."""
-    for path in inputs.vcf:
-        is_whole_bgzf(path)
-    changed: dict[str, Any] = {"vcf": [readable_start(path, scratch) for path in inputs.vcf]}
-    for role, (path, *_) in paths_by_role(inputs).items():
-        if role in _TEXT_ROLES:
-            changed[role] = readable_start(path, scratch)
-        elif role in _FOLDER_ROLES and not is_whole(path):
-            changed[role] = None
-            report.fine("checked_later", path, "Its counts are checked when the run starts.")
-    return inputs.model_copy(update=changed)
+def _check_counts(
+    prepared: Prepared, given: Inputs, settings: Settings, threads: int, report: Report
+) -> None:
+    """Counts that exist already need no sample: all of them are compared with the other files."""
+    inputs = prepared.inputs
+    if inputs == given:
+        gather_prepared(prepared, settings, threads, silent, report)
+        return
+    if inputs.counts or prepared.cellsnp:
+        counts, _ = count_libraries(prepared, settings, threads, silent, report)
+        with report.step():
+            starts = [vcf for vcf in inputs.vcf if vcf not in given.vcf]
+            check_vcf_starts(starts, counts.sites, threads, report)
+        if inputs.barcodes and inputs.barcodes == given.barcodes:
+            lists.listed_droplets(inputs.barcodes, counts, report)
+        if inputs.cell_types and inputs.cell_types == given.cell_types:
+            lists.cell_types(inputs.cell_types, counts, report)
+    if not report.refused and len(paths_by_role(given)) > 1:
+        report.later(None, "Not all of the files can be compared before they are uploaded.")
 
 
 def _check_reads(
@@ -68,7 +72,7 @@ def _check_reads(
     given: Inputs,
     settings: Settings,
     threads: int,
-    partial: bool,
+    partial: Collection[Path],
     report: Report,
 ) -> None:
     inputs = prepared.inputs
@@ -79,11 +83,12 @@ def _check_reads(
             raise
         _check_declared_contigs(prepared, given.vcf[0], report)
         return
-    samples = _samples(prepared, settings, threads, partial)
+    samples = _samples(prepared, settings, threads, partial, report)
     if samples:
         before.check_sample(prepared, samples, report)
     else:
         genome.check_build(genome.BaseFit.unseen(), prepared.header_faults, inputs.vcf[0], report)
+        report.later(None, "No reads could be sampled, to tell that the files are of one library.")
     if report.refused:
         return
     share = forecast.polymorphic_share(prepared, settings, threads, inputs.vcf != given.vcf, report)
@@ -106,21 +111,24 @@ def _check_declared_contigs(prepared: Prepared, vcf: Path, report: Report) -> No
 
 
 def _samples(
-    prepared: Prepared, settings: Settings, threads: int, partial: bool
+    prepared: Prepared, settings: Settings, threads: int, partial: Collection[Path], report: Report
 ) -> dict[Modality, Sample]:
     inputs, sites = prepared.inputs, prepared.sites
     assert sites is not None
-    if not partial:
-        return sample_alignments(inputs, settings, sites, threads, before.WINDOWS)
-    if inputs.rna_bam and not all(map(is_whole, inputs.barcode_map)):
-        inputs = inputs.model_copy(update={"atac_bam": []})  # half a map cannot translate
-    if inputs.gtf:  # using it would mean learning the library's strand from across the BAM
+    if inputs.rna_bam and inputs.atac_bam and any(path in partial for path in inputs.barcode_map):
+        report.later(inputs.barcode_map[0], "Its start cannot pair ATAC barcodes with RNA ones.")
+        inputs = inputs.model_copy(update={"atac_bam": []})
+    reads = (*inputs.rna_bam, *inputs.atac_bam)
+    if inputs.gtf and partial:  # using it means learning the library's strand from across the BAM
         read_gtf(inputs.gtf)
+        report.later(inputs.gtf, "Its genes were not compared with the reads.")
         inputs = inputs.model_copy(update={"gtf": None})
-    window = min(map(head_bytes, (*inputs.rna_bam, *inputs.atac_bam))) // 2
+    if not any(path in partial for path in (*reads, inputs.reference)):
+        return sample_alignments(inputs, settings, sites, threads, before.WINDOWS)
+    window = min(map(head_bytes, reads)) // 2
     try:
-        return sample_alignments(inputs, settings, sites, threads, 1, window, partial)
+        return sample_alignments(inputs, settings, sites, threads, 1, window, True)
     except InputError as error:
-        if error.file in (*inputs.rna_bam, *inputs.atac_bam, inputs.reference):
+        if error.file in (*reads, inputs.reference):
             return {}  # the window ran into the gap, or a CRAM's genome has not arrived
         raise

@@ -33,6 +33,7 @@ class FileView(View):
     received: int
     complete: bool
     in_place: bool  # on the server already: read where it is, never changed or deleted
+    server_path: str | None = None  # where, if it is
     created_at: Moment
 
 

@@ -6,14 +6,13 @@ from pydantic import Field
 from ambiscope.base.settings import Settings
 from ambiscope.server.dependencies import (
     CurrentUser,
-    OwnedFinishedRun,
     OwnedRun,
     ReadableRun,
     TheStore,
 )
 from ambiscope.server.fields import Body, InputIds, Moment, Name, View
 from ambiscope.server.files import FileView, file_view
-from ambiscope.store import boards, runs, shares
+from ambiscope.store import boards, refits, runs, shares
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, not_found
 from ambiscope.store.progress import Progress, progress_of
@@ -121,9 +120,12 @@ def retry_run(run: OwnedRun, store: TheStore, user: CurrentUser) -> RunView:
 
 
 @router.post("/{run_id}/refit", status_code=201)
-def refit_run(body: NewRun, run: OwnedFinishedRun, store: TheStore, user: CurrentUser) -> RunView:
-    """A new run on this one's counts. Settings and roles that are not given stay as they were."""
-    new = runs.create_refit(store, run, body.name, body.inputs, body.settings)
+def refit_run(body: NewRun, run: OwnedRun, store: TheStore, user: CurrentUser) -> RunView:
+    """A new run on this one's counts. Settings and roles that are not given stay as they were.
+
+    Tables and saved sets go along. A new fit that failed or was cancelled can be mended this way.
+    """
+    new = refits.create_refit(store, run, body.name, body.inputs, body.settings)
     return run_view(store, user, new)
 
 

@@ -11,6 +11,8 @@ from ambiscope.store.runs import current
 from ambiscope.store.tables import Attachment, Json, Run
 from ambiscope.store.usage import require_room
 
+CUTOFF_SETS = "cutoffs"  # a kind
+
 
 def put(store: Store, run: Run, kind: str, name: str, content: Json) -> None:
     """Add a document, or replace the one of that kind and name."""

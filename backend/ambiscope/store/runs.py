@@ -1,20 +1,20 @@
 """Runs: making them, finding them, and what their owners can do to them."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from ambiscope.base.settings import CountSettings, Settings
+from ambiscope.base.settings import Settings
+from ambiscope.base.user_files.run_names import run_name
 from ambiscope.store import dispatch, files, queue, trash
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
-from ambiscope.store.folders import link_tree
 from ambiscope.store.tables import (
     ACTIVE,
     File,
     Job,
-    Json,
     Origin,
     Run,
     RunInput,
@@ -24,8 +24,6 @@ from ambiscope.store.tables import (
 )
 from ambiscope.store.usage import require_room
 
-# The roles that a fit reads. All others have done their work once the counts exist.
-FIT_ROLES = ("vcf", "barcodes", "donor_list", "cell_types")
 _READ_ROLES = ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp", "matrix")
 
 
@@ -70,12 +68,12 @@ def current(session: Session, run: Run) -> Run:
     return found
 
 
-def _inputs(session: Session, run: Run) -> Sequence[RunInput]:
+def inputs_of(session: Session, run: Run) -> Sequence[RunInput]:
     query = select(RunInput).where(RunInput.run_id == run.id).order_by(RunInput.position)
     return session.scalars(query).all()
 
 
-def _file_ids(inputs: Sequence[RunInput], remedy: str) -> dict[str, list[str]]:
+def file_ids(inputs: Sequence[RunInput], remedy: str) -> dict[str, list[str]]:
     ids: dict[str, list[str]] = {}
     for item in inputs:
         if item.file_id is None:
@@ -86,11 +84,11 @@ def _file_ids(inputs: Sequence[RunInput], remedy: str) -> dict[str, list[str]]:
 
 def input_files(store: Store, run: Run) -> dict[str, list[File]]:
     with store.read() as session:
-        ids = _file_ids(_inputs(session, run), "Upload it again and start a new run.")
+        ids = file_ids(inputs_of(session, run), "Upload it again and start a new run.")
         return files.by_role(session, run.owner, ids)
 
 
-def _add(
+def queue_run(
     session: Session,
     user: User,
     name: str,
@@ -112,6 +110,14 @@ def _add(
     return run
 
 
+def run_name_of(reads: File) -> str:
+    """A file on the server is known by its path, from the browsable folder down."""
+    if reads.server_path and reads.server_root:
+        path = Path(reads.server_path).relative_to(Path(reads.server_root).parent)
+        return run_name(str(path))
+    return reads.label or run_name(reads.name)
+
+
 def create_runs(
     store: Store, user: User, wanted: Sequence[tuple[str | None, files.FileIds, Settings]]
 ) -> list[Run]:
@@ -124,7 +130,8 @@ def create_runs(
             if not reads:
                 remedy = "Give a BAM, a cellsnp-lite folder or a raw matrix."
                 raise Refusal(422, "no_input", "There is nothing to count.", remedy)
-            made.append(_add(session, user, name or reads[0].name, "files", settings, inputs))
+            called = name or run_name_of(reads[0])
+            made.append(queue_run(session, user, called, "files", settings, inputs))
         require_room(store, session, user)
     dispatch.send(store, "long")
     return made
@@ -133,44 +140,7 @@ def create_runs(
 def create_demo(store: Store, user: User) -> Run:
     with store.write() as session:
         require_room(store, session, user)
-        run = _add(session, user, "Demo: a simulated multiome pool", "demo", Settings(), {})
-    dispatch.send(store, "long")
-    return run
-
-
-def create_refit(
-    store: Store, parent: Run, name: str | None, ids: files.FileIds, settings: Settings
-) -> Run:
-    """A new run on the parent's counts, with the parent's files in the roles not given."""
-    if other := [role for role in ids if role not in FIT_ROLES and ids[role]]:
-        cause = f"A new fit cannot change {other[0]}."
-        raise Refusal(422, "needs_counting", cause, "Start a new run, which counts again.")
-    counted = {field: parent.settings[field] for field in CountSettings.model_fields}
-    for field in settings.model_fields_set & counted.keys():
-        if getattr(settings, field) != counted[field]:
-            cause = f"A new fit cannot change {field}."
-            raise Refusal(422, "needs_counting", cause, "Start a new run, which counts again.")
-    # Donors that are named anew, in either way, replace those that the parent named.
-    ids = {"donor_list": [], **ids} if settings.donors else ids
-    inherited: Json = parent.settings | ({"donors": []} if ids.get("donor_list") else {})
-    settings = Settings(**inherited | settings.model_dump(exclude_unset=True))
-    folders, user = store.folders, parent.owner
-    with store.write() as session:
-        require_done(current(session, parent))
-        require_room(store, session, user)
-        counts = folders.result(parent.id) / "counts"
-        if not counts.is_dir():
-            raise Refusal(409, "no_counts", "This run has no counts.", "Start a new run.")
-        same = [i for i in _inputs(session, parent) if i.role in FIT_ROLES and i.role not in ids]
-        ids = {**_file_ids(same, "Upload it again, and give it to the new fit."), **ids}
-        inputs = files.by_role(session, user, ids)
-        run = _add(session, user, name or f"{parent.name} (new fit)", "refit", settings, inputs)
-        run.parent_id = parent.id
-        # Its own links, so that it does not matter when the parent is deleted.
-        link_tree(counts, folders.kept(run.id) / "counts" / "earlier run" / "counts")
-        for role in set(FIT_ROLES) - set(ids):
-            if (kept := folders.kept(parent.id) / role).is_dir():
-                link_tree(kept, folders.kept(run.id) / role)
+        run = queue_run(session, user, "Demo: a simulated multiome pool", "demo", Settings(), {})
     dispatch.send(store, "long")
     return run
 
@@ -195,7 +165,7 @@ def retry_run(store: Store, run: Run) -> None:
         run = current(session, run)
         if run.state not in ("failed", "cancelled"):
             raise Refusal(409, "not_stopped", "Only a failed or cancelled run can be retried.")
-        _file_ids(_inputs(session, run), "Upload it again and start a new run.")
+        file_ids(inputs_of(session, run), "Upload it again and start a new run.")
         require_room(store, session, run.owner)
         run.state, run.error, run.finished_at = "queued", None, None
         steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state != "done")

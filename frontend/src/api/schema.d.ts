@@ -826,6 +826,8 @@ export interface paths {
         /**
          * Refit Run
          * @description A new run on this one's counts. Settings and roles that are not given stay as they were.
+         *
+         *     Tables and saved sets go along. A new fit that failed or was cancelled can be mended this way.
          */
         post: operations["refit_run"];
         delete?: never;
@@ -1000,6 +1002,11 @@ export interface components {
              *     }
              */
             settings?: components["schemas"]["Settings"];
+            /**
+             * Run Id
+             * @description To check a new fit on this run's counts.
+             */
+            run_id?: string | null;
         };
         /**
          * Column
@@ -1327,6 +1334,8 @@ export interface components {
             members: string[];
             /** Size */
             size?: number | null;
+            /** Run Name */
+            run_name?: string | null;
         };
         /** Estimate */
         Estimate: {
@@ -1396,6 +1405,8 @@ export interface components {
             complete: boolean;
             /** In Place */
             in_place: boolean;
+            /** Server Path */
+            server_path?: string | null;
             /**
              * Created At
              * Format: date-time
@@ -1421,7 +1432,7 @@ export interface components {
              * @default warning
              * @enum {string}
              */
-            level?: "fine" | "warning" | "refusal";
+            level?: "fine" | "unchecked" | "warning" | "refusal";
             /** Message */
             message: string;
             /**
@@ -1888,6 +1899,8 @@ export interface components {
             many: boolean;
             /** In Fit */
             in_fit: boolean;
+            /** Checked Whole */
+            checked_whole: boolean;
         };
         /** RunName */
         RunName: {
@@ -2060,6 +2073,8 @@ export interface components {
         SheetView: {
             /** Libraries */
             libraries: components["schemas"]["LibraryView"][];
+            /** Unused Columns */
+            unused_columns: string[];
             wanted: components["schemas"]["Wanted"];
         };
         /** Stage */

@@ -1,5 +1,6 @@
 import { useState } from "react";
-import { Button, formatCount, plural, toggled } from "../ui";
+import { Button, formatCount, Notice, plural, toggled } from "../ui";
+import { searchDonors } from "./donorSearch";
 
 interface Props {
   donors: string[];
@@ -9,16 +10,9 @@ interface Props {
 
 const SEARCH_FROM = 12;
 
-/** The donors that a search names. A pasted list of names matches each of them exactly. */
-function matching(donors: string[], search: string) {
-  const text = search.trim().toLowerCase();
-  const names = new Set(text.split(/[\s,;]+/));
-  return donors.filter((d) => d.toLowerCase().includes(text) || names.has(d.toLowerCase()));
-}
-
 export function DonorPicker({ donors, ticked, onChange }: Props) {
   const [search, setSearch] = useState("");
-  const shown = matching(donors, search);
+  const { shown, unknown } = searchDonors(donors, search);
   const longest = Math.min(
     24,
     donors.reduce((most, { length }) => Math.max(most, length), 8),
@@ -35,6 +29,16 @@ export function DonorPicker({ donors, ticked, onChange }: Props) {
             placeholder={`Search ${plural(donors.length, "donor")}, or paste a list of names`}
             value={search}
             onChange={(event) => setSearch(event.target.value)}
+            onPaste={(event) => {
+              // The box would turn a column's line breaks into spaces, which a name may hold.
+              const lines = event.clipboardData
+                .getData("text")
+                .trim()
+                .split(/[\r\n]+/);
+              if (lines.length < 2) return;
+              event.preventDefault();
+              setSearch(lines.join(", "));
+            }}
             onKeyDown={(event) => event.key === "Enter" && event.preventDefault()}
           />
         )}
@@ -56,6 +60,13 @@ export function DonorPicker({ donors, ticked, onChange }: Props) {
           >
             Skip the list
           </Button>
+        )}
+      </div>
+      <div role="status">
+        {shown.length > 0 && unknown.length > 0 && (
+          <Notice tone="warning">
+            Not in the VCF: <strong>{unknown.join(", ")}</strong>. Check the spelling.
+          </Notice>
         )}
       </div>
       <fieldset

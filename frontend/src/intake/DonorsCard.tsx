@@ -1,11 +1,16 @@
-import { Card, ErrorNotice, Loading } from "../ui";
+import { Card, ErrorNotice, Loading, Notice } from "../ui";
 import { DonorPicker } from "./DonorPicker";
+import { inRole } from "./items";
 import { SettingFields } from "./SettingFields";
 import type { Draft } from "./useDraft";
 
 function Donors({ draft }: { draft: Draft }) {
   const { donors } = draft;
   if (draft.donorsError) return <ErrorNotice error={draft.donorsError} />;
+  if (inRole(draft.items, "vcf").some((vcf) => vcf.isAwaited)) {
+    const ticks = draft.ticked.length > 0 && ` Still ticked: ${draft.ticked.join(", ")}.`;
+    return <p className="muted">The donors are listed once the VCF is added again.{ticks}</p>;
+  }
   if (!donors) return <Loading />;
   if (donors.length === 0) {
     return (
@@ -36,6 +41,11 @@ export function DonorsCard({ draft }: { draft: Draft }) {
       }
     >
       <Donors draft={draft} />
+      {draft.lostTicks.length > 0 && (
+        <Notice tone="warning">
+          Ticked before, but not in the VCF now: <strong>{draft.lostTicks.join(", ")}</strong>.
+        </Notice>
+      )}
     </Card>
   );
 }

@@ -1,6 +1,7 @@
 import { useState } from "react";
 import type { Schemas } from "../api/client";
-import { Button, Dialog, formatBytes, formatTime, toggled } from "../ui";
+import { Button, Dialog, formatBytes, toggled } from "../ui";
+import { UploadName } from "../uploads/UploadName";
 
 interface Props {
   uploads: Schemas["FileView"][];
@@ -13,19 +14,17 @@ export function EarlierUploads({ uploads, onPick, onClose }: Props) {
   return (
     <Dialog title="Earlier uploads" onClose={onClose} wide>
       <ul className="plain-list stored picker">
-        {uploads.map(({ id, name, size, created_at }) => (
-          <li key={id}>
+        {uploads.map((file) => (
+          <li key={file.id}>
             <label className="choice">
               <input
                 type="checkbox"
-                checked={ticked.includes(id)}
-                onChange={() => setTicked(toggled(ticked, id))}
+                checked={ticked.includes(file.id)}
+                onChange={() => setTicked(toggled(ticked, file.id))}
               />
-              {name}
+              <UploadName file={file} />
             </label>
-            <span className="number muted small">
-              {formatBytes(size)} · {formatTime(created_at)}
-            </span>
+            <span className="number muted small">{formatBytes(file.size)}</span>
           </li>
         ))}
       </ul>

@@ -2,6 +2,7 @@ import { useMutation } from "@tanstack/react-query";
 import { useCallback, useState, type Dispatch, type SetStateAction } from "react";
 import { api } from "../api/client";
 import {
+  Badge,
   Button,
   Card,
   ErrorNotice,
@@ -12,9 +13,11 @@ import {
   plural,
 } from "../ui";
 import type { LocalFile } from "../uploads/local";
+import { fitted, joined } from "./adding";
 import { DropZone } from "./DropZone";
 import { EarlierUploads } from "./EarlierUploads";
 import { useRunForm, type Role } from "./form";
+import { InputOrigin } from "./InputOrigin";
 import { identifyLocal, identifyStored, inRole, type Found, type Item } from "./items";
 import { ServerFiles } from "./ServerFiles";
 
@@ -30,25 +33,17 @@ const INVITATION = {
   help: "From a Cell Ranger, ARC or STARsolo folder, only what the run needs is taken.",
 };
 
-const isNew = (item: Item, present: Item[]) => !present.some(({ key }) => key === item.key);
-
-/** A new input gets no role that the form lacks, nor one in which it would join another library. */
-function fitted(found: Found, present: Item[], roles: Role[]): Found {
-  const isRival = (item: Item) =>
-    !!item.role &&
-    item.role !== "vcf" &&
-    isNew(item, present) &&
-    inRole(present, item.role).length > 0;
-  const fits = (item: Item) => roles.some(({ name }) => name === item.role) && !isRival(item);
-  return {
-    ...found,
-    ambiguous: found.ambiguous || found.items.some(isRival),
-    items: found.items.map((item) => (fits(item) ? item : { ...item, role: null })),
-  };
+function Whereabouts({ item }: { item: Item }) {
+  if (!item.role) return "left out until you give it a role";
+  if (item.isAwaited) return <Badge tone="warning">add it again</Badge>;
+  return item.local.length > 0 ? (
+    "on this computer, to be uploaded"
+  ) : (
+    <InputOrigin id={item.ids[0]!} />
+  );
 }
 
 function ItemRow({ item, roles, setItems }: { item: Item } & Pick<Props, "roles" | "setItems">) {
-  const where = item.local.length > 0 ? "to be uploaded" : "already on the server";
   const setRole = (role: string | null) =>
     setItems((all) => all.map((other) => (other === item ? { ...item, role } : other)));
   return (
@@ -57,7 +52,7 @@ function ItemRow({ item, roles, setItems }: { item: Item } & Pick<Props, "roles"
         <strong>{item.name}</strong>
         <p className="muted small">
           {item.size !== undefined && `${formatBytes(item.size)}, `}
-          {item.role ? where : "left out until you give it a role"}
+          <Whereabouts item={item} />
         </p>
       </div>
       <select
@@ -88,12 +83,12 @@ export function FilesCard({ items, setItems, roles, help }: Props) {
   const { data: files = [] } = api.useQuery("get", "/api/files");
   const uploads = files.filter((file) => file.complete && !file.in_place);
   const [picker, setPicker] = useState<"server" | "earlier">();
+  const vcfs = inRole(items, "vcf").length;
   const close = () => setPicker(undefined);
 
   const { mutate: add, ...adding } = useMutation({
     mutationFn: async (finding: Promise<Found>) => fitted(await finding, items, roles),
-    onSuccess: (found) =>
-      setItems((all) => [...all, ...found.items.filter((item) => isNew(item, all))]),
+    onSuccess: (found) => setItems((all) => joined(all, found.items)),
   });
   const addLocal = useCallback(
     (local: Promise<LocalFile[]>) => add(local.then(identifyLocal)),
@@ -103,11 +98,11 @@ export function FilesCard({ items, setItems, roles, help }: Props) {
   return (
     <Card title="Files" help={help}>
       {files
-        .filter((file) => !file.complete)
+        .filter((file) => !file.complete && file.received > 0)
         .map(({ id, name, received, size }) => (
           <Notice key={id} tone="info">
-            <strong>{name}</strong> is {formatPercent(received / size)} uploaded. Add it again from
-            this browser, and it goes on from there.
+            <strong>{name}</strong> is {formatPercent(received / size)} uploaded. Add it again, and
+            it goes on from there.
           </Notice>
         ))}
       {items.length > 0 && (
@@ -124,7 +119,13 @@ export function FilesCard({ items, setItems, roles, help }: Props) {
       {adding.data?.ambiguous && (
         <Notice tone="warning">
           Several files fit one role, so they may come from different libraries. Give a role only to
-          those of one library: their droplets are merged.
+          those of one library: files that share a role are merged.
+        </Notice>
+      )}
+      {vcfs > 1 && (
+        <Notice tone="warning">
+          These {vcfs} VCFs are merged, and samples of one name count as one donor. That is right
+          for a file per chromosome or per donor, and wrong for another pool's VCF.
         </Notice>
       )}
       {!!adding.data?.passed_over && (

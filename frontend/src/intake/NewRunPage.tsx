@@ -2,70 +2,58 @@ import { useSearchParams } from "react-router";
 import { api, body, client } from "../api/client";
 import { DemoButton } from "../runs/DemoButton";
 import { on, type Run } from "../runs/queries";
-import { Button, formatBytes, Notice, Page } from "../ui";
+import { formatBytes, Page } from "../ui";
 import { useChecks } from "./checks";
 import { ChecksCard } from "./ChecksCard";
 import { DonorsCard } from "./DonorsCard";
 import { FilesCard } from "./FilesCard";
 import { Guide } from "./Guide";
 import { bytesToSend, inRole, type Item } from "./items";
-import { hasAlleles, overfilled, planOf } from "./plan";
+import { KeptNotice } from "./KeptNotice";
+import { awaited, overfilled, planOf } from "./plan";
+import { StartButtons } from "./StartButtons";
 import { StartCard } from "./StartCard";
 import { useDraft } from "./useDraft";
 import "./intake.css";
 
-/** The folder that the reads came in, since Cell Ranger gives every library's files one name. */
-function nameOf(items: Item[]) {
-  const [reads] = inRole(items, "rna_bam", "atac_bam", "cellsnp", "atac_cellsnp", "matrix");
-  return reads?.name.split("/").find((part) => part !== "outs") ?? "";
-}
+const nameOf = (items: Item[]) =>
+  ["rna_bam", "atac_bam", "cellsnp", "atac_cellsnp", "matrix"]
+    .flatMap((role) => inRole(items, role))
+    .find((item) => item.runName)?.runName;
 
 function NewRunForm({ earlier }: { earlier?: Run }) {
   const draft = useDraft(earlier, false);
   const { items, donors, values } = draft;
   const plan =
-    overfilled(items, draft.roles) ?? planOf(items, donors?.length !== 0, values.pool_size);
+    awaited(items) ??
+    overfilled(items, draft.roles) ??
+    planOf(items, donors?.length !== 0, values.pool_size);
   const checks = useChecks(items, values, plan.isComplete && !!(donors || draft.donorsError));
-  const isRefused = plan.isComplete && checks.data?.some(({ level }) => level === "refusal");
-  const isUnchecked = plan.isComplete && !checks.data;
   const toSend = bytesToSend(items);
 
   return (
     <Page title="New run" actions={<DemoButton />}>
       <div className="columns">
         <div className="stack">
+          <KeptNotice draft={draft} />
           <FilesCard
             items={items}
             setItems={draft.setItems}
             roles={draft.roles}
             help="Each file gets its role from its content. Change any that is wrong."
           />
-          {hasAlleles(items) && <DonorsCard draft={draft} />}
+          {draft.hasDonors && <DonorsCard draft={draft} />}
           {items.length > 0 && (
             <StartCard
               draft={draft}
-              suggestedName={earlier?.name ?? nameOf(items)}
+              suggestedName={nameOf(items) ?? earlier?.name ?? ""}
               create={(run) => body(client.POST("/api/runs", { body: run }))}
             >
-              <div role="status">
-                <Notice tone={plan.isComplete && !isRefused ? "info" : "warning"}>
-                  {isRefused ? "The run would fail. Mend what the checks refuse first." : plan.text}
-                </Notice>
-              </div>
-              <div className="row">
-                <Button
-                  type="submit"
-                  variant="primary"
-                  disabled={!plan.isComplete || isRefused || isUnchecked}
-                >
-                  {toSend > 0 ? `Upload ${formatBytes(toSend)} and start` : "Start the run"}
-                </Button>
-                {isUnchecked && (
-                  <Button type="submit" variant="quiet">
-                    Skip the checks
-                  </Button>
-                )}
-              </div>
+              <StartButtons
+                plan={plan}
+                checks={checks}
+                action={toSend > 0 ? `Upload ${formatBytes(toSend)} and start` : "Start the run"}
+              />
             </StartCard>
           )}
         </div>

@@ -1,15 +1,22 @@
 import { Link, useParams } from "react-router";
 import { api, body, client, type Schemas } from "../api/client";
 import { on } from "../runs/queries";
-import { Button, Card, Notice, Page } from "../ui";
+import { Card, Notice, Page } from "../ui";
+import { useChecks } from "./checks";
+import { ChecksCard } from "./ChecksCard";
 import { DonorsCard } from "./DonorsCard";
 import { FilesCard } from "./FilesCard";
 import { inRole } from "./items";
-import { lackingDonors, overfilled } from "./plan";
+import { KeptNotice } from "./KeptNotice";
+import { awaited, lackingDonors, overfilled } from "./plan";
+import { StartButtons } from "./StartButtons";
 import { StartCard } from "./StartCard";
 import { useDraft } from "./useDraft";
 import "./intake.css";
 
+const READY = { isComplete: true, text: "Your tables and saved sets go along to the new fit." };
+
+/** On a finished run, or in place of a new fit that failed. */
 export function RefitPage() {
   const { data: parent } = api.useSuspenseQuery(
     "get",
@@ -17,21 +24,25 @@ export function RefitPage() {
     on(useParams().runId!),
   );
   const draft = useDraft(parent, true);
+  const { items, values } = draft;
+  const isDone = parent.state === "done";
   const given = parent.inputs.filter(({ role }) => draft.roles.some(({ name }) => name === role));
-  const deleted = given.filter(
-    ({ file_id, role }) => !file_id && !inRole(draft.items, role).length,
-  );
-  const hasDonors = parent.overview?.donors !== 0; // a run on a matrix alone has none
-  const fault =
-    overfilled(draft.items, draft.roles) ??
-    (hasDonors && lackingDonors(draft.donors?.length !== 0, draft.values.pool_size));
+  const deleted = given.filter(({ file_id, role }) => !file_id && !inRole(items, role).length);
+  // The server keeps a role that is not named, so one whose files were removed is named empty.
+  const emptied = Object.fromEntries(given.map(({ role }) => [role, []]));
+  // Only results tell whether the counts have alleles. Without them, the checks do.
+  const needsDonors = isDone && draft.hasDonors;
+  const plan =
+    awaited(items) ??
+    overfilled(items, draft.roles) ??
+    lackingDonors(!needsDonors || draft.donors?.length !== 0, values.pool_size) ??
+    READY;
+  const isReady = plan.isComplete && !!(draft.donors || draft.donorsError);
+  const checks = useChecks(items, values, isReady, { run_id: parent.id, stored: emptied });
 
   function create(run: Schemas["NewRun"]) {
-    // The server keeps a role that is not named, so one whose files were removed is named empty.
-    const inputs = { ...Object.fromEntries(given.map(({ role }) => [role, []])), ...run.inputs };
-    return body(
-      client.POST("/api/runs/{run_id}/refit", { ...on(parent.id), body: { ...run, inputs } }),
-    );
+    const refit = { ...run, inputs: { ...emptied, ...run.inputs } };
+    return body(client.POST("/api/runs/{run_id}/refit", { ...on(parent.id), body: refit }));
   }
 
   return (
@@ -39,45 +50,49 @@ export function RefitPage() {
       title="Fit again"
       lead={
         <>
-          On the counts of <Link to={`/runs/${parent.id}`}>{parent.name}</Link>
+          {isDone ? "On the counts of" : "In place of"}{" "}
+          <Link to={`/runs/${parent.id}`}>{parent.name}</Link>
         </>
       }
     >
       <div className="columns">
         <div className="stack">
-          {hasDonors && <DonorsCard draft={draft} />}
+          <KeptNotice draft={draft} />
+          {draft.hasDonors && <DonorsCard draft={draft} />}
           <FilesCard
-            items={draft.items}
+            items={items}
             setItems={draft.setItems}
             roles={draft.roles}
             help="Other genotypes, a list of barcodes to test, or cell types."
           />
-          <StartCard draft={draft} suggestedName={`${parent.name} (new fit)`} create={create}>
+          <StartCard
+            draft={draft}
+            suggestedName={isDone ? `${parent.name} (new fit)` : parent.name}
+            create={create}
+          >
             {deleted.map(({ name }, index) => (
               <Notice key={index} tone="warning">
                 <strong>{name}</strong> has been deleted. Add it again, or the new fit goes without
                 it.
               </Notice>
             ))}
-            {fault && <Notice tone="warning">{fault.text}</Notice>}
-            <div className="row">
-              <Button type="submit" variant="primary" disabled={!!fault}>
-                Start the new fit
-              </Button>
-            </div>
+            <StartButtons plan={plan} checks={checks} action="Start the new fit" />
           </StartCard>
         </div>
-        <Card title="What a new fit does" className="guide">
-          <p className="muted">
-            It assigns droplets and estimates their ambient fractions again, with other donors or
-            settings. The BAMs are not read again, so they need not be on the server.
-          </p>
-          <p className="muted">
-            The result is a new run, and this one stays as it is. Only the SNPs that were counted
-            can be used: to count others, or with other read filters,{" "}
-            <Link to={`/new?like=${parent.id}`}>start a new run</Link>.
-          </p>
-        </Card>
+        <div className="stack">
+          {plan.isComplete && <ChecksCard checks={checks} />}
+          <Card title="What a new fit does" className="guide">
+            <p className="muted">
+              It assigns droplets and estimates their ambient fractions again, with other donors or
+              settings. The BAMs are not read again, so they need not be on the server.
+            </p>
+            <p className="muted">
+              The result is a new run, and this one stays as it is. Only the SNPs that were counted
+              can be used: to count others, or with other read filters,{" "}
+              <Link to={`/new?like=${parent.id}`}>start a new run</Link>.
+            </p>
+          </Card>
+        </div>
       </div>
     </Page>
   );

@@ -1,28 +1,54 @@
 import { useEffect } from "react";
 import type { Schemas } from "../api/client";
-import { Badge, ErrorNotice, FindingNotice } from "../ui";
-import { useChecks } from "./checks";
+import { Badge, Button, ErrorNotice, FindingNotice, type Finding, type Tone } from "../ui";
+import { useChecks, type Checks } from "./checks";
+import { FindingList } from "./FindingList";
 import { useRunForm } from "./form";
 import type { Item } from "./items";
 
 export type Library = Omit<Schemas["LibraryView"], "local" | "stored"> & { items: Item[] };
 
+export type Outcome = "passed" | "refused" | "failed";
+
 interface RowProps {
   library: Library;
   isItsTurn: boolean;
-  onChecked: (isRefused: boolean) => void;
+  onChecked: (library: Library, outcome: Outcome) => void;
+}
+
+/** In a sheet, a setting or an input goes by its column's name. */
+function withColumnNames({ parts = {}, ...finding }: Finding): Finding {
+  const named = Object.entries(parts).map(([field, pieces]) => [
+    field,
+    pieces?.map((part) =>
+      typeof part === "string" || part.kind !== "option" ? part : { ...part, title: part.name },
+    ),
+  ]);
+  return { ...finding, parts: Object.fromEntries(named) };
+}
+
+function stateOf(findings: Finding[], checks: Checks): [Tone, string] {
+  const has = (wanted: Tone) => findings.some(({ level }) => level === wanted);
+  if (has("refusal")) return ["refusal", "Refused"];
+  if (checks.isFetching) return ["neutral", "Checking…"];
+  if (checks.error) return ["unchecked", "Not checked"];
+  if (!checks.data) return ["neutral", "Waiting"];
+  if (has("warning")) return ["warning", "Warning"];
+  return has("unchecked") ? ["unchecked", "Partly checked"] : ["fine", "Checked"];
 }
 
 function LibraryRow({ library, isItsTurn, onChecked }: RowProps) {
   const { roles } = useRunForm();
   const { name, items, settings, problems } = library;
   const checks = useChecks(items, settings, isItsTurn);
-  const faults = checks.data?.filter(({ level }) => level !== "fine") ?? [];
-  const isRefused = faults.some(({ level }) => level === "refusal");
-  const hasEnded = isItsTurn && checks.isFetched;
+  const findings = [...problems, ...(checks.data ?? [])];
+  const faults = findings.filter(({ level }) => level === "refusal" || level === "warning");
+  const [tone, state] = stateOf(findings, checks);
+  const hasEnded = checks.isFetched && !checks.isFetching;
+  const outcome = checks.error ? "failed" : tone === "refusal" ? "refused" : "passed";
   useEffect(() => {
-    if (hasEnded) onChecked(isRefused);
-  }, [hasEnded, isRefused, onChecked]);
+    if (hasEnded) onChecked(library, outcome);
+  }, [hasEnded, library, outcome, onChecked]);
 
   return (
     <tr>
@@ -44,20 +70,20 @@ function LibraryRow({ library, isItsTurn, onChecked }: RowProps) {
               </li>
             )}
           </ul>
-          {[...problems, ...faults].map((finding, index) => (
-            <FindingNotice key={index} finding={finding} />
+          {faults.map((finding, index) => (
+            <FindingNotice key={index} finding={withColumnNames(finding)} />
           ))}
+          <FindingList findings={findings.filter(({ level }) => level === "unchecked")} />
           <ErrorNotice error={checks.error} />
+          {checks.error && (
+            <div className="row">
+              <Button onClick={() => checks.refetch()}>Check again</Button>
+            </div>
+          )}
         </div>
       </td>
       <td className="number">
-        {problems.length > 0 || isRefused ? (
-          <Badge tone="refusal">Refused</Badge>
-        ) : checks.data ? (
-          <Badge tone="fine">Checked</Badge>
-        ) : (
-          <Badge tone="neutral">{checks.isFetching ? "Checking…" : "Found"}</Badge>
-        )}
+        <Badge tone={tone}>{state}</Badge>
       </td>
     </tr>
   );

@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { useCallback, useState } from "react";
+import { create } from "zustand";
 import { body, client } from "../api/client";
 import { Button, Card, ErrorNotice, Loading, Notice, Page } from "../ui";
 import { encoded, type LocalFile } from "../uploads/local";
@@ -24,29 +25,34 @@ function sheetAmong(files: LocalFile[], present?: Sheet) {
   return tables.length === 1 ? tables[0] : undefined;
 }
 
-async function librariesOf(sheet: Sheet, dropped: LocalFile[]): Promise<Library[]> {
+async function readSheet(sheet: Sheet, dropped: LocalFile[]) {
   const files = byPath(dropped);
   const content = sheet.file && (await encoded(sheet.file.slice(0, SHEET_BYTES + 1)));
-  const { libraries } = await showingHeads(files, (local) =>
+  const answer = await showingHeads(files, (local) =>
     body(client.POST("/api/intake/sheet", { body: { path: sheet.path, content, local } })),
   );
-  return libraries.map(({ local, stored, ...library }) => ({
+  const libraries = answer.libraries.map(({ local, stored, ...library }): Library => ({
     ...library,
     items: [...local.map((entry) => localItem(entry, files)), ...stored.map(storedItem)],
   }));
+  return { libraries, unused: answer.unused_columns };
 }
+
+/** Outside React, so that it is still there after a visit to another page. */
+const useChoice = create<{ sheet?: Sheet; dropped: LocalFile[]; version: number }>(() => ({
+  dropped: [],
+  version: 0,
+}));
+const setChoice = useChoice.setState;
+const clear = () => setChoice({ sheet: undefined, dropped: [] });
 
 export function SheetPage() {
   const { can_browse } = useRunForm();
-  const [{ sheet, dropped, version }, setChoice] = useState<{
-    sheet?: Sheet;
-    dropped: LocalFile[];
-    version: number;
-  }>({ dropped: [], version: 0 });
+  const { sheet, dropped, version } = useChoice();
   const [isBrowsing, setBrowsing] = useState(false);
   const preview = useQuery({
     queryKey: ["sheet", version],
-    queryFn: () => librariesOf(sheet!, dropped),
+    queryFn: () => readSheet(sheet!, dropped),
     enabled: !!sheet,
     structuralSharing: false,
     gcTime: 0,
@@ -85,6 +91,12 @@ export function SheetPage() {
             )}
             {preview.isFetching && <Loading>Finding its files…</Loading>}
             <ErrorNotice error={preview.error} />
+            {sheet && !!preview.data?.unused.length && (
+              <Notice tone="warning">
+                These columns name no input or setting, and are not used:{" "}
+                <strong>{preview.data.unused.join(", ")}</strong>.
+              </Notice>
+            )}
             <DropZone onFiles={addFiles} {...invitation}>
               {can_browse && !sheet && (
                 <Button onClick={() => setBrowsing(true)}>Pick on the server</Button>
@@ -92,7 +104,12 @@ export function SheetPage() {
             </DropZone>
           </Card>
           {sheet && preview.data && (
-            <SheetQueue key={version} name={sheet.path} libraries={preview.data} />
+            <SheetQueue
+              key={version}
+              name={sheet.path}
+              libraries={preview.data.libraries}
+              onQueued={clear}
+            />
           )}
         </div>
         <SheetGuide />

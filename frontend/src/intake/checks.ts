@@ -6,21 +6,32 @@ import { body, client, type Schemas } from "../api/client";
 import { ApiError } from "../api/errors";
 import type { Finding } from "../ui";
 import { encoded } from "../uploads/local";
-import { useRunForm } from "./form";
+import { useRunForm, type RunForm } from "./form";
 import { idsByRole, inRole, type Item } from "./items";
 
-async function previewOf(items: Item[], sizes: Schemas["SampleSizes"]) {
-  const files = items.flatMap(({ role, local }) =>
-    role ? local.map((f) => ({ role, ...f })) : [],
-  );
-  const headBytes = Math.min(sizes.head, Math.floor(sizes.total / files.length) - sizes.tail);
-  const samples = files.map(async ({ role, path, file }) => ({
-    role: role as Schemas["Sample"]["role"],
-    name: path,
-    size: file.size,
-    head: await encoded(file.slice(0, headBytes)),
-    tail: await encoded(file.slice(Math.max(headBytes, file.size - sizes.tail))),
-  }));
+/** A file's ends. Counts show nothing that way, so they go whole if they fit in what is left. */
+async function previewOf(items: Item[], { sample_sizes: sizes, roles }: RunForm) {
+  const used = items.filter((item) => item.role);
+  const count = used.flatMap((item) => item.local).length;
+  const ends = Math.min(sizes.head + sizes.tail, Math.floor(sizes.total / count));
+  const bytesOf = ({ local }: Item, most: number) =>
+    local.reduce((sum, { file }) => sum + Math.min(file.size, most), 0);
+  let left = used.reduce((rest, item) => rest - bytesOf(item, ends), sizes.total);
+  const samples = used.flatMap((item) => {
+    const more = bytesOf(item, Infinity) - bytesOf(item, ends);
+    const isWhole = more <= left && roles.some((r) => r.name === item.role && r.checked_whole);
+    if (isWhole) left -= more;
+    return item.local.map(async ({ path, file }) => {
+      const headBytes = isWhole ? file.size : ends - sizes.tail;
+      return {
+        role: item.role as Schemas["Sample"]["role"],
+        name: path,
+        size: file.size,
+        head: await encoded(file.slice(0, headBytes)),
+        tail: await encoded(file.slice(Math.max(headBytes, file.size - sizes.tail))),
+      };
+    });
+  });
   return { samples: await Promise.all(samples), stored: idsByRole(items) };
 }
 
@@ -28,15 +39,16 @@ const identityOf = (items: Item[]) => JSON.stringify(items.map(({ key, role }) =
 
 /** The donors in the VCFs among `items`; failing those, the donors of the run to be fitted again. */
 export function useDonors(items: Item[], runId?: string) {
-  const { sample_sizes } = useRunForm();
+  const form = useRunForm();
   const vcfs = inRole(items, "vcf");
   return useQuery({
     queryKey: ["donors", identityOf(vcfs), runId],
     queryFn: async () => {
       if (vcfs.length === 0 && !runId) return [];
-      const preview = { ...(await previewOf(vcfs, sample_sizes)), run_id: runId };
+      const preview = { ...(await previewOf(vcfs, form)), run_id: runId };
       return body(client.POST("/api/intake/donors", { body: preview }));
     },
+    enabled: !vcfs.some((vcf) => vcf.isAwaited),
     gcTime: 0,
   });
 }
@@ -51,15 +63,26 @@ async function check(request: Schemas["CheckRequest"], signal: AbortSignal) {
   return job.result.findings as Finding[];
 }
 
-export function useChecks(items: Item[], settings: Schemas["Settings"], enabled: boolean) {
-  const { sample_sizes } = useRunForm();
+export type Checks = ReturnType<typeof useChecks>;
+
+/** `refit` names the run whose counts are used, and its roles that are to be left empty. */
+export function useChecks(
+  items: Item[],
+  settings: Schemas["Settings"],
+  enabled: boolean,
+  refit?: Pick<Schemas["CheckRequest"], "run_id" | "stored">,
+) {
+  const form = useRunForm();
   const files = identityOf(items.filter((item) => item.role));
   const typed = JSON.stringify(settings);
   const [settled] = useDebounce(typed, 700);
-  return useQuery({
-    queryKey: ["checks", files, settled],
-    queryFn: async ({ signal }) =>
-      check({ ...(await previewOf(items, sample_sizes)), settings: JSON.parse(settled) }, signal),
+  const checks = useQuery({
+    queryKey: ["checks", files, settled, refit],
+    async queryFn({ signal }) {
+      const { samples, stored } = await previewOf(items, form);
+      const all = { ...refit, samples, stored: { ...refit?.stored, ...stored } };
+      return check({ ...all, settings: JSON.parse(settled) }, signal);
+    },
     // While the same files are checked with other settings, what was found stays in view.
     placeholderData: (found, query) => (query?.queryKey[1] === files ? found : undefined),
     enabled: enabled && settled === typed,
@@ -67,4 +90,5 @@ export function useChecks(items: Item[], settings: Schemas["Settings"], enabled:
     gcTime: 0,
     retry: false,
   });
+  return { ...checks, isCurrent: !!checks.data && !checks.isPlaceholderData && settled === typed };
 }

@@ -25,6 +25,8 @@ export interface Setting extends Property {
 /** What is typed in each field, by the setting's name. */
 export type Typed = Record<string, string>;
 
+export type RunForm = ReturnType<typeof useRunForm>;
+
 export function useRunForm() {
   const { data } = api.useSuspenseQuery("get", "/api/intake/form", {}, { staleTime: Infinity });
   const properties = data.settings.properties as Record<string, Property>;

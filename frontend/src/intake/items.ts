@@ -1,6 +1,6 @@
 /** The inputs on a form. One input is a file, or the few files of a matrix or cellsnp folder. */
 
-import { body, client, type Schemas } from "../api/client";
+import { body, client, refresh, type Schemas } from "../api/client";
 import type { Run } from "../runs/queries";
 import { encoded, type LocalFile } from "../uploads/local";
 import type { UploadIds } from "../uploads/transfers";
@@ -15,6 +15,9 @@ export interface Item {
   /** Its files that are still to be sent, and those that the server has. */
   local: LocalFile[];
   ids: string[];
+  /** A reload has taken its files, which only the user can add again. */
+  isAwaited?: boolean;
+  runName?: string | null;
 }
 
 export type Found = Omit<Schemas["Found"], "entries"> & { items: Item[] };
@@ -23,15 +26,17 @@ export type LocalFiles = Map<string, LocalFile>;
 
 export const byPath = (files: LocalFile[]): LocalFiles => new Map(files.map((f) => [f.path, f]));
 
-export function localItem({ name, role, members }: Schemas["Entry"], files: LocalFiles): Item {
+export function localItem(entry: Schemas["Entry"], files: LocalFiles): Item {
+  const { name, role, members, run_name: runName } = entry;
   const local = members.map((path) => files.get(path)!);
   const key = local.map(({ path, file }) => [path, file.size, file.lastModified]).join();
   const size = local.reduce((sum, { file }) => sum + file.size, 0);
-  return { key, name, role, size, local, ids: [] };
+  return { key, name, role, size, local, ids: [], runName };
 }
 
-export function storedItem({ name, role, members, size }: Schemas["Entry"]): Item {
-  return { key: members.join(), name, role, size: size ?? undefined, local: [], ids: members };
+export function storedItem(entry: Schemas["Entry"]): Item {
+  const { name, role, members: ids, size, run_name: runName } = entry;
+  return { key: ids.join(), name, role, size: size ?? undefined, local: [], ids, runName };
 }
 
 /** Asks about files on this machine, and again with the start of those that the server wants. */
@@ -59,6 +64,7 @@ export async function identifyLocal(chosen: LocalFile[]): Promise<Found> {
 
 export async function identifyStored(chosen: Schemas["StoredChoice"]): Promise<Found> {
   const found = await body(client.POST("/api/intake/stored", { body: chosen }));
+  await refresh("/api/files"); // which now lists those that were picked on the server
   return { ...found, items: found.entries.map(storedItem) };
 }
 

@@ -13,6 +13,12 @@ const lacking = (text: string): Plan => ({ isComplete: false, text });
 export const hasAlleles = (items: Item[]) =>
   inRole(items, "rna_bam", "atac_bam", "cellsnp", "atac_cellsnp").length > 0;
 
+export function awaited(items: Item[]) {
+  const names = items.filter((item) => item.isAwaited && item.role).map((item) => item.name);
+  if (names.length === 0) return undefined;
+  return lacking(`Add ${names.join(", ")} again. What was sent already is not sent twice.`);
+}
+
 /** A role that takes one input and has been given several. */
 export function overfilled(items: Item[], roles: Role[]) {
   const role = roles.find(({ name, many }) => !many && inRole(items, name).length > 1);

@@ -1,15 +1,14 @@
 import { useNavigate } from "react-router";
-import { api } from "../api/client";
-import { Button, Dialog, ErrorNotice } from "../ui";
+import { body, client } from "../api/client";
+import { Button, Dialog, ErrorNotice, useSoleMutation } from "../ui";
 
 export function DemoButton() {
   const navigate = useNavigate();
-  const demo = api.useMutation("post", "/api/runs/demo", {
-    onSuccess: (run) => navigate(`/runs/${run.id}`),
-  });
+  const start = async () => navigate(`/runs/${(await body(client.POST("/api/runs/demo"))).id}`);
+  const demo = useSoleMutation({ mutationFn: start }, { once: true });
   return (
     <>
-      <Button disabled={demo.isPending} onClick={() => demo.mutate({})}>
+      <Button disabled={demo.isPending} onClick={() => demo.mutate()}>
         Try the demo
       </Button>
       {demo.error && (

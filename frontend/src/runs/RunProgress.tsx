@@ -41,6 +41,10 @@ export function RunProgress({ run }: { run: Run }) {
   const cancel = api.useMutation("post", "/api/runs/{run_id}/cancel", { onSettled: refreshRuns });
   const retry = api.useMutation("post", "/api/runs/{run_id}/retry", { onSettled: refreshRuns });
   const { error } = run;
+  const mending =
+    run.origin === "refit"
+      ? `/runs/${run.id}/refit`
+      : run.origin === "files" && `/new?like=${run.id}`;
   return (
     <Card
       title="Progress"
@@ -63,11 +67,16 @@ export function RunProgress({ run }: { run: Run }) {
       <ErrorNotice error={cancel.error ?? retry.error} />
       {run.mine && (
         <div className="row">
-          <Button onClick={() => (isActive(run) ? cancel : retry).mutate(on(run.id))}>
+          {/* The second half of a double click would undo the first. */}
+          <Button
+            onClick={({ detail }) =>
+              detail < 2 && (isActive(run) ? cancel : retry).mutate(on(run.id))
+            }
+          >
             {isActive(run) ? "Cancel the run" : "Retry"}
           </Button>
-          {!isActive(run) && run.origin === "files" && (
-            <Link className="button" to={`/new?like=${run.id}`}>
+          {!isActive(run) && mending && (
+            <Link className="button" to={mending}>
               Change files or settings
             </Link>
           )}

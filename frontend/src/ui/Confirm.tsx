@@ -1,8 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Button } from "./Button";
 import { Dialog } from "./Dialog";
 import { ErrorNotice, Loading } from "./Notice";
+import { useSoleMutation } from "./useSoleMutation";
 
 interface Props {
   title: string;
@@ -14,7 +14,7 @@ interface Props {
 
 /** Asks before something that cannot be undone, and shows why if it fails. */
 export function Confirm({ title, action, onConfirm, onClose, children }: Props) {
-  const confirming = useMutation({ mutationFn: onConfirm, onSuccess: onClose });
+  const confirming = useSoleMutation({ mutationFn: onConfirm, onSuccess: onClose });
   return (
     <Dialog title={title} onClose={onClose}>
       {children}

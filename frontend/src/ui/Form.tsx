@@ -1,8 +1,8 @@
-import { useMutation } from "@tanstack/react-query";
 import type { ComponentProps, ReactNode } from "react";
 import { Button } from "./Button";
 import { Field } from "./Field";
 import { ErrorNotice } from "./Notice";
+import { useSoleMutation } from "./useSoleMutation";
 
 interface Props<Name extends string> {
   action: string;
@@ -13,7 +13,7 @@ interface Props<Name extends string> {
 
 /** A short form of text fields, with its button and the server's refusal. */
 export function Form<Name extends string>({ action, onSubmit, children }: Props<Name>) {
-  const sending = useMutation({
+  const sending = useSoleMutation({
     mutationFn: async (form: HTMLFormElement) => {
       await onSubmit(Object.fromEntries(new FormData(form)) as Record<Name, string>);
       form.reset();
@@ -24,7 +24,7 @@ export function Form<Name extends string>({ action, onSubmit, children }: Props<
       className="stack"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!sending.isPending) sending.mutate(event.currentTarget);
+        sending.mutate(event.currentTarget);
       }}
     >
       {children}

@@ -2,12 +2,13 @@ import type { ReactNode } from "react";
 import { ApiError } from "../api/errors";
 import { Sentence, type Parts } from "./Sentence";
 
-export type Tone = "info" | "fine" | "warning" | "refusal" | "neutral";
+export type Tone = "info" | "fine" | "unchecked" | "warning" | "refusal" | "neutral";
 
 const ICONS: Record<Tone, { label: string; path: string }> = {
   info: { label: "Note", path: "M9 8.5v4M9 5.5v.1" },
   neutral: { label: "Note", path: "M6 9h6" },
   fine: { label: "Fine", path: "m5.7 9.3 2.3 2.2 4.3-4.7" },
+  unchecked: { label: "Not checked", path: "M6.9 6.8a2.1 2.1 0 1 1 2.1 2.6v.4M9 13.1v.1" },
   warning: { label: "Warning", path: "M9 5.2v4.4M9 12.5v.1" },
   refusal: { label: "Refusal", path: "m6.3 6.3 5.4 5.4m0-5.4-5.4 5.4" },
 };

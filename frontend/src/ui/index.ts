@@ -8,3 +8,4 @@ export * from "./format";
 export * from "./Notice";
 export { Page } from "./Page";
 export { toggled } from "./toggled";
+export { useSoleMutation } from "./useSoleMutation";

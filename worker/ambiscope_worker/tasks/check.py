@@ -15,10 +15,12 @@ def run(job: JobContext) -> Json:
     for index, (role, name) in enumerate(job.params["samples"]):
         stand_in = File(name=name, server_path=str(job.folder / str(index)))
         chosen.setdefault(role, []).append(stand_in)
-    inputs, settings = job.staging.inputs(chosen), Settings(**job.params["settings"])
-    findings = check_inputs(inputs, settings, job.threads, partial=job.params["partial"])
-    # A finding has only the name of our link. Its whole path becomes the user's name for the file.
+    inputs = job.staging.inputs(chosen, job.folder / "kept")
     links = [path for paths in paths_by_role(inputs).values() for path in paths]
+    cut = {(job.folder / str(index)).resolve() for index in job.params["partial"]}
+    partial = [link for link in links if any(p.resolve() in cut for p in (link, *link.glob("*")))]
+    findings = check_inputs(inputs, Settings(**job.params["settings"]), job.threads, partial)
+    # A finding has only the name of our link. Its whole path becomes the user's name for the file.
     for finding in findings:
         if len(meant := [link for link in links if link.name == finding.file]) == 1:
             finding.file = str(meant[0])

@@ -35,6 +35,12 @@ _SAME = (("rna_bam", "cellsnp"), ("atac_bam", "atac_cellsnp"), ("donor_list", "d
 _ALLELES = ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp")
 
 
+def has_stock_name(name: str) -> bool:
+    """Whether a pipeline gives a file of every library this name."""
+    known = _PIPELINE_FILE.match(name) or _CELLSNP_FILE.fullmatch(name)
+    return bool(known or re.fullmatch(r"(matrix\.mtx|(barcodes|features|genes)\.tsv)(\.gz)?", name))
+
+
 def mtx_files(names: Iterable[str]) -> tuple[str, str, str] | None:
     """The matrix, barcodes and features among a folder's files. They may share a prefix."""
     listed = set(names)

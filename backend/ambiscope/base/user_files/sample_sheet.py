@@ -37,6 +37,7 @@ class Library:
     name: str
     files: dict[str, list[str]] = field(default_factory=dict)  # as written, by role or FOLDER
     settings: dict[str, Any] = field(default_factory=dict)  # only those that the sheet gives
+    unused: list[str] = field(default_factory=list)  # the other columns that it fills
 
 
 def _bad_sheet(file: Path | str | None, cause: str, remedy: str) -> InputError:
@@ -95,14 +96,16 @@ def read_sample_sheet(source: Source, name: Path | str | None = None) -> list[Li
         if any(row[len(header) :]) or not (header[0] or row[0].isdigit() or not row[0]):
             cause = f"The row of {library.name} has more cells than the header."
             raise _bad_sheet(file, cause, "Put a list of donors or files in quotation marks.")
-        for column, text in zip(fields, row, strict=False):
-            if column in (None, _NAME) or text in MISSING:
+        for title, column, text in zip(header, fields, row, strict=False):
+            if column == _NAME or text in MISSING:
                 continue
-            if column in Settings.model_fields:
+            if column is None:
+                library.unused += [title] if title or text != row[0] else []  # not R's row number
+            elif column in Settings.model_fields:
                 library.settings[column] = _setting(column, text, library.name, file)
             else:
                 paths = re.split(r"\s*[;\n]\s*", text) if column in TAKE_SEVERAL else [text]
-                library.files.setdefault(str(column), []).extend(filter(None, paths))
+                library.files.setdefault(column, []).extend(filter(None, paths))
         if not library.files:
             raise _bad_sheet(file, f"{library.name} has no files.", "Name them, or drop the row.")
         libraries[library.name] = library

@@ -7,8 +7,8 @@ import click
 from ambiscope.base.settings import Inputs, Settings, validated
 from ambiscope.cli.options import from_option, given, options_from, threads_option
 
-_COLOURS = {"fine": "green", "warning": "yellow", "refusal": "red"}
-_INDENT = " " * 9
+_COLOURS = {"fine": "green", "unchecked": "blue", "warning": "yellow", "refusal": "red"}
+_INDENT = " " * 10
 
 
 @click.command("check")
@@ -34,7 +34,7 @@ def command(folder: Path | None, threads: int | None, as_json: bool, **flags: An
     for finding in () if as_json else findings:
         level = click.style(finding.level.ljust(len(_INDENT)), fg=_COLOURS[finding.level])
         click.echo(f"{level}{finding.file + ': ' if finding.file else ''}{finding.message}")
-        if finding.level != "fine":
+        if finding.level in ("warning", "refusal"):
             advice = f"{finding.cause} {finding.remedy} [{finding.code}]".strip()
             click.echo(textwrap.indent(advice, _INDENT))
     if any(finding.level == "refusal" for finding in findings):

@@ -1,5 +1,6 @@
 """The checks that every run starts with, and what they leave for the run to use."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,12 +68,14 @@ def _describe(found: Inspection, modality: Modality, partial: bool) -> str:
     )
 
 
-def _inspect_reads(prepared: Prepared, settings: Settings, partial: bool, report: Report) -> None:
+def _inspect_reads(
+    prepared: Prepared, settings: Settings, partial: Collection[Path], report: Report
+) -> None:
     inputs = prepared.inputs
     for modality, paths in zip(MODALITIES, (inputs.rna_bam, inputs.atac_bam), strict=True):
         for path in paths:
             with report.step():
-                found = inspect_alignments(path, settings, inputs.reference, partial)
+                found = inspect_alignments(path, settings, inputs.reference, path in partial)
                 require_modality(found, modality)
                 own = dict(zip(found.contigs, found.lengths, strict=True))
                 if fault := genome.length_mismatch(path, own, prepared.contigs):
@@ -82,11 +85,11 @@ def _inspect_reads(prepared: Prepared, settings: Settings, partial: bool, report
                 prepared.contigs |= {
                     n: own[n] for n, i in zip(found.contigs, known, strict=True) if i < 0
                 }
-                report.fine("reads", path, _describe(found, modality, partial))
+                report.fine("reads", path, _describe(found, modality, path in partial))
 
 
 def check_headers(
-    inputs: Inputs, settings: Settings, fitting: bool, partial: bool, report: Report
+    inputs: Inputs, settings: Settings, fitting: bool, partial: Collection[Path], report: Report
 ) -> Prepared:
     """All that the start and the end of each file can show. Only `fitting` needs donors."""
     prepared = Prepared(inputs, BarcodeMap(inputs.barcode_map))
@@ -113,7 +116,10 @@ def find_sites(prepared: Prepared, threads: int, progress: Progress, report: Rep
     vcfs = prepared.inputs.vcf
     snps, contigs = read_snps(vcfs, threads, progress), list(prepared.contigs)
     prepared.sites, _, prepared.funnel = usable_sites(snps, contigs)
-    genome.report_contig_match(snps.sites.contigs, contigs, vcfs[0], report)
+    if fault := genome.past_the_ends(vcfs[0], prepared.sites, prepared.contigs):
+        prepared.header_faults.insert(0, fault)
+    else:
+        genome.report_contig_match(snps.sites.contigs, contigs, vcfs[0], report)
 
 
 def read_folders(prepared: Prepared, settings: Settings, threads: int, report: Report) -> None:
@@ -149,8 +155,8 @@ def check_sample(prepared: Prepared, samples: dict[Modality, Sample], report: Re
     if all(map(_shows_the_cells, samples.values())):
         with report.step():
             joined = prepared.join(counted, report)
-    else:
-        report.fine("checked_later", None, "Too few reads were sampled to compare barcodes.")
+    elif len(samples) > 1 or prepared.matrix or inputs.barcodes or inputs.cell_types:
+        report.later(None, "Too few reads were seen to tell that the files are of one library.")
     with report.step():
         counts = joined or join_counts(counted.values())
         fit = genome.BaseFit.of(counts)
@@ -178,7 +184,7 @@ def prepare(
 ) -> Prepared:
     """Raise any refusal that can be foreseen, before the reads are counted."""
     progress(STAGE, 0)
-    prepared = check_headers(inputs, settings, fitting, False, report)
+    prepared = check_headers(inputs, settings, fitting, (), report)
     if prepared.contigs:
         find_sites(prepared, threads, progress, report)
     read_folders(prepared, settings, threads, report)

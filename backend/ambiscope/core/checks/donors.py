@@ -88,10 +88,21 @@ def check_genotypes(reading: Reading, file: Path, must_know: bool, report: Repor
     known = np.zeros(len(genotypes.donors), np.int64)
     _survey(genotypes.probability, polymorphic, known)
     usable = int(reading.well_imputed.sum())
-    if must_know and not known.any():
+    if not known.any():
         poor = f"all are imputed worse than {option('min_r2')} allows"
         why = "every genotype is missing" if usable else poor
-        raise no_genotypes(file, f"At its {reading.listed.sum():,} covered SNPs, {why}.")
+        seen = f"At the {reading.listed.sum():,} SNPs that were read, {why}."
+        if must_know:
+            raise no_genotypes(file, seen)
+        report.warn(
+            "genotypes_unused",
+            file,
+            seen,
+            "Without genotypes it gives only the places of SNPs, and its samples name no donor.",
+            "To name the donors, give a VCF with their genotypes. "
+            f"Otherwise {option('pool_size')} must say how many to learn from the cells.",
+        )
+        return polymorphic
     if total := reading.fields.total():
         shares = [f"{field} ({n / total:.0%})" for field, n in reading.fields.most_common()]
         report.fine("genotype_fields", file, f"Genotypes come from {', '.join(shares)}.")

@@ -16,6 +16,7 @@ from ambiscope.core.checks.layers import with_layers
 from ambiscope.core.checks.libraries import depth, share_in_cells
 from ambiscope.core.checks.report import Report
 
+RAW_MATRIX = "Give the raw matrix, such as raw_feature_bc_matrix.h5 or STARsolo's raw folder."
 _EMPTY_DEPTH = 100
 _CELLS_TO_EMPTIES = 20  # the deepest cells have this many times the counts of any empty droplet
 _KNEE = 4  # or a typical cell this many, with hardly a barcode in between
@@ -43,10 +44,9 @@ def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Co
 
     matrix = read_matrix(path)
     counts = matrix.counts
-    remedy = "Give the raw matrix, such as raw_feature_bc_matrix.h5 or STARsolo's raw folder."
     if matrix.corrected:
         cause = "CellBender wrote it, so its ambient counts are gone already."
-        raise InputError("matrix_corrected", path, cause, remedy)
+        raise InputError("matrix_corrected", path, cause, RAW_MATRIX)
     totals = np.sum([depth(library) for library in counts.modalities.values()], axis=0)
     shallow = np.median(np.sort(totals)[-10:]) / _CELLS_TO_EMPTIES
 
@@ -60,7 +60,7 @@ def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Co
             path,
             f"It is a filtered matrix: its {matrix.n_listed:,} barcodes include no empty droplets, "
             "from which the soup is learned.",
-            f"{remedy} If this is it, and its empty droplets are deep, "
+            f"{RAW_MATRIX} If this is it, and its empty droplets are deep, "
             f"set {option('min_molecules')} above them.",
         )
     sizes = [

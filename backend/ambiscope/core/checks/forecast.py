@@ -13,7 +13,7 @@ from ambiscope.core.checks.donors import check_genotypes
 from ambiscope.core.checks.libraries import CELL_DEPTH_RANGE
 from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import Sample
-from ambiscope.core.inputs.vcf.genotypes import read_in_detail
+from ambiscope.core.inputs.vcf.genotypes import Reading, read_in_detail
 from ambiscope.core.inputs.vcf.sites import describe_funnel
 
 _SAMPLED_SITES = 50_000
@@ -33,14 +33,21 @@ def polymorphic_share(
         some = take_sites(sites, np.arange(0, len(sites), 1 + len(sites) // most))
         reading = read_in_detail(vcfs, some, prepared.donors, settings.min_r2, threads)
         must_know = not (settings.pool_size or partial)
-        share = float(check_genotypes(reading, vcfs[0], must_know, report).mean())
-        estimated = " (estimated)" * (len(some) < len(sites))
-        if not reading.well_imputed.all():
-            funnel[f"well imputed{estimated}"] = round(reading.well_imputed.mean() * len(sites))
-        funnel[f"polymorphic in the pool{estimated}"] = round(share * len(sites))
+        polymorphic = check_genotypes(reading, vcfs[0], must_know, report)
+        if reading.genotypes.probability.any():  # else they are learned, at every site
+            share = float(polymorphic.mean())
+            funnel |= _steps(reading, share, len(sites))
     where = "In what has been read of it: " * partial
     report.fine("snp_funnel", vcfs[0], f"{where}{describe_funnel(funnel)}.")
     return share
+
+
+def _steps(reading: Reading, polymorphic: float, n_sites: int) -> dict[str, int]:
+    well_imputed = float(reading.well_imputed.mean())
+    shares = {"well imputed": well_imputed} if well_imputed < 1 else {}
+    shares["polymorphic in the pool"] = polymorphic
+    estimated = " (estimated)" * (len(reading.well_imputed) < n_sites)
+    return {step + estimated: round(share * n_sites) for step, share in shares.items()}
 
 
 def report_informative(

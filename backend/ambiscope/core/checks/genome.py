@@ -34,6 +34,7 @@ _FEWEST_MISFITS = 4  # to refuse one
 _WRONG_BUILD_SHARE = 0.33
 _ALL_FLIPPED_SHARE = 0.7
 FLIPPED_SHARE = 0.02  # above which strands are in doubt, also where the bases cannot show it
+_STRAY_SHARE = 0.001
 _SURE_CALLS = 6
 _COMPARED_CONTIGS = 20
 
@@ -58,6 +59,7 @@ class HeaderFault:
     file: Path
     text: str
     is_proof: bool  # PLINK gives the last SNP's place as the length, so shorter ones may not be
+    of_records: bool = False  # its SNPs, not its header, disagree with the reads' header
 
 
 def length_mismatch(
@@ -80,6 +82,21 @@ def length_mismatch(
     there, here = (f"{n:,} bases" + f" ({b})" * bool(b) for n, b in zip(sizes, builds, strict=True))
     is_proof = all(builds) or any(pair[1] > pair[0] + 1 for pair in unequal)
     return HeaderFault(file, f"{name} has {here} here and {there} in the reads", is_proof)
+
+
+def past_the_ends(file: Path, sites: Sites, lengths: Mapping[str, int]) -> HeaderFault | None:
+    """SNPs where the reads' genome has no base. A few may be strays in a file that is right."""
+    ends = np.array([np.inf if is_mitochondrial(c) else lengths[c] for c in sites.contigs])
+    past = np.flatnonzero(sites.position >= ends[sites.contig])
+    if len(past) < max(_FEWEST_MISFITS, _STRAY_SHARE * len(sites)):
+        return None
+    contig = sites.contigs[sites.contig[past[-1]]]
+    text = (
+        f"{len(past):,} of {len(sites):,} SNPs lie past the end of their contig, such as "
+        f"{contig}:{sites.position[past[-1]] + 1:,} where the reads' {contig} has "
+        f"{lengths[contig]:,} bases"
+    )
+    return HeaderFault(file, text, is_proof=True, of_records=True)
 
 
 def wrong_build(file: Path, evidence: str, remedy: str = _LIFT_OVER) -> InputError:
@@ -134,9 +151,12 @@ def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report:
     if fit.covered < _FEWEST_SITES and not misfits:
         for fault in faults:
             if fault.is_proof:
-                remedy = f"{_LIFT_OVER} If only its header is stale, use {_REHEADER}."
-                raise wrong_build(fault.file, fault.text, remedy)
-        report.fine("build", file, f"{fit.covered} covered SNPs are too few to confirm the build.")
+                stale = f" If only its header is stale, use {_REHEADER}." * (not fault.of_records)
+                raise wrong_build(fault.file, fault.text, _LIFT_OVER + stale)
+        few = (
+            f"The reads seen cover {fit.covered} of its SNPs: too few to confirm the genome build."
+        )
+        report.unchecked("build", file, few)
     elif fit.share > _ALL_FLIPPED_SHARE and fit.look_like_snps:
         raise InputError(
             "wrong_strand",
@@ -151,7 +171,16 @@ def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report:
         raise wrong_build(faults[0].file if faults else file, "; ".join(evidence), remedy)
     else:
         report.fine("build", file, f"The reads' bases fit REF and ALT at {seen}.")
-    for fault in faults[:1]:
+    if faults and faults[0].of_records:
+        report.warn(
+            "snps_past_the_end",
+            faults[0].file,
+            f"{faults[0].text}.",
+            "The reads' bases fit the others, so it may mix records of two genome builds.",
+            "Check how the VCF was lifted over or merged.",
+        )
+    elif faults:
+        fault = faults[0]
         report.warn(
             "header_lengths",
             fault.file,

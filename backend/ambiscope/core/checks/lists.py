@@ -81,6 +81,7 @@ def check_against_sample(path: Path, sample: Counts, has_types: bool, report: Re
             raise
         if min(len(read_rows(path)), len(sample.barcodes)) >= _SURE_TO_BE_SAMPLED:
             raise
+        report.later(path, "None of its barcodes is among the few reads that were seen.")
     else:
         if has_types:
             table.cell_type_column()

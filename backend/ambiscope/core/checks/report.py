@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 from ambiscope.base.errors import InputError
-from ambiscope.base.summary import Finding
+from ambiscope.base.summary import Finding, Level
 
 
 class Report:
@@ -21,6 +20,13 @@ class Report:
 
     def fine(self, code: str, file: Path | None, message: str) -> None:
         self._add("fine", code, file, message, "", "")
+
+    def unchecked(self, code: str, file: Path | None, message: str) -> None:
+        """A check that could not be made. It is neither fine nor an alert."""
+        self._add("unchecked", code, file, message, "", "")
+
+    def later(self, file: Path | None, why_not_now: str) -> None:
+        self.unchecked("checked_later", file, f"{why_not_now} The run checks this.")
 
     def warn(self, code: str, file: Path | None, message: str, cause: str, remedy: str) -> None:
         self._add("warning", code, file, message, cause, remedy)
@@ -48,7 +54,7 @@ class Report:
 
     def _add(
         self,
-        level: Literal["fine", "warning", "refusal"],
+        level: Level,
         code: str,
         file: Path | str | None,
         message: str,

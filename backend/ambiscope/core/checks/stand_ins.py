@@ -1,36 +1,41 @@
 """Files of which only the start and the end exist yet, with zeros between."""
 
+import re
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from ambiscope.base import limits
+from ambiscope.base.counts import Sites
+from ambiscope.base.counts_file import site_keys
+from ambiscope.base.settings import Inputs
 from ambiscope.base.user_files.roles import HDF5_MAGIC, inflate_head
 from ambiscope.base.user_files.vcf_header import BCF_MAGIC
+from ambiscope.core.checks.combination import paths_by_role
+from ambiscope.core.checks.features import RAW_MATRIX
+from ambiscope.core.checks.report import Report
+from ambiscope.core.checks.sites import check_shared_sites
+from ambiscope.core.inputs.contigs import match_contigs
+from ambiscope.core.inputs.vcf.sites import read_snps
+from ambiscope.core.inputs.vcf.text import is_whole_bgzf
 
 _LONGEST_HEAD = 5 * limits.MB
 _MOST_TEXT = 32 * limits.MB
 _GAP = bytes(512)
-
-
-def _head(path: Path) -> bytes | None:
-    """The bytes before the gap; None if the file is whole."""
-    with path.open("rb") as file:
-        start = file.read(_LONGEST_HEAD)
-    gap = start.find(_GAP)
-    return start[:gap] if gap >= 0 else None
+_TEXT_ROLES = ("gtf", "peaks", "exclude", "barcodes", "cell_types")
+_FOLDER_ROLES = ("matrix", "cellsnp", "atac_cellsnp")
+_FILTERED = re.compile(r"(?<![a-z])filtered", re.IGNORECASE)
+_FEWEST_ALONG = 100  # counted SNPs, to judge the start of a VCF by
 
 
 def head_bytes(path: Path) -> int:
     """How much of the file's start can be relied on."""
-    head = _head(path)
-    return _LONGEST_HEAD if head is None else len(head)
-
-
-def is_whole(path: Path) -> bool:
-    """HDF5 has runs of zeros of its own, so it is never known to be whole."""
-    if path.is_dir():
-        return all(is_whole(entry) for entry in path.iterdir() if entry.is_file())
     with path.open("rb") as file:
-        return file.read(len(HDF5_MAGIC)) != HDF5_MAGIC and _head(path) is None
+        gap = file.read(_LONGEST_HEAD).find(_GAP)
+    return _LONGEST_HEAD if gap < 0 else gap
 
 
 def _whole_bcf_records(data: bytes) -> bytes:
@@ -44,10 +49,9 @@ def _whole_bcf_records(data: bytes) -> bytes:
 
 
 def readable_start(path: Path, scratch: Path) -> Path:
-    """The file itself if it is whole, else a file of the same name with its first records."""
-    head = _head(path) if path.is_file() else None
-    if head is None:
-        return path
+    """A file of the same name with the first records."""
+    with path.open("rb") as file:
+        head = file.read(head_bytes(path))
     data = inflate_head(head, _MOST_TEXT)
     folder = scratch / str(len(list(scratch.iterdir())))
     folder.mkdir()
@@ -56,3 +60,58 @@ def readable_start(path: Path, scratch: Path) -> Path:
     )
     (folder / path.name).write_bytes(whole)
     return folder / path.name
+
+
+def readable_parts(
+    inputs: Inputs, partial: Collection[Path], scratch: Path, report: Report
+) -> Inputs:
+    """The inputs with text files cut down to their first lines, and without partial counts."""
+    for path in inputs.vcf:
+        is_whole_bgzf(path)
+    changed: dict[str, Any] = {
+        "vcf": [readable_start(path, scratch) if path in partial else path for path in inputs.vcf]
+    }
+    for role, (path, *_) in paths_by_role(inputs).items():
+        if path not in partial:
+            continue
+        if role in _TEXT_ROLES:
+            changed[role] = readable_start(path, scratch)
+            if role != "gtf":  # which is told of when the reads are sampled
+                report.later(path, "Only its start was seen, which does not show that it fits.")
+        elif role in _FOLDER_ROLES and _may_hold_counts(path):
+            changed[role] = None
+            report.later(path, "Its counts cannot be read before the whole of it is uploaded.")
+            if role == "matrix" and _FILTERED.search(path.name):
+                report.warn(
+                    "matrix_named_filtered",
+                    path,
+                    "Its name says that it is a filtered matrix, which the run would refuse.",
+                    "The soup is learned from the empty droplets, and a filtered matrix has none.",
+                    RAW_MATRIX,
+                )
+    return inputs.model_copy(update=changed)
+
+
+def _may_hold_counts(path: Path) -> bool:
+    if path.is_dir():
+        return True
+    with path.open("rb") as file:
+        return file.read(len(HDF5_MAGIC)) == HDF5_MAGIC
+
+
+def check_vcf_starts(vcfs: Sequence[Path], counted: Sites, threads: int, report: Report) -> None:
+    """Counts made earlier against the start of a VCF, along the stretch that it covers."""
+    for vcf in vcfs:
+        snps = read_snps([vcf], threads).sites
+        contig = match_contigs(snps.contigs, counted.contigs)[snps.contig]
+        keys, ours = site_keys(replace(snps, contig=contig))[contig >= 0], site_keys(counted)
+        along = np.zeros(len(ours), np.bool_)
+        for own in np.split(keys, np.flatnonzero(np.diff(keys >> 32)) + 1) if len(keys) else ():
+            if (np.diff(own) < 0).any():  # unsorted, so any SNP may be yet to come
+                along[:] = False
+                break
+            along[np.searchsorted(ours, own[0]) : np.searchsorted(ours, own[-1], "right")] = True
+        if along.sum() >= _FEWEST_ALONG:
+            shared = int(np.isin(ours[along], keys).sum())
+            check_shared_sites(shared, int(along.sum()), vcf, report, " along its start")
+        report.later(vcf, "Only its start was seen, and not its genotypes at the counted SNPs.")

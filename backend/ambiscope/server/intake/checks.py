@@ -13,10 +13,10 @@ from ambiscope.server.dependencies import CurrentUser, TheStore
 from ambiscope.server.fields import Body, Id, InputIds, Role, View
 from ambiscope.server.intake.browsing import reading, require_reachable
 from ambiscope.server.jobs import JobView, job_view
-from ambiscope.store import files, jobs, runs
+from ambiscope.store import files, jobs, refits, runs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
-from ambiscope.store.tables import File, User
+from ambiscope.store.tables import File, Run, User
 from ambiscope.store.usage import usage_of
 
 router = APIRouter()
@@ -51,6 +51,7 @@ class Preview(Body):
 
 class CheckRequest(Preview):
     settings: Settings = Settings()
+    run_id: Id | None = Field(None, description="To check a new fit on this run's counts.")
 
 
 class DonorRequest(Preview):
@@ -75,22 +76,35 @@ def _require_sendable(store: Store, user: User, samples: list[Sample]) -> None:
             raise Refusal(422, "bad_request", "Its ends are longer than it is.", "", sample.name)
 
 
+def _owned_run(store: Store, user: User, run_id: str) -> Run:
+    return runs.require_owner(runs.readable_run(store, user, run_id), user)
+
+
 @router.post("/checks", status_code=202)
 def start_checks(body: CheckRequest, store: TheStore, user: CurrentUser) -> JobView:
     """Follow it at /api/jobs/{id}. Its result holds `findings`."""
     _require_sendable(store, user, body.samples)
+    stored: files.FileIds = body.stored
+    settings, refit = body.settings, None
+    parent = _owned_run(store, user, body.run_id) if body.run_id else None
     with store.read() as session:
-        files.by_role(session, user, body.stored)
+        if parent:
+            given: files.FileIds = {sample.role: [] for sample in body.samples} | body.stored
+            refit = refits.plan_refit(store, session, parent, given, settings)
+            stored, settings = refit.ids, refit.settings
+        files.by_role(session, user, stored)
 
     def prepare(folder: Path) -> None:
         for index, sample in enumerate(body.samples):
             _write_stand_in(sample, folder / str(index))
+        if refit:
+            refit.link_into(folder / "kept")
 
     params = {
         "samples": [(sample.role, sample.name) for sample in body.samples],
-        "partial": any(len(s.head) + len(s.tail) < s.size for s in body.samples),
-        "stored": body.stored,
-        "settings": body.settings.model_dump(mode="json"),
+        "partial": [i for i, s in enumerate(body.samples) if len(s.head) + len(s.tail) < s.size],
+        "stored": stored,
+        "settings": settings.model_dump(mode="json"),
     }
     return job_view(jobs.submit(store, user, "check", params, prepare=prepare))
 
@@ -111,7 +125,7 @@ def list_vcf_donors(body: DonorRequest, store: TheStore, user: CurrentUser) -> l
     names = [donor_names(s.head + s.tail, s.name) for s in body.samples if s.role == "vcf"]
     names += [_donors_of(store, file) for file in stored]
     if body.run_id and not names:
-        run = runs.require_owner(runs.readable_run(store, user, body.run_id), user)
+        run = _owned_run(store, user, body.run_id)
         kept = sorted(store.folders.kept(run.id).glob("vcf/*"))
         names = [donor_names(path, path.name) for path in kept]
     return list(dict.fromkeys(donor for donors in names for donor in donors))

@@ -14,6 +14,7 @@ from ambiscope.base.user_files.folders import (
     mtx_files,
     require_one_library,
 )
+from ambiscope.base.user_files.run_names import run_name
 from ambiscope.store.files import ROLES
 
 ReadHead = Callable[[str], bytes]
@@ -26,6 +27,7 @@ class Entry(BaseModel):
     role: str | None  # None where the user has to say
     members: list[str]  # paths of the user's own files; ids of those that the server has
     size: int | None = None
+    run_name: str | None = None  # for a run on it
 
 
 class Found(BaseModel):
@@ -51,7 +53,17 @@ class Found(BaseModel):
                 self.ambiguous = True
                 for entry in entries:
                     entry.role = None
+        if self.ambiguous:
+            # What else lies in those libraries' folders, such as their VCFs, is of one of them too.
+            homes = {_home(entry) for entry in self.entries if entry.role is None} - {""}
+            for entry in self.entries:
+                if _home(entry) in homes and (len(homes) > 1 or len(by_role[entry.role]) > 1):
+                    entry.role = None
         return self
+
+
+def _home(entry: Entry) -> str:
+    return entry.name.rpartition("/")[0].partition("/")[0]
 
 
 def _members(role: str, found: str, paths: list[str]) -> list[str]:
@@ -73,7 +85,9 @@ def _sort_group(folder: str, paths: list[str], read_head: ReadHead) -> Found:
                 unused.pop(member, None)
             name = prefix + place if place != "." else folder or ", ".join(members)
             members = [prefix + member for member in members]
-            found.entries.append(Entry(name=name, role=role, members=members))
+            found.entries.append(
+                Entry(name=name, role=role, members=members, run_name=run_name(members[0]))
+            )
     found.entries.sort(key=lambda entry: ROLES.index(str(entry.role)))
     if folder:
         found.passed_over = len(unused)

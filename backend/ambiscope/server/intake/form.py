@@ -8,8 +8,8 @@ from ambiscope.base.settings import CountSettings, Inputs, Settings
 from ambiscope.server.dependencies import TheStore
 from ambiscope.server.fields import View
 from ambiscope.server.intake.checks import SAMPLE_SIZES, SampleSizes
-from ambiscope.store.files import LIST_ROLES, ROLES
-from ambiscope.store.runs import FIT_ROLES
+from ambiscope.store.files import FOLDER_ROLES, LIST_ROLES, ROLES
+from ambiscope.store.refits import FIT_ROLES
 
 router = APIRouter()
 
@@ -20,6 +20,7 @@ class RoleView(View):
     description: str
     many: bool  # it takes several inputs
     in_fit: bool  # a new fit can change it
+    checked_whole: bool  # its start shows nothing, so it is sent whole where that fits
 
 
 class FormView(View):
@@ -34,7 +35,9 @@ class FormView(View):
 def get_run_form(store: TheStore) -> FormView:
     described = Inputs.model_json_schema()["properties"]
     roles = [
-        described[role] | {"name": role, "many": role in LIST_ROLES, "in_fit": role in FIT_ROLES}
+        described[role]
+        | {"name": role, "many": role in LIST_ROLES, "in_fit": role in FIT_ROLES}
+        | {"checked_whole": role in FOLDER_ROLES}
         for role in ROLES
     ]
     return FormView(

@@ -69,7 +69,7 @@ class SheetFiles:
         if place := self._on_server(name):
             if place.is_dir():
                 return self._stored.sort_places([place]), False
-            return _single(str(place), self._stored.id_in_place(place)), False
+            return _single(str(place), self._stored.in_place(place).id), False
         if upload := self._uploads.file(name):
             return _single(f"{upload.name} (an earlier upload)", upload.id), False
         if uploads := self._uploads.folder(name):

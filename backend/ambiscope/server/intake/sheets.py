@@ -44,6 +44,7 @@ class LibraryView(View):
 
 class SheetView(View):
     libraries: list[LibraryView]
+    unused_columns: list[str]  # they hold something, but name no input or setting
     wanted: Wanted
 
 
@@ -100,8 +101,12 @@ def read_sheet(body: Sheet, store: TheStore, user: CurrentUser) -> SheetView:
         content, folder = read_start(path, _SHEET_BYTES + 1), path.parent
     limits.within(len(content), _SHEET_BYTES, "bytes", body.path, "Give the sample sheet.")
     sources = SheetFiles(store, user, body.local, folder)
-    libraries = [_view(library, sources) for library in read_sample_sheet(content, body.path)]
-    return SheetView(libraries=libraries, wanted=sources.heads.wanted())
+    libraries = read_sample_sheet(content, body.path)
+    return SheetView(
+        libraries=[_view(library, sources) for library in libraries],
+        unused_columns=list(dict.fromkeys(title for one in libraries for title in one.unused)),
+        wanted=sources.heads.wanted(),
+    )
 
 
 @router.post("/runs", status_code=201)

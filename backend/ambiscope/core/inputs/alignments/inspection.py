@@ -154,14 +154,14 @@ def require_modality(found: Inspection, modality: Modality) -> None:
             f"It was given as {modality.upper()}, but its reads {signs}.",
             "Give it as RNA."
             if modality == "atac"
-            else f"Give it as ATAC or, if it is RNA, name the UMI's tag in {option('umi_tag')}.",
+            else f"Give it as ATAC or, if it is RNA, set {option('umi_tag')}.",
         )
     if modality == "rna" and found.umi_tag is None and found.platform != "zUMIs":
         raise InputError(
             "no_umis",
             found.path,
             "Its reads have barcodes, but no UMIs in the tag that was given or in a known one.",
-            f"Name the tag in {option('umi_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
+            f"Set {option('umi_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
         )
 
 
@@ -200,7 +200,7 @@ def _no_barcodes(file: AlignmentFile, chosen: str | None, tags: set[str]) -> Inp
         "no_barcodes",
         file.path,
         f"Its reads have no cell barcodes in {where}. The tags that they have: {seen}.",
-        f"Name the tag in {option('barcode_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
+        f"Set {option('barcode_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
     )
 
 
