@@ -27,6 +27,7 @@ from tests.service.processes import accepts, free_port
 from tests.service.servers import PASSWORD, Api
 
 MATRIX = HDF5_MAGIC + random.Random(1).randbytes(3_000_000)
+STORED = "JSON.stringify([localStorage, sessionStorage])"
 NO_CONNECTION = "No connection to the server."
 
 
@@ -123,11 +124,12 @@ def test_a_paused_upload_waits_for_its_owner_and_never_reaches_the_next_user(
     expect(page.get_by_text("Nothing is getting through.")).to_be_visible()
     button(page, "Pause").click()
     held.pop().abort()
+    assert "raw.h5" in page.evaluate(STORED)  # the form's draft
     expire_and_sign_in(bob, "Storage")
     go(page, "Runs")
     expect(link(page, "Start with your files")).to_be_visible()
     expect(button(page, "Resume")).to_have_count(0)
-    assert "raw.h5" not in page.evaluate("JSON.stringify([localStorage, sessionStorage])")
+    assert "raw.h5" not in page.evaluate(STORED)
     assert bob.json("GET", "/api/files") == []
 
     (begun,) = ann.json("GET", "/api/files")

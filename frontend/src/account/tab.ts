@@ -24,7 +24,12 @@ export const userStorage = {
   removeItem: (name: string) => sessionStorage.removeItem(keyOf(name)),
   setItem(name: string, value: string) {
     const { user, isLeaving } = useTab.getState();
-    if (user && !isLeaving) sessionStorage.setItem(keyOf(name), value);
+    try {
+      if (user && !isLeaving) sessionStorage.setItem(keyOf(name), value);
+    } catch {
+      // The storage is full. The page works without it, but an older value would mislead.
+      sessionStorage.removeItem(keyOf(name));
+    }
   },
 };
 
