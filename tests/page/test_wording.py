@@ -15,7 +15,7 @@ ID = "0" * 16
 @pytest.mark.parametrize(
     ("route", "body", "ending"),
     [
-        ("POST /comparison", {"runs": [ID] * 49}, "list of runs is too long. Give at most 48."),
+        ("POST /intake/stored", {"ids": [ID] * 1001}, "ids is too long. Give at most 1,000."),
         ("POST /comparison", {"runs": ["0a"]}, "A link may have been cut short."),
         ("POST /comparison", {"runs": ID}, "runs cannot be used. Give a list."),
         ("POST /comparison", {}, "no value for runs. Give it a value."),
