@@ -7,6 +7,7 @@ from ambiscope.server.app import create_app
 from ambiscope.store import accounts, results, shares
 from ambiscope.store.database import open_store
 from tests.qc.oracle import kept_barcodes
+from tests.service.pools import row_counts
 from tests.service.servers import PASSWORD, isolated_config
 
 
@@ -45,14 +46,16 @@ def test_a_download_with_misspelt_cutoffs_is_refused_rather_than_uncut(served):
     assert (response.status_code, response.json()["code"]) == (422, "bad_cutoffs")
 
 
-def test_a_refused_table_leaves_the_earlier_one(served):
-    owner, _, _, url, _ = served
-    for content, status in ((b"A,sick\nB,well\n", 200), (b"Z,x\n", 422)):
-        response = owner.put(f"{url}/tables/conditions?file=c.csv", content=content)
-        assert response.status_code == status
-        assert owner.get(f"{url}/dashboard").json()["conditions"] == ["sick", "well"]
-    owner.delete(f"{url}/tables/conditions?file=c.csv")
-    assert owner.get(f"{url}/dashboard").json()["conditions"] == []
+def test_heavy_work_is_refused_where_no_worker_runs(served, monkeypatch):
+    owner, _, _, url, store = served
+    monkeypatch.setattr("ambiscope.server.waiting._NO_WORKER_SECONDS", 0)
+    for response in (
+        owner.put(f"{url}/tables/conditions?file=c.csv", content=b"A,sick\nB,well\n"),
+        owner.get(f"{url}/exports/filtered.h5ad"),
+    ):
+        assert (response.status_code, response.json()["code"]) == (503, "no_worker")
+    assert "jobs" not in row_counts(store)
+    assert not [*store.folders.job("").iterdir(), *store.folders.scratch("").iterdir()]
 
 
 def test_exported_cutoffs_leave_out_only_groups_that_the_run_has(served):

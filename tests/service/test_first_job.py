@@ -4,6 +4,7 @@ A new kind of job needs a function in CASES, which queues one.
 """
 
 import pkgutil
+import shutil
 import subprocess
 import sys
 from importlib import import_module
@@ -12,7 +13,8 @@ import pytest
 
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import Settings
-from ambiscope.store import broker, files, jobs, queue, results, runs
+from ambiscope.qc.cutoffs import Cutoffs
+from ambiscope.store import broker, exports, files, jobs, labels, queue, results, runs
 from ambiscope.store.job_kinds import JOB_KINDS, task_name
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
@@ -77,9 +79,22 @@ def identity(store, user, pool):
     return jobs.submit(store, user, "identity", {"vcf": [], "other_run": run.id}, run)
 
 
+def export(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    return exports.request_export(store, user, run, "filtered.h5ad", Cutoffs())
+
+
+def table(store, user, pool):
+    def prepare(folder):
+        shutil.copy(pool.expected / "droplets.tsv", folder / labels.UPLOADED)
+
+    run = results.import_run(store, user, pool.expected, "A run")
+    return jobs.submit(store, user, "table", {"kind": "calls", "file": "other.tsv"}, run, prepare)
+
+
 CASES = {
     **{kind: step_of_a_run(kind) for kind in ("start", "part", "merge")},
-    **{case.__name__: case for case in (demo, check, differential, identity)},
+    **{case.__name__: case for case in (demo, check, differential, identity, export, table)},
 }
 
 

@@ -10,6 +10,7 @@ from ambiscope.store.tables import Job
 from tests.service.servers import TUS, Api
 
 SECRET = "private-name"
+NEEDS_WORKER = ("PUT", "/api/runs/{run_id}/tables/{kind}")
 
 schemathesis.serializer.alias(TUS["Content-Type"], "application/octet-stream")
 
@@ -104,15 +105,14 @@ def test_a_shared_run_can_be_read_and_not_changed(idle_server, new_user, made_up
     assert reader.get(url).status_code == 404
 
 
-def test_schemathesis_finds_no_server_error(idle_server, new_user, made_up_run):
-    api = new_user()
-    ids = belongings(idle_server, api, made_up_run)
-    schema = schemathesis.openapi.from_url(f"{idle_server.url}/openapi.json")
+def generated_requests(server, api, ids, routes):
+    """Sends some to each route, and gives the statuses. None may be a server error."""
+    schema = schemathesis.openapi.from_url(f"{server.url}/openapi.json")
     # Valid requests on one database, and invalid ones on the other, to halve the time.
     valid, invalid = schemathesis.GenerationMode.POSITIVE, schemathesis.GenerationMode.NEGATIVE
-    mode = invalid if idle_server.store.is_sqlite else valid
+    mode = invalid if server.store.is_sqlite else valid
     statuses = set()
-    for method, path in sorted(operations(idle_server), key=lambda route: route[0] == "DELETE"):
+    for method, path in sorted(routes, key=lambda route: route[0] == "DELETE"):
         operation = schema[path][method]
         takes_input = operation.body or operation.query or operation.headers
 
@@ -127,4 +127,17 @@ def test_schemathesis_finds_no_server_error(idle_server, new_user, made_up_run):
             statuses.add(response.status_code)
 
         send()
-    assert {200, 201, 204, 422} <= statuses
+    return statuses
+
+
+def test_schemathesis_finds_no_server_error(idle_server, new_user, made_up_run):
+    api, routes = new_user(), operations(idle_server)
+    routes.remove(NEEDS_WORKER)
+    ids = belongings(idle_server, api, made_up_run)
+    assert {200, 201, 204, 422} <= generated_requests(idle_server, api, ids, routes)
+
+
+def test_schemathesis_finds_none_in_adding_a_table(server, made_up_run):
+    ids = {"run_id": server.import_run(made_up_run)}
+    assert 422 in generated_requests(server, server.api, ids, [NEEDS_WORKER])
+    server.api.json("DELETE", f"/api/runs/{ids['run_id']}")

@@ -97,6 +97,7 @@ def _record(job: JobContext, error: Exception) -> None:
         log.warning("Job %s lost the database, and will be queued again.", row.id)
         _insist(store, lambda: queue.release(store, Job.claim == row.claim, died=True))
         return
+    store.folders.hide_result_in(error)
     problem = Problem(**job.staging.own_names(Problem.of(_explain(row, error)).model_dump()))
     log.warning("Job %s failed: %s.", row.id, problem.code)
     _insist(store, lambda: queue.fail(store, row, problem))

@@ -29,7 +29,7 @@ def open_corrected(folder: Path) -> Iterator[Any]:
             "not_a_run",
             folder,
             f"Its {CORRECTED_H5} is missing or damaged.",
-            "Give the folder of a run that had gene or peak counts.",
+            "Copy the run's folder again, or fit the run again with gene or peak counts.",
         ) from error
 
 

@@ -3,7 +3,6 @@
 import json
 import logging
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -88,9 +87,7 @@ def problem_response(error: Exception) -> Response:
 
 def handle_errors(app: FastAPI) -> None:
     async def handle(request: Request, error: Exception) -> Response:
-        runs = request.app.state.store.folders.run("")
-        if isinstance(error, InputError) and Path(error.file or "").is_relative_to(runs):
-            error.file = "This run"  # and not where the server keeps it
+        request.app.state.store.folders.hide_result_in(error)
         return problem_response(error)
 
     for kind in (*HANDLED, Exception):

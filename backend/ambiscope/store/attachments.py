@@ -4,6 +4,7 @@ import json
 import time
 
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from ambiscope.store.database import Store
 from ambiscope.store.errors import not_found
@@ -16,11 +17,16 @@ CUTOFF_SETS = "cutoffs"  # a kind
 
 def put(store: Store, run: Run, kind: str, name: str, content: Json) -> None:
     """Add a document, or replace the one of that kind and name."""
+    with store.write() as session:
+        write(store, session, run, kind, name, content)
+
+
+def write(store: Store, session: Session, run: Run, kind: str, name: str, content: Json) -> None:
+    """The same, as part of a transaction."""
     size = len(json.dumps(content))
     values = {"content": content, "size": size, "updated_at": time.time()}
-    with store.write() as session:
-        require_room(store, session, current(session, run).owner, size)
-        session.merge(Attachment(run_id=run.id, kind=kind, name=name, **values))
+    require_room(store, session, current(session, run).owner, size)
+    session.merge(Attachment(run_id=run.id, kind=kind, name=name, **values))
 
 
 def get(store: Store, run: Run, kind: str, name: str) -> Json:

@@ -37,6 +37,7 @@ class Config(BaseSettings):
     quota_gb: Positive | None = None
     max_upload_gb: Positive = 500
     min_free_gb: float = Field(1, ge=0)
+    export_cache_gb: float = Field(2, ge=0)
     upload_expiry_hours: Positive = 72
     housekeeping_seconds: Positive = 600
 

@@ -65,9 +65,21 @@ class Folders:
         """The plan and the finished parts of a count, until they are merged."""
         return self.run(run_id) / "parts"
 
+    def exports(self, run_id: str) -> Path:
+        """Downloads that were built, each under the id of its job. Any of them may be deleted."""
+        return self.run(run_id) / "exports"
+
+    def all_exports(self) -> list[Path]:
+        return list(self.root.glob("runs/*/exports/*"))
+
     def job(self, job_id: str) -> Path:
         """Files that the server hands to a job."""
         return self.root / "jobs" / job_id
+
+    def hide_result_in(self, error: Exception) -> None:
+        """An error on a stored run's folder must not tell users where that is."""
+        if isinstance(error, InputError) and isinstance(folder := error.file, Path):
+            error.file = "This run" if folder == self.result(folder.parent.name) else folder
 
     def scratch(self, claim: str) -> Path:
         return self.root / "scratch" / claim

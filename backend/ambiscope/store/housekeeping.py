@@ -11,6 +11,7 @@ from sqlalchemy import delete, select
 
 from ambiscope.store import trash
 from ambiscope.store.database import Store
+from ambiscope.store.export_cache import trim_exports
 from ambiscope.store.folders import size_of
 from ambiscope.store.tables import ACTIVE, File, Job, Run, Token, Worker
 
@@ -46,7 +47,8 @@ def _idle_since(path: Path, moment: float) -> bool:
 
 
 def tidy(store: Store) -> None:
-    """Delete abandoned uploads, ended sessions, old checks, and what crashes left behind."""
+    """Delete abandoned uploads, ended sessions, old checks and exports, and what crashes left."""
+    trim_exports(store)  # first, since the database may need the room
     now, folders = time.time(), store.folders
     expired = now - store.config.upload_expiry_hours * 3600
     with store.write() as session:
@@ -57,7 +59,8 @@ def tidy(store: Store) -> None:
             trash.discard(store, session, folders.upload(file.id))
         session.execute(delete(Token).where(Token.expires_at < now))
         session.execute(delete(Worker).where(Worker.seen_at < now - _DAY))
-        session.execute(delete(Job).where(Job.run_id.is_(None), Job.created_at < now - _DAY))
+        passing = Job.run_id.is_(None) | Job.task.in_(("export", "table"))
+        session.execute(delete(Job).where(passing, Job.created_at < now - _DAY))
         in_use = {
             "scratch": select(Job.claim).where(Job.claim.is_not(None)),
             "jobs": select(Job.id).where(Job.state.in_(ACTIVE)),

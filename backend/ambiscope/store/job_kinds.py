@@ -8,6 +8,7 @@ from ambiscope.store.tables import Lane
 class JobKind(NamedTuple):
     lane: Lane
     shared: bool = False  # all readers of its run may read it, and not only the user who asked
+    most_waiting: int = 100  # for one user
 
 
 JOB_KINDS = {
@@ -16,6 +17,8 @@ JOB_KINDS = {
     "part": JobKind("long"),
     "merge": JobKind("long"),
     "check": JobKind("quick"),
+    "table": JobKind("quick", most_waiting=16),
+    "export": JobKind("analysis", shared=True, most_waiting=8),
     "differential": JobKind("analysis", shared=True),
     "identity": JobKind("analysis"),
 }

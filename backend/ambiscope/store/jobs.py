@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import delete, func, select
 
 from ambiscope.store import dispatch
 from ambiscope.store.database import Store
@@ -12,8 +12,6 @@ from ambiscope.store.folders import remove
 from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.runs import current, readable_run
 from ambiscope.store.tables import ACTIVE, Job, Json, Run, User, new_id
-
-_MAX_WAITING = 100
 
 
 def _is_for(user: User, job: Job) -> bool:
@@ -48,9 +46,9 @@ def submit(
                     if earlier.params == params and not prepare and _is_for(user, earlier):
                         return earlier
             waiting = select(func.count()).where(
-                Job.owner_id == user.id, Job.lane != "long", Job.state == "queued"
+                Job.owner_id == user.id, Job.task == task, Job.state == "queued"
             )
-            if session.scalars(waiting).one() >= _MAX_WAITING:
+            if session.scalars(waiting).one() >= JOB_KINDS[task].most_waiting:
                 raise Refusal(429, "too_many_jobs", "You have too many jobs waiting.", "Wait.")
             session.add(job)
     except BaseException:
@@ -60,10 +58,21 @@ def submit(
     return job
 
 
+def find(store: Store, job_id: str) -> Job | None:
+    with store.read() as session:
+        return session.get(Job, job_id)
+
+
+def forget(store: Store, job: Job) -> None:
+    """Delete a job. A worker that has it stops at its next heartbeat."""
+    with store.write() as session:
+        session.execute(delete(Job).where(Job.id == job.id))
+    remove(store.folders.job(job.id))
+
+
 def get_job(store: Store, user: User, job_id: str) -> Job:
     """The user's own job, or one of a shared kind. If it is on a run, the user must read that."""
-    with store.read() as session:
-        job = session.get(Job, job_id)
+    job = find(store, job_id)
     if job is None or job.lane == "long" or not _is_for(user, job):
         raise not_found("job")
     if job.run_id:

@@ -607,6 +607,8 @@ export interface paths {
         /**
          * Add Table
          * @description The body is the file: cell types by barcode, conditions by donor, or another tool's calls.
+         *
+         *     It answers once a worker has read it. Cell types and conditions replace the run's earlier ones.
          */
         put: operations["add_table"];
         post?: never;
@@ -666,11 +668,15 @@ export interface paths {
         };
         /**
          * Export
-         * @description One of the files that the dashboard lists, such as barcodes.txt.
+         * @description One of the files that the dashboard lists. For a heavy one, it waits for a worker.
          */
         get: operations["export"];
         put?: never;
-        post?: never;
+        /**
+         * Prepare Export
+         * @description Have a worker build the file. Once the job is done, GET of a heavy one answers at once.
+         */
+        post: operations["prepare_export"];
         delete?: never;
         options?: never;
         head?: never;
@@ -956,6 +962,20 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
+        /** AddedTable */
+        AddedTable: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "cell_types" | "conditions" | "calls";
+            /** File */
+            file: string;
+            /** Summary */
+            summary: string;
+            /** Replaced */
+            replaced: string | null;
+        };
         /** Alive */
         Alive: {
             /**
@@ -1366,6 +1386,8 @@ export interface components {
             label: string;
             /** Help */
             help: string;
+            /** Heavy */
+            heavy: boolean;
         };
         /** FeatureRequest */
         FeatureRequest: {
@@ -3523,7 +3545,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["TableView"];
+                    "application/json": components["schemas"]["AddedTable"];
                 };
             };
             /** @description Client Error */
@@ -3692,6 +3714,73 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    prepare_export: {
+        parameters: {
+            query?: {
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
+                cutoffs?: string;
+            };
+            header?: never;
+            path: {
+                file: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
             };
             /** @description Client Error */
             "4XX": {

@@ -28,9 +28,9 @@ def _text_columns(droplets: Droplets) -> str:
 def _counts(droplets: Droplets, locate: Locate) -> tuple[str, str, str]:
     """The file of counts, what to call them, and a comment on them."""
     if (droplets.run.folder / CORRECTED_H5).exists():
-        note = "the CORRECTED counts, from which the expected ambient counts are taken out"
+        note = "their CORRECTED counts: the soup is taken out"
         return _quoted(locate(CORRECTED_H5)), "corrected counts", note
-    note = "your own UNCORRECTED counts: this run had no genes or peaks to correct"
+    note = "your own UNCORRECTED counts: this run has none"
     return _quoted(_OWN_COUNTS), "uncorrected counts", note
 
 
@@ -72,7 +72,7 @@ def seurat_script(droplets: Droplets, locate: Locate) -> str:
     covariates = _quoted(*(f"rho_{m}" for m in droplets.modalities))
     return f"""\
 # Loads the kept droplets, with {note}.
-# Run it in the folder that holds these two files. Seurat needs the package hdf5r to read the first.
+# Run it in the folder that holds these two files. It needs the package hdf5r.
 library(Seurat)
 
 counts_file <- {file}

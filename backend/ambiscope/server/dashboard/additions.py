@@ -1,21 +1,25 @@
 """What an owner keeps with a run: named sets of cutoffs, and tables of labels."""
 
+import tempfile
+from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query, Request
+import anyio
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 
-from ambiscope.qc.annotations import Labels, TableKind, read_labels
+from ambiscope.qc.annotations import TableKind
 from ambiscope.qc.cutoffs import Cutoffs
-from ambiscope.server.dependencies import FinishedRun, OwnedFinishedRun, TheStore
+from ambiscope.server.dependencies import CurrentUser, FinishedRun, OwnedFinishedRun, TheStore
 from ambiscope.server.fields import Name, View
-from ambiscope.store import attachments, boards
-from ambiscope.store.errors import Refusal
+from ambiscope.server.waiting import failure, wait_for
+from ambiscope.store import attachments, jobs, labels
+from ambiscope.store.errors import not_found
 
 router = APIRouter()
 
 _CUTOFF_SETS = "cutoffs"
-_MOST_TABLES = 12
 _FILE_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
 }
@@ -47,44 +51,40 @@ def delete_cutoff_set(name: QueryName, run: OwnedFinishedRun, store: TheStore) -
     attachments.delete(store, run, _CUTOFF_SETS, name)
 
 
-class TableView(View):
-    kind: TableKind
-    file: str
-    summary: str
-
-
-def _key(kind: TableKind, file: str) -> str:
-    """A run has one table of cell types and one of conditions, but the calls of many tools."""
-    return f"calls/{file}" if kind == "calls" else kind
-
-
 @router.get("/tables")
-def list_tables(run: FinishedRun, store: TheStore) -> list[TableView]:
-    return [TableView.model_validate(table) for table in boards.tables_of(store, run).values()]
+def list_tables(run: FinishedRun, store: TheStore) -> list[labels.TableView]:
+    return labels.list_tables(store, run)
 
 
-@router.put("/tables/{kind}", openapi_extra=_FILE_BODY)
+@router.put("/tables/{kind}", openapi_extra=_FILE_BODY, response_model=labels.AddedTable)
 async def add_table(
     kind: TableKind,
     file: QueryName,
     request: Request,
     run: OwnedFinishedRun,
     store: TheStore,
-) -> TableView:
-    """The body is the file: cell types by barcode, conditions by donor, or another tool's calls."""
-    content, key = await request.body(), _key(kind, file)
+    user: CurrentUser,
+) -> Response:
+    """The body is the file: cell types by barcode, conditions by donor, or another tool's calls.
 
-    def add() -> Labels:
-        if len({key, *attachments.versions(store, run, boards.TABLES)}) > _MOST_TABLES:
-            cause = f"A run can have {_MOST_TABLES} tables."
-            raise Refusal(422, "too_many_tables", cause, "Remove one first.")
-        labels = read_labels(kind, content, file, boards.board_of(store, run).droplets.run)
-        attachments.put(store, run, boards.TABLES, key, labels.model_dump())
-        return labels
+    It answers once a worker has read it. Cell types and conditions replace the run's earlier ones.
+    """
+    with tempfile.TemporaryDirectory(prefix="table-", dir=store.folders.scratch("")) as scratch:
+        received = Path(scratch, labels.UPLOADED)
+        async with await anyio.open_file(received, "wb") as body:
+            async for piece in request.stream():
+                await body.write(piece)
 
-    return TableView.model_validate(await run_in_threadpool(add))
+        def prepare(folder: Path) -> None:
+            received.rename(folder / labels.UPLOADED)
+
+        params = {"kind": kind, "file": file}
+        job = await run_in_threadpool(jobs.submit, store, user, "table", params, run, prepare)
+    if not (ended := await wait_for(store, job)):
+        raise not_found("run")
+    return failure(ended) if ended.error else JSONResponse(ended.result)
 
 
 @router.delete("/tables/{kind}", status_code=204)
 def remove_table(kind: TableKind, file: QueryName, run: OwnedFinishedRun, store: TheStore) -> None:
-    attachments.delete(store, run, boards.TABLES, _key(kind, file))
+    labels.remove_table(store, run, kind, file)

@@ -9,7 +9,6 @@ from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Cutoffs, parse_cutoffs
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.rosters import matched
-from ambiscope.qc.selection import Selection
 from ambiscope.server.dependencies import FinishedRun, TheStore
 from ambiscope.store.boards import board_of
 
@@ -27,16 +26,16 @@ class _CutoffsQuery(Cutoffs):
     cutoffs: str = Field("{}", description="The cutoffs as JSON. Plain parameters override it.")
 
 
-def _selection(
+def _cutoffs(
     query: Annotated[_CutoffsQuery, Query()], request: Request, board: TheBoard
-) -> Selection:
+) -> Cutoffs:
     plain = query.model_dump(include=request.query_params.keys() & Cutoffs.model_fields.keys())
     # A saved set may name the groups of other runs, but a name that was typed for this one may not.
     for group in matched(Cutoffs(**plain), board.droplets)[1]:
         cause = f"{group.exclusion} has {group.name[:60]!r}, which this run lacks."
         remedy = "Check the spelling, and repeat the parameter for each name."
         raise InputError("unknown_name", None, cause, remedy)
-    return Selection(board.droplets, parse_cutoffs(query.cutoffs).model_copy(update=plain))
+    return parse_cutoffs(query.cutoffs).model_copy(update=plain)
 
 
-LinkedSelection = Annotated[Selection, Depends(_selection)]
+LinkedCutoffs = Annotated[Cutoffs, Depends(_cutoffs)]

@@ -1,36 +1,58 @@
 """Files of the kept droplets. The cutoffs are in the link, so that a browser can follow it."""
 
+import asyncio
 import tempfile
-import threading
+from collections import Counter
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import APIRouter, Query
+from fastapi import APIRouter, Depends, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
-from ambiscope.qc.exports.catalogue import Source, offered_exports
+from ambiscope.qc.exports.catalogue import Export, Source, offered_exports
 from ambiscope.qc.exports.tables import write_csv
 from ambiscope.qc.matching import matched_groups
-from ambiscope.server.dashboard.dependencies import LinkedSelection, TheBoard
-from ambiscope.server.dependencies import FinishedRun, TheStore
+from ambiscope.qc.selection import Selection
+from ambiscope.server.dashboard.dependencies import LinkedCutoffs, TheBoard
+from ambiscope.server.dependencies import CurrentUser, FinishedRun, TheStore
 from ambiscope.server.fields import View
+from ambiscope.server.jobs import JobView, job_view
+from ambiscope.server.waiting import LONGEST_PAUSE, failure, wait_for
+from ambiscope.store import exports, jobs
 from ambiscope.store.database import Store
-from ambiscope.store.errors import not_found
+from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.results import download_name
-from ambiscope.store.tables import Run
+from ambiscope.store.tables import Job, Run
 
 router = APIRouter()
 
-_counts_in_memory = threading.Lock()  # they can take gigabytes, so for one export at a time
+_clients: Counter[str] = Counter()  # how many wait here for each job
 
 Threshold = Annotated[float, Query(ge=0, le=1, description="Parts low from high ambient.")]
 
 
-def _download(store: Store, run: Run, file: str, write: Callable[[Path], object]) -> FileResponse:
+def _offered(file: str, board: TheBoard) -> Export:
+    if not (chosen := offered_exports(board.droplets).get(file)):
+        raise not_found("export")
+    return chosen
+
+
+OfferedExport = Annotated[Export, Depends(_offered)]
+
+
+def _download(run: Run, file: str, path: Path) -> FileResponse:
+    name = download_name(run, file)
+    return FileResponse(path, filename=name, media_type="application/octet-stream")
+
+
+def _written_here(
+    store: Store, run: Run, file: str, write: Callable[[Path], object]
+) -> FileResponse:
     scratch = tempfile.TemporaryDirectory(prefix="export-", dir=store.folders.scratch(""))
     path = Path(scratch.name, file)
     try:
@@ -38,24 +60,74 @@ def _download(store: Store, run: Run, file: str, write: Callable[[Path], object]
     except BaseException:
         scratch.cleanup()
         raise
-    return FileResponse(
-        path,
-        filename=download_name(run, file),
-        media_type="application/octet-stream",
-        background=BackgroundTask(scratch.cleanup),
-    )
+    response = _download(run, file, path)
+    response.background = BackgroundTask(scratch.cleanup)
+    return response
+
+
+async def _wait_or_withdraw(store: Store, job: Job, request: Request) -> Job | None:
+    """The last client to leave takes an unfinished job with it."""
+    _clients[job.id] += 1
+    try:
+        return await wait_for(store, job, request)
+    except (ClientDisconnect, asyncio.CancelledError):
+        if _clients[job.id] == 1:
+            await run_in_threadpool(jobs.forget, store, job)
+        raise
+    finally:
+        _clients[job.id] -= 1
+        if not _clients[job.id]:
+            del _clients[job.id]
+
+
+async def _built(store: Store, submit: Callable[[], Job], request: Request) -> Job:
+    """Where the queue is full, the request waits for room in it."""
+    while not await request.is_disconnected():
+        try:
+            job = await run_in_threadpool(submit)
+        except Refusal as refusal:
+            if refusal.code != "too_many_jobs":
+                raise
+            await asyncio.sleep(LONGEST_PAUSE)
+        else:
+            if ended := await _wait_or_withdraw(store, job, request):
+                return ended
+    raise ClientDisconnect
 
 
 @router.get("/exports/{file}", response_class=FileResponse)
-def export(
-    file: str, selection: LinkedSelection, run: FinishedRun, board: TheBoard, store: TheStore
-) -> FileResponse:
-    """One of the files that the dashboard lists, such as barcodes.txt."""
-    if not (chosen := offered_exports(board.droplets).get(file)):
-        raise not_found("export")
-    source = Source(board, selection, run.name, partial(download_name, run))
-    with _counts_in_memory if chosen.file.endswith(".h5ad") else nullcontext():
-        return _download(store, run, chosen.file, lambda path: chosen.write(source, path))
+async def export(
+    chosen: OfferedExport,
+    cutoffs: LinkedCutoffs,
+    request: Request,
+    run: FinishedRun,
+    board: TheBoard,
+    store: TheStore,
+    user: CurrentUser,
+) -> Response:
+    """One of the files that the dashboard lists. For a heavy one, it waits for a worker."""
+
+    def write(path: Path) -> None:
+        selection = Selection(board.droplets, cutoffs)
+        chosen.write(Source(board, selection, run.name, partial(download_name, run)), path)
+
+    if not chosen.heavy:
+        return await run_in_threadpool(_written_here, store, run, chosen.file, write)
+    submit = partial(exports.request_export, store, user, run, chosen.file, cutoffs)
+    job = await _built(store, submit, request)
+    return failure(job) if job.error else _download(run, chosen.file, exports.path_of(store, job))
+
+
+@router.post("/exports/{file}", status_code=202)
+def prepare_export(
+    chosen: OfferedExport,
+    cutoffs: LinkedCutoffs,
+    run: FinishedRun,
+    store: TheStore,
+    user: CurrentUser,
+) -> JobView:
+    """Have a worker build the file. Once the job is done, GET of a heavy one answers at once."""
+    return job_view(exports.request_export(store, user, run, chosen.file, cutoffs))
 
 
 class Matched(View):
@@ -63,14 +135,14 @@ class Matched(View):
 
 
 @router.get("/matched")
-def count_matched(threshold: Threshold, selection: LinkedSelection) -> Matched:
-    return Matched(pairs=len(matched_groups(selection, threshold)) // 2)
+def count_matched(threshold: Threshold, cutoffs: LinkedCutoffs, board: TheBoard) -> Matched:
+    return Matched(pairs=len(matched_groups(Selection(board.droplets, cutoffs), threshold)) // 2)
 
 
 @router.get("/matched.csv", response_class=FileResponse)
 def export_matched(
-    threshold: Threshold, selection: LinkedSelection, run: FinishedRun, store: TheStore
+    threshold: Threshold, cutoffs: LinkedCutoffs, run: FinishedRun, board: TheBoard, store: TheStore
 ) -> FileResponse:
     """Low- and high-ambient singlets, paired by cell type and depth."""
-    table = matched_groups(selection, threshold)
-    return _download(store, run, "matched.csv", lambda path: write_csv(table, path))
+    table = matched_groups(Selection(board.droplets, cutoffs), threshold)
+    return _written_here(store, run, "matched.csv", partial(write_csv, table))

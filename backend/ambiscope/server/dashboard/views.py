@@ -36,6 +36,7 @@ class ExportView(View):
     group: Group
     label: str
     help: str
+    heavy: bool  # a worker builds it
 
 
 class Dashboard(View):

@@ -1,11 +1,14 @@
-import { useState } from "react";
+import { useState, type MouseEventHandler, type ReactNode } from "react";
 import { Link } from "react-router";
-import { api, apiUrl, body, client } from "../../api/client";
+import { api, apiUrl, body, client, type Schemas } from "../../api/client";
 import { Button, Card, ErrorNotice } from "../../ui";
 import { changedFrom, withCutoffs } from "../cutoffs/address";
 import { runLink } from "../links";
 import { runPath, type Scope } from "../types";
 import { useLatest } from "../useLatest";
+import { prepareAndDownload, usePreparation } from "./preparing";
+
+type ExportProps = Schemas["ExportView"] & { scope: Scope };
 
 /** Files of the whole run, which no cutoff changes. */
 const RESULTS: Record<string, [string, string]> = {
@@ -20,14 +23,47 @@ const RESULTS: Record<string, [string, string]> = {
 };
 const SHOWN = ["methods.txt", "load_scanpy.py", "load_seurat.R"];
 
-function Download(props: { href: string; label: string; file: string; help?: string }) {
+interface DownloadProps {
+  href: string;
+  label: string;
+  file: string;
+  help?: string;
+  onClick?: MouseEventHandler;
+  children?: ReactNode;
+}
+
+function Download({ href, label, file, help, onClick, children }: DownloadProps) {
   return (
     <li>
-      <a download href={props.href}>
-        <strong>{props.label}</strong> <code>{props.file}</code>
+      <a download href={href} onClick={onClick}>
+        <strong>{label}</strong> <code>{file}</code>
       </a>
-      <p className="muted small">{props.help}</p>
+      <p className="muted small">{help}</p>
+      {children}
     </li>
+  );
+}
+
+function Export({ scope: { runId, cutoffs }, heavy, ...link }: ExportProps) {
+  const { state, done, error } = usePreparation(runId, link.file) ?? {};
+  const prepare: MouseEventHandler = (event) => {
+    event.preventDefault();
+    void prepareAndDownload(runId, link.file, cutoffs);
+  };
+  return (
+    <Download
+      {...link}
+      href={runLink(runId, `exports/${link.file}`, cutoffs)}
+      onClick={heavy ? prepare : undefined}
+    >
+      {state && (
+        <p className="small preparing" role="status">
+          {state === "queued" ? "Waiting for its turn…" : "Preparing the file…"}
+          <progress aria-label={`Preparing ${link.file}`} value={done || undefined} />
+        </p>
+      )}
+      <ErrorNotice error={error} />
+    </Download>
   );
 }
 
@@ -51,11 +87,7 @@ export function Exports({ scope }: { scope: Scope }) {
                 {files
                   .filter((each) => each.group === group)
                   .map((each) => (
-                    <Download
-                      key={each.file}
-                      href={runLink(runId, `exports/${each.file}`, cutoffs)}
-                      {...each}
-                    />
+                    <Export key={each.file} scope={scope} {...each} />
                   ))}
               </ul>
             </div>
@@ -85,17 +117,7 @@ export function Exports({ scope }: { scope: Scope }) {
   );
 }
 
-function Text({
-  scope,
-  file,
-  label,
-  help,
-}: {
-  scope: Scope;
-  file: string;
-  label: string;
-  help: string;
-}) {
+function Text({ scope, file, label, help }: ExportProps) {
   const { runId, cutoffs } = scope;
   const query = { cutoffs: JSON.stringify(changedFrom(cutoffs)) };
   const text = useLatest(query, () =>

@@ -1,6 +1,7 @@
 import { useMutation } from "@tanstack/react-query";
-import { api, client, queryClient, type Schemas } from "../../api/client";
-import { Button, Card, ErrorNotice, Field } from "../../ui";
+import { useState } from "react";
+import { api, body, client, queryClient, type Schemas } from "../../api/client";
+import { Button, Card, Confirm, ErrorNotice, Field, Loading } from "../../ui";
 import { runPath, type Scope } from "../types";
 
 type Kind = Schemas["TableView"]["kind"];
@@ -22,16 +23,21 @@ function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
     ]);
   const add = useMutation({
     mutationFn: (file: File) =>
-      client.PUT("/api/runs/{run_id}/tables/{kind}", {
-        params: { path, query: { file: file.name } },
-        headers: { "Content-Type": "application/octet-stream" },
-        body: "",
-        bodySerializer: () => file,
-      }),
+      body(
+        client.PUT("/api/runs/{run_id}/tables/{kind}", {
+          params: { path, query: { file: file.name } },
+          headers: { "Content-Type": "application/octet-stream" },
+          body: "",
+          bodySerializer: () => file,
+        }),
+      ),
     onSuccess,
   });
   const remove = api.useMutation("delete", "/api/runs/{run_id}/tables/{kind}", { onSuccess });
   const added = tables.data?.filter((table) => table.kind === kind) ?? [];
+  const [replacement, setReplacement] = useState<File>();
+  const choose = (file: File) =>
+    kind !== "calls" && added.length ? setReplacement(file) : add.mutate(file);
   return (
     <div className="stack tight upload">
       <Field label={label} help={mine ? help : "Only the run's owner can add a table."}>
@@ -39,18 +45,20 @@ function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
           <input
             {...ids}
             type="file"
-            disabled={!mine}
+            disabled={!mine || add.isPending}
             onChange={({ target }) => {
-              if (target.files?.[0]) add.mutate(target.files[0]);
+              if (target.files?.[0]) choose(target.files[0]);
               target.value = ""; // so that a mended file can be chosen again
             }}
           />
         )}
       </Field>
+      {add.isPending && <Loading>Reading {add.variables.name}…</Loading>}
       {added.map(({ file, summary }) => (
         <div key={file} className="added-table">
           <p className="small" role="status">
             <strong>{file}</strong>: {summary}
+            {add.data?.file === file && add.data.replaced && ` It replaced ${add.data.replaced}.`}
           </p>
           {mine && (
             <Button
@@ -64,6 +72,18 @@ function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
         </div>
       ))}
       <ErrorNotice error={add.error ?? remove.error ?? tables.error} />
+      {replacement && (
+        <Confirm
+          title={`Replace ${added[0]?.file}?`}
+          action="Replace"
+          onConfirm={async () => add.mutate(replacement)}
+          onClose={() => setReplacement(undefined)}
+        >
+          <p>
+            A run has one table of {label.toLowerCase()}. {replacement.name} will take its place.
+          </p>
+        </Confirm>
+      )}
     </div>
   );
 }

@@ -1,0 +1,48 @@
+"""Requests that answer once their job has ended. Asleep, they hold none of the server's threads."""
+
+import asyncio
+import time
+
+from fastapi import Request
+from fastapi.responses import JSONResponse
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from ambiscope.store import jobs
+from ambiscope.store.database import Store
+from ambiscope.store.errors import Refusal
+from ambiscope.store.tables import ACTIVE, Job
+from ambiscope.store.workers import live_workers
+
+LONGEST_PAUSE = 0.5
+_NO_WORKER_SECONDS = 20  # long enough for one to restart
+_STATUSES = {
+    "not_found": 404,
+    **dict.fromkeys(("over_quota", "no_room"), 413),
+    **dict.fromkeys(("internal_error", "file_error", "out_of_memory", "worker_died"), 500),
+    "disk_full": 507,
+}
+
+
+async def wait_for(store: Store, job: Job, request: Request | None = None) -> Job | None:
+    """The ended job, or None if it was deleted. With a `request`, only while its client waits."""
+    found: Job | None = job
+    started = worker_seen = time.monotonic()
+    while found and found.state in ACTIVE:
+        await asyncio.sleep(min(LONGEST_PAUSE, 0.02 + (time.monotonic() - started) / 10))
+        if request and await request.is_disconnected():
+            raise ClientDisconnect
+        if await run_in_threadpool(live_workers, store):
+            worker_seen = time.monotonic()
+        elif time.monotonic() - worker_seen > _NO_WORKER_SECONDS:
+            await run_in_threadpool(jobs.forget, store, found)
+            remedy = "Start one, or ask who runs the server to, and try again."
+            raise Refusal(503, "no_worker", "No worker is running.", remedy)
+        found = await run_in_threadpool(jobs.find, store, job.id)
+    return found
+
+
+def failure(job: Job) -> JSONResponse:
+    """A failed job's error, as if the server itself had met it."""
+    assert job.error
+    return JSONResponse(job.error, _STATUSES.get(job.error["code"], 422))

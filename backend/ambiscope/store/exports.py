@@ -1,0 +1,36 @@
+"""Exports that workers build. They are kept for a while, and count against no quota."""
+
+import os
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from ambiscope.qc.cutoffs import Cutoffs
+from ambiscope.store import attachments, boards, jobs
+from ambiscope.store.database import Store
+from ambiscope.store.tables import Job, Run, User
+
+_VERSION = version("ambiscope")
+
+
+def path_of(store: Store, job: Job) -> Path:
+    assert job.run_id
+    return store.folders.exports(job.run_id) / job.id
+
+
+def request_export(store: Store, user: User, run: Run, file: str, cutoffs: Cutoffs) -> Job:
+    """The job that has built this file, is building it, or now will."""
+    params = {
+        "file": file,
+        "cutoffs": cutoffs.model_dump(),
+        # A job is reused for the same parameters, and the file depends on these too.
+        "tables": attachments.versions(store, run, boards.TABLES),
+        "name": run.name,
+        "version": _VERSION,
+    }
+    while (job := jobs.submit(store, user, "export", params, run)).state == "done":
+        with suppress(FileNotFoundError):
+            os.utime(path_of(store, job))  # so that it is the last to be dropped
+            break
+        jobs.forget(store, job)
+    return job
