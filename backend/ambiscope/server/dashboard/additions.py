@@ -15,11 +15,11 @@ from ambiscope.server.dependencies import CurrentUser, FinishedRun, OwnedFinishe
 from ambiscope.server.fields import Name, View
 from ambiscope.server.waiting import failure, wait_for
 from ambiscope.store import attachments, jobs, labels
+from ambiscope.store.attachments import CUTOFF_SETS
 from ambiscope.store.errors import not_found
 
 router = APIRouter()
 
-_CUTOFF_SETS = "cutoffs"
 _FILE_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
 }
@@ -36,19 +36,19 @@ class CutoffSet(View):
 @router.get("/cutoff-sets")
 def list_cutoff_sets(run: FinishedRun, store: TheStore) -> list[CutoffSet]:
     return [
-        CutoffSet(name=name, cutoffs=Cutoffs(**attachments.get(store, run, _CUTOFF_SETS, name)))
-        for name in attachments.versions(store, run, _CUTOFF_SETS)
+        CutoffSet(name=name, cutoffs=Cutoffs(**attachments.get(store, run, CUTOFF_SETS, name)))
+        for name in attachments.versions(store, run, CUTOFF_SETS)
     ]
 
 
 @router.put("/cutoff-sets", status_code=204)
 def save_cutoff_set(name: QueryName, body: Cutoffs, run: OwnedFinishedRun, store: TheStore) -> None:
-    attachments.put(store, run, _CUTOFF_SETS, name, body.model_dump())
+    attachments.put(store, run, CUTOFF_SETS, name, body.model_dump())
 
 
 @router.delete("/cutoff-sets", status_code=204)
 def delete_cutoff_set(name: QueryName, run: OwnedFinishedRun, store: TheStore) -> None:
-    attachments.delete(store, run, _CUTOFF_SETS, name)
+    attachments.delete(store, run, CUTOFF_SETS, name)
 
 
 @router.get("/tables")
