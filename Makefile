@@ -1,14 +1,24 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv/lowest
 SOURCES := $(shell find frontend/src -type f) frontend/package-lock.json
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-lowest lint benchmark
 
 run: .venv/installed
 	$(BIN)/ambiscope serve
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The dependencies at the lowest versions that pyproject.toml allows, and the test tools around them.
+test-lowest: .venv/installed
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip compile --quiet --python $(LOWEST) --resolution lowest-direct pyproject.toml \
+		--output-file $(LOWEST)/versions.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/versions.txt \
+		--editable '.[dev]'
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed
 	$(BIN)/ruff check .
