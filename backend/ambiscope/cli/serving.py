@@ -32,7 +32,7 @@ def _listen(host: str, port: int) -> socket.socket:
 
 def _start_worker(store: Store, stack: ExitStack) -> None:
     try:
-        stack.enter_context(FileLock(store.folders.root / "serve.lock", blocking=False))
+        stack.enter_context(FileLock(store.folders.root / "serve.lock", mode=0o600, blocking=False))
     except Timeout:
         cause, remedy = "Another server is using this folder.", "Stop it, or give --data-dir."
         raise InputError("data_folder_in_use", store.folders.root, cause, remedy) from None

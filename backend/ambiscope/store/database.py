@@ -80,7 +80,7 @@ def open_store(config: Config) -> Store:
     try:
         if store.is_sqlite:
             # Changing the journal mode fails, rather than waits, beside another connection.
-            with FileLock(config.data_dir / "setup.lock"), store.read() as session:
+            with FileLock(config.data_dir / "setup.lock", mode=0o600), store.read() as session:
                 session.execute(text("PRAGMA journal_mode=WAL"))
         _migrate(store)
     except OperationalError as error:
