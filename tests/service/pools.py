@@ -33,6 +33,17 @@ class Pool:
     def uploaded(self, api):
         return {role: [api.upload(path) for path in paths] for role, paths in self.paths().items()}
 
+    def picked(self, store, user):
+        """The files' ids by role, to be read in place."""
+        return {
+            role: [files.register_in_place(store, user, path).id for path in paths]
+            for role, paths in self.paths().items()
+        }
+
+    def contrast(self):
+        donors = list(Run(self.expected).donors["donor"])
+        return {"by": "donor", "first": donors[:2], "second": donors[2:4]}
+
     def assert_stored(self, server, run_id):
         """The run ends with the expected result, once in the database and once on disk."""
         server.api.ended(run_id)

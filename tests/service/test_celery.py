@@ -10,10 +10,11 @@ from alembic import command
 from alembic.config import Config
 from sqlalchemy import MetaData, select, update
 
-from ambiscope.base.run_folder import Run
-from ambiscope.store import broker, migrations
+from ambiscope.base.settings import Settings
+from ambiscope.store import accounts, broker, jobs, migrations, queue, runs
+from ambiscope.store.database import open_store
 from ambiscope.store.tables import Base, Job
-from tests.service.pools import QUICK, jobs_of, lane_of, mid_count, only_deployed
+from tests.service.pools import jobs_of, lane_of, mid_count, only_deployed
 from tests.service.processes import wait_until
 
 
@@ -65,15 +66,13 @@ def test_a_small_run_waits_for_a_part_and_not_for_a_large_run(server, pool):
 def test_a_check_waits_for_neither_a_count_nor_an_analysis(server, pool):
     api, inputs = server.api, pool.uploaded(server.api)
     finished = server.import_run(pool.expected)
-    donors = list(Run(pool.expected).donors["donor"])
-    contrast = {"by": "donor", "first": donors[:2], "second": donors[2:4]}
     held = [lane_of(server, lane) for lane in ("long", "analysis")]
     with server.store.write():  # so that neither is stopped while it holds the lock
         for lane in held:
             lane.suspend()
     try:
         run_id = api.start_run(inputs)
-        analysis = api.json("POST", f"/api/runs/{finished}/differential", contrast)["id"]
+        analysis = api.json("POST", f"/api/runs/{finished}/differential", pool.contrast())["id"]
         check = api.json("POST", "/api/intake/checks", {"stored": inputs})["id"]
         assert ended_job(api, check)["state"] == "done"
         assert api.json("GET", f"/api/jobs/{analysis}")["state"] == "queued"
@@ -106,18 +105,18 @@ def as_first_release(store):
 
 
 @pytest.mark.parametrize("form", ["embedded", "deployed"])
-def test_jobs_left_in_a_database_of_the_first_release_are_carried_out(new_server, pool, form):
-    with new_server(form, "--no-worker", workers=0, stale_seconds=4, **QUICK) as server:
-        api, donors = server.api, list(Run(pool.expected).donors["donor"])
-        run_id, finished = api.start_run(pool.uploaded(api)), server.import_run(pool.expected)
-        contrast = {"by": "donor", "first": donors[:2], "second": donors[2:4]}
-        analysis = api.json("POST", f"/api/runs/{finished}/differential", contrast)["id"]
-        server.stop()
-        with server.store.write() as session:
-            running = {"state": "running", "claim": "old", "worker_id": "old", "attempts": 1}
-            session.execute(update(Job).where(Job.run_id == run_id).values(running))
-        as_first_release(server.store)
-        server.start()
-        server.add_worker()
-        assert ended_job(api, analysis)["state"] == "done"
-        pool.assert_stored(server, run_id)
+def test_jobs_left_in_a_database_of_the_first_release_are_carried_out(
+    new_server, pool, browsable, form
+):
+    server = new_server(form, browse=browsable, stale_seconds=4, threads=1)
+    store = open_store(server.store.config)
+    user = accounts.link_user(store)
+    (run,) = runs.create_runs(store, user, [(None, pool.picked(store, user), Settings())])
+    assert queue.claim(store, "long", jobs_of(server, run.id, "start")[0].id, "an old worker")
+    finished = runs.readable_run(store, user, server.import_run(pool.expected))
+    analysis = jobs.submit(store, user, "differential", {"contrast": pool.contrast()}, finished)
+    as_first_release(store)
+    store.engine.dispose()
+    with server:
+        assert ended_job(server.api, analysis.id)["state"] == "done"
+        pool.assert_stored(server, run.id)

@@ -11,10 +11,9 @@ from importlib import import_module
 
 import pytest
 
-from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import Settings
 from ambiscope.qc.cutoffs import Cutoffs
-from ambiscope.store import broker, exports, files, jobs, labels, queue, results, runs
+from ambiscope.store import broker, exports, jobs, labels, queue, results, runs
 from ambiscope.store.job_kinds import JOB_KINDS, task_name
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
@@ -35,16 +34,9 @@ def next_step(store):
         return session.scalar(queue.ready("long"))
 
 
-def pool_files(store, user, pool):
-    return {
-        role: [files.register_in_place(store, user, path).id for path in paths]
-        for role, paths in pool.paths().items()
-    }
-
-
 def step_of_a_run(kind):
     def case(store, user, pool):
-        runs.create_runs(store, user, [(None, pool_files(store, user, pool), Settings())])
+        runs.create_runs(store, user, [(None, pool.picked(store, user), Settings())])
         app = broker.celery_app(store.config)
         app.store, app.worker_id = store, "the test"
         while (job := next_step(store)).task != kind:  # the earlier steps are done here
@@ -61,16 +53,14 @@ def demo(store, user, pool):
 
 
 def check(store, user, pool):
-    stored = pool_files(store, user, pool)
+    stored = pool.picked(store, user)
     params = {"samples": [], "partial": [], "stored": stored, "settings": {}}
     return jobs.submit(store, user, "check", params)
 
 
 def differential(store, user, pool):
     run = results.import_run(store, user, pool.expected, "A run")
-    donors = list(Run(pool.expected).donors["donor"])
-    contrast = {"by": "donor", "first": donors[:2], "second": donors[2:4]}
-    return jobs.submit(store, user, "differential", {"contrast": contrast}, run)
+    return jobs.submit(store, user, "differential", {"contrast": pool.contrast()}, run)
 
 
 def identity(store, user, pool):

@@ -1,15 +1,17 @@
-"""Deleting is how a user gets room back, so it must work with none."""
+"""A disk with no room at all. Deleting is how a user gets some back, so it must still work."""
 
 import os
 
 import pytest
 from sqlalchemy import text
 
-from ambiscope.store import accounts, attachments, runs
+from ambiscope.store import accounts, attachments, dispatch, runs, workers
+from ambiscope.store.database import open_store
 from tests.service.disks import fill
 from tests.service.pools import row_counts
 from tests.service.processes import wait_until
 from tests.service.run_folders import write_made_up_run
+from tests.service.servers import isolated_config
 
 
 @pytest.mark.parametrize("form", ["embedded", "deployed"])
@@ -50,3 +52,16 @@ def test_a_server_starts_on_a_full_disk(new_server, small_disk):
         fill(small_disk / "someone else's")
         server.start()
         server.api.json("DELETE", f"/api/files/{file_id}")
+
+
+def test_a_run_fails_and_says_why_if_the_broker_has_no_room_for_its_job(small_disk):
+    store = open_store(isolated_config(data_dir=small_disk / "data", min_free_gb=0))
+    user = accounts.link_user(store)
+    run = runs.create_demo(store, user)
+    workers.report_alive(store, "free")
+    with store.read() as session:  # the database has room in its log, as on a server in use
+        session.execute(text("PRAGMA wal_checkpoint(RESTART)"))
+    fill(small_disk / "someone else's")
+    dispatch.send(store, "long")
+    assert runs.readable_run(store, user, run.id).error["code"] == "disk_full"
+    store.engine.dispose()
