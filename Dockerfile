@@ -1,10 +1,13 @@
-FROM python:3.12-slim AS build
+# Any Debian-like image with Python 3.11 or later will do.
+ARG BASE=python:3.12-slim
+
+FROM $BASE AS build
 WORKDIR /source
 COPY . .
 # The build fetches Node as a wheel and bundles the page.
 RUN python -m venv /opt/ambiscope && /opt/ambiscope/bin/pip install --no-cache-dir .
 
-FROM python:3.12-slim
+FROM $BASE
 RUN useradd --uid 10001 --create-home ambiscope \
     && install -d -o ambiscope -g ambiscope -m 700 /data /kernels
 COPY --from=build /opt/ambiscope /opt/ambiscope
