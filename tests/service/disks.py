@@ -1,6 +1,8 @@
 """A real disk that is small enough to fill."""
 
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -8,14 +10,14 @@ from tests.programs import program
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    folder = tmp_path / "disk"
-    folder.mkdir()
-    mount = [program("mount"), "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
-    if subprocess.run(mount, capture_output=True).returncode:
-        pytest.skip("a small disk cannot be mounted here")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+def small_disk():
+    # Not under pytest's folder, which PostgreSQL's user cannot enter.
+    with tempfile.TemporaryDirectory(prefix="ambiscope-disk-") as folder:
+        mount = [program("mount"), "-t", "tmpfs", "-o", "size=64m", "tmpfs", folder]
+        if subprocess.run(mount, capture_output=True).returncode:
+            pytest.skip("a small disk cannot be mounted here")
+        yield Path(folder)
+        subprocess.run(["umount", "--lazy", folder], check=True)
 
 
 def fill(path):

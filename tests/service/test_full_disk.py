@@ -1,6 +1,7 @@
 """A disk with no room at all. Deleting is how a user gets some back, so it must still work."""
 
 import os
+import shutil
 
 import pytest
 from sqlalchemy import text
@@ -11,13 +12,30 @@ from tests.service.disks import fill
 from tests.service.pools import row_counts
 from tests.service.processes import wait_until
 from tests.service.run_folders import write_made_up_run
-from tests.service.servers import isolated_config
+from tests.service.servers import PASSWORD, Api, isolated_config
 
 
-@pytest.mark.parametrize("form", ["embedded", "deployed"])
-def test_everything_can_be_deleted_from_a_full_disk(new_server, small_disk, tmp_path, form):
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database_on_the_disk(request, small_disk):
+    """The setting that puts the tables on the small disk, as Docker's volumes share one."""
+    if request.param == "sqlite":
+        yield {}
+        return
+    postgres, folder = request.getfixturevalue("postgres"), small_disk / "tables"
+    folder.mkdir()
+    shutil.chown(folder, postgres.options.get("user", os.geteuid()))
+    postgres.execute(f"CREATE TABLESPACE small LOCATION '{folder}'")
+    postgres.execute("CREATE DATABASE small TABLESPACE small")
+    yield {"database_url": postgres.url("small")}
+    postgres.execute("DROP DATABASE small WITH (FORCE)")
+    postgres.execute("DROP TABLESPACE small")
+
+
+def test_everything_can_be_deleted_from_a_full_disk(
+    new_server, small_disk, database_on_the_disk, tmp_path
+):
     filler, data = small_disk / "someone else's", small_disk / "data"
-    with new_server(form, "--no-worker", workers=0, data_dir=data) as server:
+    with new_server("embedded", "--no-worker", data_dir=data, **database_on_the_disk) as server:
         api, store = server.api, server.store
         large = server.import_run(write_made_up_run(tmp_path / "run", 40_000))
         # Its rows now take far more room to delete than its files give back.
@@ -26,11 +44,15 @@ def test_everything_can_be_deleted_from_a_full_disk(new_server, small_disk, tmp_
         attachments.put(store, run, "notes", "long", {"text": "x" * 8_000_000})
         tiny, unfinished = api.upload(b"x", "tiny"), api.begin_upload("half.bam", 99)
         stopped = api.start_run({"rna_bam": [api.upload(os.urandom(100_000), "a.bam")]})
-        api.json("POST", f"/api/runs/{stopped}/cancel")
+        server.add_user("ann")
+        wait_until(store.folders.ballast.exists)
         if store.is_sqlite:
-            wait_until(store.folders.ballast.exists)
             with store.read() as session:  # as after a start: a log with no room of its own
                 session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
+        fill(filler)
+        Api(server.url).json("POST", "/api/auth/login", {"name": "ann", "password": PASSWORD})
+        fill(filler)
+        api.json("POST", f"/api/runs/{stopped}/cancel")
         for url in (
             f"/api/files/{tiny}",
             f"/api/runs/{large}",
@@ -40,7 +62,7 @@ def test_everything_can_be_deleted_from_a_full_disk(new_server, small_disk, tmp_
         ):
             fill(filler)  # another program takes each byte that is freed
             api.json("DELETE", url)
-        assert row_counts(store) == {"users": 1}
+        assert row_counts(store).keys() == {"users", "tokens"}
         assert [*data.glob("files/*"), *data.glob("runs/*")] == []
 
 
@@ -59,8 +81,7 @@ def test_a_run_fails_and_says_why_if_the_broker_has_no_room_for_its_job(small_di
     user = accounts.link_user(store)
     run = runs.create_demo(store, user)
     workers.report_alive(store, "free")
-    with store.read() as session:  # the database has room in its log, as on a server in use
-        session.execute(text("PRAGMA wal_checkpoint(RESTART)"))
+    store.keep_ballast()
     fill(small_disk / "someone else's")
     dispatch.send(store, "long")
     assert runs.readable_run(store, user, run.id).error["code"] == "disk_full"

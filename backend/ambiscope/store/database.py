@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from ambiscope.base.errors import InputError
 from ambiscope.store.config import Config
-from ambiscope.store.errors import is_disk_full
 from ambiscope.store.folders import BALLAST_BYTES, Folders
 
 _WRITER_LOCK = 0x616D6269  # any number that no other user of the database takes
@@ -40,22 +39,22 @@ class Store:
         and so a check followed by a change is safe on both, and nothing can deadlock.
         """
         lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        if full := self.folders.are_full():  # the ballast's room is lent to this transaction
+            self.folders.ballast.unlink(missing_ok=True)
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
-                if self.is_sqlite and self.folders.are_full():
+                if full and self.is_sqlite:
                     _save_room(session)
                 session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else lock))
                 yield session
-        except OperationalError as error:
-            if is_disk_full(error):
-                self.folders.ballast.unlink(missing_ok=True)
-            raise
+        finally:
+            if full:
+                self.keep_ballast()
 
     def keep_ballast(self) -> None:
         """Make the ballast whole, or as large as the disk allows."""
-        if self.is_sqlite:
-            with suppress(OSError), self.folders.ballast.open("ab", buffering=0) as ballast:
-                ballast.write(os.urandom(max(0, BALLAST_BYTES - ballast.tell())))
+        with suppress(OSError), self.folders.ballast.open("ab", buffering=0) as ballast:
+            ballast.write(os.urandom(max(0, BALLAST_BYTES - ballast.tell())))
 
     def ping(self) -> None:
         with self.read() as session:

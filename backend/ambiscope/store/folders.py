@@ -40,7 +40,7 @@ class Folders:
 
     @property
     def ballast(self) -> Path:
-        """Dropped when the disk fills, so that SQLite can still record a failure or a deletion."""
+        """Room that is held for the database, to record a failure or a deletion on a full disk."""
         return self.root / "ballast"
 
     def are_full(self) -> bool:

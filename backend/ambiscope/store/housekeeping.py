@@ -73,5 +73,4 @@ def tidy(store: Store) -> None:
         for run in session.scalars(stopped):  # version 0.1.0 did not measure these
             run.size = size_of(folders.run(run.id))
     trash.empty(store)
-    if not folders.are_full():
-        store.keep_ballast()
+    store.keep_ballast()

@@ -26,7 +26,7 @@ def discard(store: Store, session: Session, *paths: Path) -> None:
 def discard_for_user(store: Store, session: Session, *paths: Path) -> None:
     """For what a user deletes. On a full disk it goes first, or the database could not note it."""
     if store.folders.are_full():
-        for path in (store.folders.ballast, *paths):
+        for path in paths:
             remove(path)
     discard(store, session, *paths)
 
@@ -54,4 +54,3 @@ def empty(store: Store) -> None:
     if gone := [name for name, path in paths.items() if not path.exists()]:
         with store.write() as session:
             session.execute(delete(Discarded).where(Discarded.path.in_(gone)))
-        store.keep_ballast()  # for the next deletion, before something else takes the room
