@@ -48,5 +48,5 @@ def run(bench: Bench) -> None:
 
 
 def _reads(inputs: Inputs) -> int:
-    bams = [pysam.AlignmentFile(str(path)) for path in (*inputs.rna_bam, *inputs.atac_bam)]
+    bams = [pysam.AlignmentFile(str(path)) for path in inputs.alignments()]
     return sum(bam.mapped + bam.unmapped for bam in bams)

@@ -138,7 +138,7 @@ class Bench:
         load(inputs)
         reference = ("-T", inputs.reference) if inputs.reference else ()
         total = Timing(0)
-        for path in (*inputs.rna_bam, *inputs.atac_bam):
+        for path in inputs.alignments():
             command = ("samtools", "view", "-c", f"-@{self.threads}", *reference, path)
             total += _median([self.time(*command) for _ in range(self.repeats)])
         return total
@@ -198,7 +198,7 @@ def flags(inputs: Inputs) -> list[str]:
 
 def load(inputs: Inputs) -> None:
     """Bring the alignments into the page cache, so that no timing is the disk's."""
-    for path in (*inputs.rna_bam, *inputs.atac_bam):
+    for path in inputs.alignments():
         with path.open("rb", buffering=0) as file:
             while file.read(1 << 24):
                 pass

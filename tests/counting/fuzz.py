@@ -86,8 +86,8 @@ class Fuzzer:
         """What became of one damaged file."""
         from ambiscope.base.errors import InputError
         from ambiscope.base.settings import CountSettings, Inputs
+        from ambiscope.core.counting.alignments import ModalityAlignments
         from ambiscope.core.counting.count import count_library
-        from ambiscope.core.counting.library import Library
         from ambiscope.core.counting.work import Buffers, Work
         from tests.counting.files import SITES, bgzf
 
@@ -113,13 +113,15 @@ class Fuzzer:
             behind_inspection = rng.random() < 0.8
         try:
             if behind_inspection:
-                library = Library(modality, Inputs(**inputs), CountSettings())
+                library = ModalityAlignments(modality, Inputs(**inputs), CountSettings())
                 file = type(library.files[0])(damaged)
                 if file.header.contigs != library.files[0].header.contigs:
                     return "other contigs"
                 library.files[0] = file
             else:
-                library = Library(modality, Inputs(**inputs | {role: damaged}), CountSettings())
+                library = ModalityAlignments(
+                    modality, Inputs(**inputs | {role: damaged}), CountSettings()
+                )
             buffers = Buffers(data=1, rows=rng.choice([1, 64]), names=1, batch=rng.choice([8, 999]))
             count_library(Work(library, SITES, rng.choice([1, 2]), False, buffers), lambda _: None)
         except InputError as error:

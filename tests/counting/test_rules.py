@@ -9,8 +9,8 @@ import pytest
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import CountSettings, Inputs
 from ambiscope.core.counting import Part, count_part, merge_parts, plan_parts, sample_alignments
+from ambiscope.core.counting.alignments import ModalityAlignments
 from ambiscope.core.counting.count import count_library
-from ambiscope.core.counting.library import Library
 from ambiscope.core.counting.work import Buffers, Work
 from tests.counting.files import (
     SITES,
@@ -45,7 +45,7 @@ def count_in_parts(inputs, folder, part_bytes, threads=1):
 def assert_any_split_agrees(expected, modality, **files):
     counts = count(**files)
     assert droplets_of(counts) == expected
-    library = Library(modality, Inputs(**files), CountSettings())
+    library = ModalityAlignments(modality, Inputs(**files), CountSettings())
     for threads in (1, 4):
         assert_same(count_library(Work(library, SITES, threads, False, TINY), print), counts)
 
@@ -150,7 +150,7 @@ def test_several_files_count_as_one(tmp_path, monkeypatch, by):
     second = {"barcode": lambda line: "CB:Z:AAAC" in line, "contig": lambda line: "chr2" in line}
     second = second.get(by, lambda line: len(line) % 2 == 1)
     if "unseen" in by:
-        monkeypatch.setattr(Library, "files_overlap", lambda _: False)
+        monkeypatch.setattr(ModalityAlignments, "files_overlap", lambda _: False)
     bams = [
         write_bam(tmp_path / f"{side}.bam", [x for x in lines if second(x) == side], block=900)
         for side in (False, True)

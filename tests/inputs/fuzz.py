@@ -19,11 +19,11 @@ from ambiscope.base.user_files.barcodes import read_barcode_table
 from ambiscope.base.user_files.donors import read_donor_list
 from ambiscope.base.user_files.roles import role_of
 from ambiscope.base.user_files.sample_sheet import read_sample_sheet
-from ambiscope.core.checks.stand_ins import readable_start
 from ambiscope.core.inputs.cellsnp.reader import read_cellsnp
 from ambiscope.core.inputs.cellsnp.writer import write_cellsnp
 from ambiscope.core.inputs.matrices import read_matrix
 from ambiscope.core.inputs.vcf import read_genotypes, read_sites
+from ambiscope.core.loading.stand_ins import readable_start
 from tests.counting.files import bgzf, sam_header, sam_line, write_bam
 from tests.inputs.pool import DONORS, GENE_ROWS, Record, random_barcodes, vcf_text, write_mtx
 

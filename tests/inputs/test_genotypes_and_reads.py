@@ -8,7 +8,7 @@ import pytest
 
 import ambiscope
 from ambiscope.base.counts import CERTAIN
-from ambiscope.core import genotyping
+from ambiscope.core.loading import genotyping
 from tests.inputs.pool import (
     CALLS,
     CONTIGS,

@@ -10,9 +10,9 @@ import scipy.io
 import scipy.sparse
 
 from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNNAMED
-from ambiscope.core.checks.features import read_raw_matrix
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.matrices import read_matrix
+from ambiscope.core.loading.matrix import read_raw_matrix
 from tests.counting.files import assert_same
 from tests.inputs.pool import (
     GENE_ROWS,

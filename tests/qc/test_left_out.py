@@ -5,8 +5,8 @@ import pytest
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import Profiles, load_profiles, save_profiles
+from ambiscope.qc.features import top_features
 from ambiscope.qc.review import Review
-from ambiscope.qc.soup import top_features
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_numbered_run, make_run
 from tests.qc.test_routes import served  # noqa: F401

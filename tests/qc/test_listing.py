@@ -6,7 +6,7 @@ import pytest
 from ambiscope.base.counts_file import save_counts
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.listing import Listing, list_droplets
+from ambiscope.qc.listing import ListingOptions, list_droplets
 from ambiscope.qc.selection import Selection
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_run
@@ -14,7 +14,7 @@ from tests.qc.runs import make_run
 
 def listed(run, limit=1000, **listing):
     selection = Selection(Droplets(run), Cutoffs(max_rho_rna=0.2))
-    return list_droplets(selection, Listing(limit=limit, **listing))
+    return list_droplets(selection, ListingOptions(limit=limit, **listing))
 
 
 @pytest.mark.parametrize("descending", [False, True])

@@ -4,7 +4,7 @@ import pytest
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import load_profiles
-from ambiscope.qc import soup
+from ambiscope.qc import features
 from ambiscope.qc.review import Review
 from tests.qc.features import FEATURES
 
@@ -12,7 +12,7 @@ from tests.qc.features import FEATURES
 @pytest.mark.parametrize("block", [997, 10**6])
 @pytest.mark.parametrize(("name", "m", "index"), [("=1+1", "rna", 1), ("ATAC39", "atac", 39)])
 def test_a_features_bars_are_its_means_by_cell_type(run, monkeypatch, block, name, m, index):
-    monkeypatch.setattr(soup, "_BLOCK", block)
+    monkeypatch.setattr(features, "_BLOCK", block)
     review = Review(run).cut(max_rho_rna=0.2, max_rho_atac=0.3)
     data = review.anndata()
     first = FEATURES * (m == "atac")
@@ -35,7 +35,7 @@ def test_a_features_bars_are_its_means_by_cell_type(run, monkeypatch, block, nam
 
 def test_the_soups_top_genes_are_split_by_their_source(run):
     profiles, figure = load_profiles(run.folder)["rna"], Review(run).figure("soup_rna")
-    top = np.argsort(-profiles.soup)[: soup.TOP_FEATURES]
+    top = np.argsort(-profiles.soup)[: features.TOP_FEATURES]
     assert [bar.name for bar in figure.data] == list(profiles.groups)
     for bar, source, own in zip(figure.data, profiles.sources, profiles.own, strict=True):
         assert list(bar.x) == pytest.approx(source * own[top], abs=1e-6)

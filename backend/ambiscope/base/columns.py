@@ -4,12 +4,14 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ambiscope.base.counts import MODALITIES, Modality
+from ambiscope.base.modalities import TRAITS
 
 Call = Literal["singlet", "doublet", "empty", "ambiguous"]
 CALLS: tuple[Call, ...] = get_args(Call)
 CALL_POSTERIOR = 0.9
 # Fractions are rounded once, so that the file, the database and the page hold the same number.
 DECIMALS = 6
+DTYPES = {"text": "object", "integer": "Int64", "number": "float64"}  # in pandas, by kind
 
 
 @dataclass(frozen=True)
@@ -19,10 +21,12 @@ class Column:
     name: str
     kind: Literal["text", "integer", "number"]
     meaning: str
+    # The run format that brought it. In a run of an older format, it is read as blank.
+    since: int = 1
 
 
 def _estimates(m: Modality) -> list[Column]:
-    label = m.upper()
+    label = TRAITS[m].label
     return [
         Column(f"rho_{m}", "number", f"Ambient fraction of {label}: the posterior median"),
         Column(f"rho_{m}_lo", "number", "Lower end of its 95% interval"),
@@ -34,7 +38,7 @@ def _estimates(m: Modality) -> list[Column]:
 
 
 def _diagnostics(m: Modality) -> list[Column]:
-    label = m.upper()
+    label = TRAITS[m].label
     return [
         Column(f"mito_{m}", "number", f"Mitochondrial share of {label} molecules"),
         Column(f"rho_{m}_alleles", "number", f"Ambient fraction of {label} from alleles alone"),

@@ -10,10 +10,11 @@ import numpy as np
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import TRAITS
 
 CORRECTED_FOLDER = "corrected"
 CORRECTED_H5 = "corrected.h5"
-FEATURE_TYPES: dict[Modality, str] = {"rna": "Gene Expression", "atac": "Peaks"}
+FEATURE_TYPES: dict[Modality, str] = {m: traits.feature_type for m, traits in TRAITS.items()}
 
 
 @contextmanager
@@ -36,7 +37,7 @@ def open_corrected(folder: Path) -> Iterator[Any]:
 def load_corrected(folder: Path) -> tuple[Bytes, dict[Modality, FeatureCounts]]:
     """The sorted barcodes of all droplets not called empty, and their counts in one layer.
 
-    Features are those of the run's own counts. A library with no feature counts is left out.
+    Features are those of the run's own counts. A modality with no feature counts is left out.
     """
     with open_corrected(folder) as matrix:
         barcodes, start = matrix["barcodes"][:], matrix["indptr"][:]

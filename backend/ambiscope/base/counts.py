@@ -11,6 +11,9 @@ if TYPE_CHECKING:  # `--help` reads the constants, and should not wait for numpy
 Modality = Literal["rna", "atac"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
+# What gave the alleles: reads, a cellsnp-lite folder, or nothing, as there was only a matrix.
+CountsOrigin = Literal["reads", "cellsnp", "matrix"]
+
 REF, ALT, OTHER = 0, 1, 2
 SPLICED, UNSPLICED, AMBIGUOUS = 0, 1, 2
 # A molecule's feature where it has no index: outside all features, or inside an unnamed one.
@@ -68,18 +71,28 @@ class FeatureCounts:
 
 @dataclass(frozen=True)
 class ModalityCounts:
-    """One library. A part is None where the input cannot give it."""
+    """One modality. A part is None where the input cannot give it."""
 
     molecules: Molecules
     features: FeatureCounts | None
     total: I32 | None  # molecules per barcode
     mitochondrial: I32 | None
+    origin: CountsOrigin = "reads"  # a matrix that is joined later does not change it
 
 
 @dataclass(frozen=True)
 class Counts:
-    """All libraries of a run, on one list of barcodes and one of sites."""
+    """All modalities of a library, on one list of barcodes and one of sites."""
 
     barcodes: Bytes  # sorted, spelled as in the input
     sites: Sites  # those that some molecule covers
     modalities: dict[Modality, ModalityCounts]
+
+    @property
+    def origins(self) -> set[CountsOrigin]:
+        """One modality may come from reads, and another from cellsnp-lite."""
+        return {counts.origin for counts in self.modalities.values()}
+
+    @property
+    def has_alleles(self) -> bool:
+        return bool(self.origins - {"matrix"})

@@ -5,14 +5,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import fields, replace
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import numpy as np
 
 from ambiscope.base.arrays import I32, I64, Array, Bool, Bytes, starts_of, take_rows
 from ambiscope.base.counts import (
     MODALITIES,
+    UNNAMED,
     Counts,
+    CountsOrigin,
     FeatureCounts,
     Modality,
     ModalityCounts,
@@ -22,7 +24,8 @@ from ambiscope.base.counts import (
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command
 
-COUNTS_FORMAT = 1
+COUNTS_FORMAT = 2  # format 1 did not record origins
+_FORMAT_1_CELLSNP_QUALITY = 25
 
 Group = TypeVar("Group", Sites, Molecules, FeatureCounts)
 
@@ -33,11 +36,11 @@ def save_counts(counts: Counts, folder: Path) -> None:
     target.mkdir(parents=True, exist_ok=True)
     values: dict[str, Any] = {"barcodes": counts.barcodes}
     groups: dict[str, Any] = {"sites": counts.sites}
-    for modality, library in counts.modalities.items():
-        groups[f"{modality}.molecules"] = library.molecules
-        groups[f"{modality}.features"] = library.features
-        values[f"{modality}.total"] = library.total
-        values[f"{modality}.mitochondrial"] = library.mitochondrial
+    for modality, modality_counts in counts.modalities.items():
+        groups[f"{modality}.molecules"] = modality_counts.molecules
+        groups[f"{modality}.features"] = modality_counts.features
+        values[f"{modality}.total"] = modality_counts.total
+        values[f"{modality}.mitochondrial"] = modality_counts.mitochondrial
     for prefix, group in groups.items():
         if group is not None:
             values |= {f"{prefix}.{f.name}": getattr(group, f.name) for f in fields(group)}
@@ -45,7 +48,10 @@ def save_counts(counts: Counts, folder: Path) -> None:
     for name, array in arrays.items():
         np.save(target / f"{name}.npy", array, allow_pickle=False)
     names = {name: value for name, value in values.items() if isinstance(value, tuple)}
-    index = {"format": COUNTS_FORMAT, "arrays": list(arrays), "names": names}
+    origins = {
+        modality: modality_counts.origin for modality, modality_counts in counts.modalities.items()
+    }
+    index = {"format": COUNTS_FORMAT, "arrays": list(arrays), "names": names, "origins": origins}
     (target / "index.json").write_text(json.dumps(index), "utf-8")
 
 
@@ -60,7 +66,8 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
                 "A newer Ambiscope wrote these counts.",
                 "Upgrade Ambiscope.",
             )
-        return _load(folder / "counts", set(index["arrays"]), index["names"], mapped)
+        counts = _load(folder / "counts", set(index["arrays"]), index["names"], mapped)
+        return _with_origins(counts, index)
     except (OSError, ValueError, KeyError, TypeError, EOFError, TokenError) as error:
         raise InputError(
             "not_counts",
@@ -82,7 +89,7 @@ def _load(source: Path, arrays: set[str], names: dict[str, list[str]], mapped: b
     def group(kind: type[Group], prefix: str) -> Group:
         return kind(**{f.name: value(f"{prefix}.{f.name}") for f in fields(kind)})
 
-    libraries = {
+    modalities = {
         m: ModalityCounts(
             group(Molecules, f"{m}.molecules"),
             group(FeatureCounts, f"{m}.features") if f"{m}.features.start" in arrays else None,
@@ -92,7 +99,33 @@ def _load(source: Path, arrays: set[str], names: dict[str, list[str]], mapped: b
         for m in MODALITIES
         if f"{m}.molecules.start" in arrays
     }
-    return Counts(value("barcodes"), group(Sites, "sites"), libraries)
+    return Counts(value("barcodes"), group(Sites, "sites"), modalities)
+
+
+def _with_origins(counts: Counts, index: dict[str, Any]) -> Counts:
+    modalities = {}
+    for m, modality_counts in counts.modalities.items():
+        recorded = index["format"] > 1
+        origin = (
+            index["origins"][m] if recorded else _format_1_origin(modality_counts, counts.sites)
+        )
+        if origin not in get_args(CountsOrigin):
+            raise ValueError(origin)
+        modalities[m] = replace(modality_counts, origin=origin)
+    return replace(counts, modalities=modalities)
+
+
+def _format_1_origin(modality_counts: ModalityCounts, sites: Sites) -> CountsOrigin:
+    """Only a matrix has no contigs. cellsnp-lite gives single calls, all of one quality."""
+    if not sites.contigs:
+        return "matrix"
+    molecules = modality_counts.molecules
+    like_cellsnp = (
+        len(molecules.site) == len(molecules.feature) > 0
+        and (molecules.feature == UNNAMED).all()
+        and (molecules.quality == _FORMAT_1_CELLSNP_QUALITY).all()
+    )
+    return "cellsnp" if like_cellsnp or modality_counts.total is None else "reads"
 
 
 def take_sites(sites: Sites, rows: Array) -> Sites:
@@ -110,10 +143,10 @@ def site_keys(sites: Sites) -> I64:
     return keys
 
 
-def take_barcodes(library: ModalityCounts, rows: Array) -> ModalityCounts:
-    """A library's rows in another order. Row -1 gives a barcode with no molecules."""
+def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCounts:
+    """A modality's rows in another order. Row -1 gives a barcode with no molecules."""
     # Where rows are only padded, as in a join, the large arrays are shared and not copied.
-    padded = np.array_equal(rows[rows >= 0], np.arange(len(library.molecules.start) - 1))
+    padded = np.array_equal(rows[rows >= 0], np.arange(len(modality_counts.molecules.start) - 1))
 
     def take(starts: I64) -> tuple[I64, I64 | slice]:
         if padded:
@@ -123,7 +156,7 @@ def take_barcodes(library: ModalityCounts, rows: Array) -> ModalityCounts:
     def per_barcode(values: I32 | None) -> I32 | None:
         return None if values is None else np.append(values, np.int32(0))[rows]
 
-    molecules, features = library.molecules, library.features
+    molecules, features = modality_counts.molecules, modality_counts.features
     start, chosen = take(molecules.start)
     if isinstance(chosen, slice):
         molecules = replace(molecules, start=start)
@@ -144,15 +177,21 @@ def take_barcodes(library: ModalityCounts, rows: Array) -> ModalityCounts:
             features, start=start, feature=features.feature[chosen], counts=features.counts[chosen]
         )
     return ModalityCounts(
-        molecules, features, per_barcode(library.total), per_barcode(library.mitochondrial)
+        molecules,
+        features,
+        per_barcode(modality_counts.total),
+        per_barcode(modality_counts.mitochondrial),
+        modality_counts.origin,
     )
 
 
 def select_barcodes(counts: Counts, rows: Array) -> Counts:
     """The barcodes at `rows`, a mask or ascending indices. The sites stay as they are."""
     rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-    libraries = {m: take_barcodes(library, rows) for m, library in counts.modalities.items()}
-    return Counts(counts.barcodes[rows], counts.sites, libraries)
+    modalities = {
+        m: take_barcodes(modality_counts, rows) for m, modality_counts in counts.modalities.items()
+    }
+    return Counts(counts.barcodes[rows], counts.sites, modalities)
 
 
 def select_sites(counts: Counts, keep: Bool) -> Counts:
@@ -160,9 +199,9 @@ def select_sites(counts: Counts, keep: Bool) -> Counts:
     if keep.all():
         return counts
     new_site = np.cumsum(keep, dtype=np.int32) - 1
-    libraries = {}
-    for modality, library in counts.modalities.items():
-        old = library.molecules
+    modalities = {}
+    for modality, modality_counts in counts.modalities.items():
+        old = modality_counts.molecules
         calls = keep[old.site]
         lengths = np.diff(starts_of(calls)[old.call_start])
         kept = lengths > 0
@@ -175,8 +214,8 @@ def select_sites(counts: Counts, keep: Bool) -> Counts:
             old.allele[calls],
             old.quality[calls],
         )
-        libraries[modality] = replace(library, molecules=molecules)
-    return Counts(counts.barcodes, take_sites(counts.sites, keep), libraries)
+        modalities[modality] = replace(modality_counts, molecules=molecules)
+    return Counts(counts.barcodes, take_sites(counts.sites, keep), modalities)
 
 
 def union_of_sorted(lists: Sequence[Array]) -> tuple[Array, Array, list[I32]]:
@@ -208,14 +247,18 @@ def join_counts(parts: Iterable[Counts]) -> Counts:
         return counts[0]
     barcodes, _, barcode_places = union_of_sorted([c.barcodes for c in counts])
     sites, site_places = _union_of_sites([c.sites for c in counts])
-    libraries: dict[Modality, ModalityCounts] = {}
+    modalities: dict[Modality, ModalityCounts] = {}
     for part, barcode_place, site_place in zip(counts, barcode_places, site_places, strict=True):
         rows = np.full(len(barcodes), -1)
         rows[barcode_place] = np.arange(len(barcode_place))
-        for modality, library in part.modalities.items():
-            molecules = replace(library.molecules, site=site_place[library.molecules.site])
-            libraries[modality] = take_barcodes(replace(library, molecules=molecules), rows)
-    return Counts(barcodes, sites, libraries)
+        for modality, modality_counts in part.modalities.items():
+            molecules = replace(
+                modality_counts.molecules, site=site_place[modality_counts.molecules.site]
+            )
+            modalities[modality] = take_barcodes(
+                replace(modality_counts, molecules=molecules), rows
+            )
+    return Counts(barcodes, sites, modalities)
 
 
 def _union_of_sites(lists: list[Sites]) -> tuple[Sites, list[I32]]:

@@ -1,4 +1,4 @@
-"""What sets RNA and ATAC apart, in one table."""
+"""What sets the modalities apart, in one table."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,47 @@ class Traits:
     # Most molecules lie outside features, and have an ambient fraction of their own.
     mostly_outside: bool
     type_signal: float  # what a molecule says of a cell's type, beside one of RNA
+    feature_type: str  # as 10x's matrices name its features
+    colour: str
+    has_umis: bool  # without them, a molecule is a fragment, known by its ends
+    layers: int  # of its feature counts from reads: three where splicing is told apart
+    # The fields of `Inputs` that hold its files.
+    bam_role: str
+    cellsnp_role: str
+    features_role: str
+    exclusions_role: str | None = None
 
 
 TRAITS: dict[Modality, Traits] = {
-    "rna": Traits(label="RNA", features="genes", mostly_outside=False, type_signal=1),
-    "atac": Traits(label="ATAC", features="peaks", mostly_outside=True, type_signal=0.1),
+    "rna": Traits(
+        label="RNA",
+        features="genes",
+        mostly_outside=False,
+        type_signal=1,
+        feature_type="Gene Expression",
+        colour="#0072b2",
+        has_umis=True,
+        layers=3,
+        bam_role="rna_bam",
+        cellsnp_role="cellsnp",
+        features_role="gtf",
+    ),
+    "atac": Traits(
+        label="ATAC",
+        features="peaks",
+        mostly_outside=True,
+        type_signal=0.1,
+        feature_type="Peaks",
+        colour="#00875f",
+        has_umis=False,
+        layers=1,
+        bam_role="atac_bam",
+        cellsnp_role="atac_cellsnp",
+        features_role="peaks",
+        exclusions_role="exclude",
+    ),
 }
+
+# A modality's alleles come from its reads or from cellsnp-lite, never from both.
+RIVAL_ROLES = tuple((traits.bam_role, traits.cellsnp_role) for traits in TRAITS.values())
+ALLELE_ROLES = tuple(role for roles in zip(*RIVAL_ROLES, strict=True) for role in roles)

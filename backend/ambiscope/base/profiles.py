@@ -19,7 +19,7 @@ PROFILES_FORMAT = 1
 
 @dataclass(frozen=True)
 class Profiles:
-    """Shares of a library's features, in the order of its `FeatureCounts`."""
+    """Shares of a modality's features, in the order of its `FeatureCounts`."""
 
     soup: F32  # [feature], adding up to 1
     groups: tuple[str, ...]  # the values of the droplet table's `cluster`

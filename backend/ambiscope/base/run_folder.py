@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ambiscope.base.arrays import Array
-from ambiscope.base.columns import DECIMALS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
+from ambiscope.base.columns import DECIMALS, DONOR_COLUMNS, DROPLET_COLUMNS, DTYPES, Column
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command
 from ambiscope.base.summary import RUN_FORMAT, Summary
@@ -114,19 +114,24 @@ class Run:
     def _read_table(self, name: str, columns: tuple[Column, ...]) -> "pd.DataFrame":
         import pandas as pd  # a quarter of a small run's time, so only for those who ask
 
-        dtypes = {"text": "object", "integer": "Int64", "number": "float64"}
+        dtypes = {column.name: DTYPES[column.kind] for column in columns}
         try:
-            return pd.read_csv(
+            table = pd.read_csv(
                 self.folder / name,
                 sep="\t",
-                usecols=[column.name for column in columns],
-                dtype={column.name: dtypes[column.kind] for column in columns},
+                usecols=[column.name for column in columns if column.since <= self.summary.format],
+                dtype=dtypes,
                 keep_default_na=False,  # a donor may be called NA
                 na_values=[""],
                 float_precision="round_trip",
             )
         except (OSError, ValueError) as error:
             raise self._unreadable(name) from error
+        for place, column in enumerate(columns):
+            if column.name not in table:
+                blank = pd.Series(index=table.index, dtype=dtypes[column.name])
+                table.insert(place, column.name, blank)
+        return table
 
     def _unreadable(self, name: str) -> InputError:
         return InputError(

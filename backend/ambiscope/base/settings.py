@@ -7,8 +7,10 @@ from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
+from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.validation import pattern, remedy_for
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -95,6 +97,15 @@ class Inputs(BaseModel):
         title="Earlier counts",
         description="The folder of an earlier run or count, in place of its BAMs.",
     )
+
+    def alignments(self, modality: Modality | None = None) -> list[Path]:
+        """The files of reads of one modality, or of all."""
+        chosen = [TRAITS[modality]] if modality else TRAITS.values()
+        return [path for traits in chosen for path in getattr(self, traits.bam_role)]
+
+    def cellsnp_folders(self) -> dict[Modality, Path]:
+        folders = {m: getattr(self, traits.cellsnp_role) for m, traits in TRAITS.items()}
+        return {m: folder for m, folder in folders.items() if folder}
 
 
 class CountSettings(BaseModel):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from ambiscope.base.columns import Call
 from ambiscope.base.counts import Modality
@@ -10,7 +10,7 @@ from ambiscope.base.mentions import Worded, mentioning, spelled
 from ambiscope.base.old_messages import with_mentions
 from ambiscope.base.settings import Reads, Settings
 
-RUN_FORMAT = 1
+RUN_FORMAT = 1  # raise it with a new column, and give the column this number as `since`
 
 Level = Literal["fine", "unchecked", "warning", "refusal"]
 
@@ -55,7 +55,7 @@ class RhoPrior(BaseModel):
 
 
 class ModalityFit(BaseModel):
-    """What was fitted for one library. None where the input cannot give it."""
+    """What was fitted for one modality. None where the input cannot give it."""
 
     reads: Reads
     min_molecules: int | None = None
@@ -77,7 +77,7 @@ class Fitted(BaseModel):
 
 
 class Summary(BaseModel):
-    format: int = RUN_FORMAT
+    format: int = Field(RUN_FORMAT, ge=1)
     versions: dict[str, str]
     inputs: dict[str, list[str]]  # file names by role
     settings: Settings

@@ -5,18 +5,17 @@ from pathlib import Path
 
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import save_counts, select_barcodes
-from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import CountSettings, Inputs, Settings
 from ambiscope.base.summary import Finding
-from ambiscope.core.checks.before import prepare
-from ambiscope.core.checks.combination import conflict, has_alleles
-from ambiscope.core.checks.features import with_matrix
-from ambiscope.core.checks.lists import listed_droplets
+from ambiscope.core.checks.combination import has_alleles, no_reads
 from ambiscope.core.checks.report import Report
-from ambiscope.core.gather import count_libraries
 from ambiscope.core.inputs.cellsnp.writer import write_cellsnp
+from ambiscope.core.loading.counts import count_modalities
+from ambiscope.core.loading.lists import listed_droplets
+from ambiscope.core.loading.matrix import with_matrix
+from ambiscope.core.loading.prepare import prepare
 from ambiscope.core.threads import map_threads
 
 STAGE = "Writing counts"
@@ -30,13 +29,11 @@ def count(
     `inputs.barcodes` cuts only the cellsnp-lite folders down to cells: a fit needs the empties.
     """
     if not (has_alleles(inputs) or inputs.counts):
-        raise conflict(
-            "There are no reads to count.", f"Give {option('rna_bam')} or {option('atac_bam')}."
-        )
+        raise no_reads()
     report, all_settings = Report(), Settings(**dict(settings))
     with new_folder(out) as folder:
         prepared = prepare(inputs, all_settings, False, threads, progress, report)
-        counts, _ = count_libraries(prepared, all_settings, threads, progress, report)
+        counts, _ = count_modalities(prepared, all_settings, threads, progress, report)
         if prepared.matrix and inputs.matrix:
             counts, _ = with_matrix(counts, prepared.matrix, inputs.matrix, report)
         listed = listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None

@@ -1,22 +1,19 @@
-"""From a run's files to the model's input."""
+"""The pipeline's first half: load a run's files, and screen a large cohort for the pool."""
 
 from dataclasses import dataclass
 
 from ambiscope.base.arrays import Array, Bool
-from ambiscope.base.counts import Counts, Genotypes, Modality, Sites
-from ambiscope.base.errors import InputError
-from ambiscope.base.mentions import action, option
+from ambiscope.base.counts import Counts, Genotypes, Modality
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
-from ambiscope.core.checks import genome, lists
-from ambiscope.core.checks.before import Prepared, prepare
-from ambiscope.core.checks.combination import conflict, has_alleles
-from ambiscope.core.checks.earlier import cellsnp_barcodes, load_earlier
-from ambiscope.core.checks.features import are_cells, with_matrix
+from ambiscope.base.user_files.donors import some
 from ambiscope.core.checks.report import Report
-from ambiscope.core.counting import count_alignments
-from ambiscope.core.genotyping import Genotyping
+from ambiscope.core.loading.counts import counts_to_fit
+from ambiscope.core.loading.genotyping import Genotyping
+from ambiscope.core.loading.lists import cell_types
+from ambiscope.core.loading.prepare import Prepared, prepare
+from ambiscope.core.model.alleles.screens import screen_cohort
 
 
 @dataclass(frozen=True)
@@ -27,49 +24,6 @@ class Gathered:
     genotypes: Genotypes | None  # None where the donors are to be learned, or there are no alleles
     tested: Bool | None  # per barcode
     cell_types: Array | None  # per barcode: a name or None
-
-
-def sites_to_count(
-    inputs: Inputs, settings: Settings, threads: int, progress: Progress = silent
-) -> Sites:
-    """Run the checks, and give the sites at which `gather` would count the reads."""
-    sites = prepare(inputs, settings, True, threads, progress, Report()).sites
-    if sites is None:
-        raise conflict(
-            "There are no reads to count.", f"Give {option('rna_bam')} or {option('atac_bam')}."
-        )
-    return sites
-
-
-def count_libraries(
-    prepared: Prepared,
-    settings: Settings,
-    threads: int,
-    progress: Progress,
-    report: Report,
-    counted: dict[Modality, Counts] | None = None,
-) -> tuple[Counts, genome.BaseFit | None]:
-    """The libraries' counts, joined; and where they come from reads, how those fit the VCF."""
-    inputs = prepared.inputs
-    if inputs.counts:
-        counts = load_earlier(inputs.counts)
-        return counts, genome.BaseFit.of(counts)
-    if prepared.sites is None:
-        return prepared.join({}, report), None
-    counted = counted or count_alignments(inputs, settings, prepared.sites, threads, progress)
-    for modality, library in counted.items():
-        if not len(library.barcodes):
-            raise InputError(
-                "no_usable_reads",
-                (inputs.rna_bam if modality == "rna" else inputs.atac_bam)[0],
-                "None of its reads passes the filters.",
-                f"Lower {option('min_mapq')} if its aligner scores lower. "
-                f"For the reasons why reads are left out, see {action('check')}.",
-            )
-    counts = prepared.join(counted, report)
-    fit = genome.BaseFit.of(counts)
-    genome.check_build(fit, prepared.header_faults, inputs.vcf[0], report)
-    return counts, fit
 
 
 def gather(
@@ -95,26 +49,26 @@ def gather_prepared(
 ) -> Gathered:
     inputs = prepared.inputs
     genotyping = Genotyping(inputs, settings, dict(prepared.funnel), threads, progress, report)
-    tested = None
-    if prepared.matrix and not (has_alleles(inputs) or inputs.counts):
-        counts, with_alleles = prepared.matrix, False
-    else:
-        counts, fit = count_libraries(prepared, settings, threads, progress, report, counted)
-        prepared.sites = None  # millions, most of them not covered
-        # Only the counts of a matrix alone have no sites by right.
-        with_alleles = bool(has_alleles(inputs) or inputs.vcf or len(counts.sites))
-        if with_alleles:
-            counts = genotyping.trusted(counts, fit)
-        if prepared.matrix and inputs.matrix:
-            counts, own = with_matrix(counts, prepared.matrix, inputs.matrix, report)
-            tested = None if inputs.rna_bam or inputs.atac_bam else own
-        if inputs.counts:
-            tested = cellsnp_barcodes(counts)
-        if tested is not None and not are_cells(counts, tested):
-            tested = None
-    listed = lists.listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None
-    if listed is not None:
-        tested = listed if tested is None else listed & tested
-    genotypes = genotyping.genotypes(counts, prepared.donors, tested) if with_alleles else None
-    types = lists.cell_types(inputs.cell_types, counts, report) if inputs.cell_types else None
+    counts, tested = counts_to_fit(prepared, genotyping, counted)
+    genotypes = None
+    if counts.has_alleles:
+        donors = _pooled_donors(genotyping, counts, prepared.donors, tested)
+        genotypes = genotyping.genotypes(counts, donors)
+    types = cell_types(inputs.cell_types, counts, report) if inputs.cell_types else None
     return Gathered(counts, report.findings, genotyping.funnel, genotypes, tested, types)
+
+
+def _pooled_donors(
+    genotyping: Genotyping, counts: Counts, donors: tuple[str, ...], tested: Bool | None
+) -> tuple[str, ...]:
+    """Of a cohort too large to read in full, those whom the model finds in the pool."""
+    sample = genotyping.cohort_sample(counts, donors)
+    if sample is None:
+        return donors
+    counts, genotypes = sample
+    if not genotypes.probability.any():
+        return donors[:1]  # reading one donor is enough to report that no genotype is known
+    pooled = screen_cohort(counts, genotypes, tested, genotyping.threads)
+    seen = f"A screen finds {len(pooled)} of its {len(donors):,} donors in the pool"
+    genotyping.report.fine("cohort_screen", genotyping.file, f"{seen}: {some(pooled)}.")
+    return pooled

@@ -10,16 +10,19 @@ from ambiscope.base.progress import silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.vcf_header import read_vcf_header
-from ambiscope.core.checks import before, forecast, genome, lists
-from ambiscope.core.checks.before import Prepared
+from ambiscope.core.checks import forecast, genome
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.checks.report import Report
-from ambiscope.core.checks.stand_ins import check_vcf_starts, head_bytes, readable_parts
+from ambiscope.core.checks.sites import check_vcf_starts
 from ambiscope.core.counting import Sample, sample_alignments
-from ambiscope.core.gather import count_libraries, gather_prepared
+from ambiscope.core.gather import gather_prepared
 from ambiscope.core.inputs.annotations.intervals import read_gtf
 from ambiscope.core.inputs.contigs import match_contigs
 from ambiscope.core.inputs.vcf.sites import no_shared_contig
+from ambiscope.core.loading import lists, prepare
+from ambiscope.core.loading.counts import count_modalities
+from ambiscope.core.loading.prepare import Prepared
+from ambiscope.core.loading.stand_ins import head_bytes, readable_parts
 
 # What the start of a VCF cannot prove.
 _NEEDS_WHOLE_VCF = ("vcf_no_snps", "not_a_vcf", "contigs_unmatched")
@@ -33,12 +36,12 @@ def check_inputs(
     The inputs in `partial` hold only their start and their end, with zeros between.
     """
     report = Report(keep_going=True)
-    prepared = before.check_headers(inputs, settings, True, partial, report)
+    prepared = prepare.check_headers(inputs, settings, True, partial, report)
     if not report.refused:
         with report.step(), tempfile.TemporaryDirectory() as scratch:
             if partial:
                 prepared.inputs = readable_parts(inputs, partial, Path(scratch), report)
-            before.read_folders(prepared, settings, threads, report)
+            prepare.read_folders(prepared, settings, threads, report)
             if prepared.contigs:
                 _check_reads(prepared, inputs, settings, threads, partial, report)
             elif not report.refused:
@@ -55,7 +58,7 @@ def _check_counts(
         gather_prepared(prepared, settings, threads, silent, report)
         return
     if inputs.counts or prepared.cellsnp:
-        counts, _ = count_libraries(prepared, settings, threads, silent, report)
+        counts, _ = count_modalities(prepared, settings, threads, silent, report)
         with report.step():
             starts = [vcf for vcf in inputs.vcf if vcf not in given.vcf]
             check_vcf_starts(starts, counts.sites, threads, report)
@@ -77,7 +80,7 @@ def _check_reads(
 ) -> None:
     inputs = prepared.inputs
     try:
-        before.find_sites(prepared, threads, silent, report)
+        prepare.find_sites(prepared, threads, silent, report)
     except InputError as error:
         if inputs.vcf == given.vcf or error.code not in _NEEDS_WHOLE_VCF:
             raise
@@ -85,13 +88,24 @@ def _check_reads(
         return
     samples = _samples(prepared, settings, threads, partial, report)
     if samples:
-        before.check_sample(prepared, samples, report)
+        prepare.check_sample(prepared, samples, report)
     else:
         genome.check_build(genome.BaseFit.unseen(), prepared.header_faults, inputs.vcf[0], report)
         report.later(None, "No reads could be sampled, to tell that the files are of one library.")
     if report.refused:
         return
-    share = forecast.polymorphic_share(prepared, settings, threads, inputs.vcf != given.vcf, report)
+    assert prepared.sites is not None
+    is_start = inputs.vcf != given.vcf
+    share = forecast.polymorphic_share(
+        inputs.vcf,
+        prepared.sites,
+        prepared.donors,
+        prepared.funnel,
+        settings,
+        threads,
+        is_start,
+        report,
+    )
     if not partial:
         for modality, sample in samples.items():
             forecast.report_informative(modality, sample, share, inputs.vcf[0], report)
@@ -118,13 +132,13 @@ def _samples(
     if inputs.rna_bam and inputs.atac_bam and any(path in partial for path in inputs.barcode_map):
         report.later(inputs.barcode_map[0], "Its start cannot pair ATAC barcodes with RNA ones.")
         inputs = inputs.model_copy(update={"atac_bam": []})
-    reads = (*inputs.rna_bam, *inputs.atac_bam)
+    reads = inputs.alignments()
     if inputs.gtf and partial:  # using it means learning the library's strand from across the BAM
         read_gtf(inputs.gtf)
         report.later(inputs.gtf, "Its genes were not compared with the reads.")
         inputs = inputs.model_copy(update={"gtf": None})
     if not any(path in partial for path in (*reads, inputs.reference)):
-        return sample_alignments(inputs, settings, sites, threads, before.WINDOWS)
+        return sample_alignments(inputs, settings, sites, threads, prepare.WINDOWS)
     window = min(map(head_bytes, reads)) // 2
     try:
         return sample_alignments(inputs, settings, sites, threads, 1, window, True)

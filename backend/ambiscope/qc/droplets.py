@@ -156,8 +156,8 @@ class Droplets:
     @cached_property
     def features(self) -> dict[Modality, FeatureCounts]:
         """Gene and peak counts, where the run has them. Their rows are those of `counted`."""
-        libraries = self.counts.modalities if self.counts else {}
-        return {m: library.features for m, library in libraries.items() if library.features}
+        modalities = self.counts.modalities if self.counts else {}
+        return {m: counts.features for m, counts in modalities.items() if counts.features}
 
     @property
     def counted(self) -> Bytes:

@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import BaseModel
 
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.droplets import Droplets
 
 
@@ -29,7 +30,7 @@ def headlines(droplets: Droplets) -> list[Headline]:
         detail = f"median, at {median_of_singlets(droplets, depth) or 0:,.0f} {molecules}"
         found.append(
             Headline(
-                label=f"{m.upper()} ambient fraction (ρ)",
+                label=f"{TRAITS[m].label} ambient fraction (ρ)",
                 value="–" if median is None else f"{median:.3f}",
                 detail="no singlet has an estimate" if median is None else detail,
             )

@@ -18,7 +18,7 @@ Value = str | int | float | None
 _FEW_INFORMATIVE = 30
 
 
-class Listing(BaseModel):
+class ListingOptions(BaseModel):
     search: str = Field("", description="Part of a barcode, call, donor or cell type.")
     show: Literal["all", "kept", "dropped"] = "all"
     sort: str = "barcode"
@@ -76,7 +76,7 @@ def _sort_key(selection: Selection, column: str) -> "np.ndarray":
     return np.where(groups.code < len(groups.names), groups.code, np.nan)
 
 
-def list_droplets(selection: Selection, listing: Listing) -> DropletPage:
+def list_droplets(selection: Selection, listing: ListingOptions) -> DropletPage:
     rows = found = search_droplets(selection.droplets, listing.search)
     if listing.show != "all":
         rows = rows[selection.kept[rows] == (listing.show == "kept")]

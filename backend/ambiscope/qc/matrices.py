@@ -8,6 +8,7 @@ from ambiscope.base.arrays import I64, Array, Bool, Bytes, take_rows
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.qc.droplets import Droplets
 
@@ -22,7 +23,7 @@ def features_of(droplets: Droplets, modality: Modality) -> FeatureCounts:
         raise InputError(
             "no_features",
             None,
-            f"This run has no {modality.upper()} feature counts.",
+            f"This run has no {TRAITS[modality].label} feature counts.",
             f"Run it again with {option('gtf')}, {option('peaks')} or {option('matrix')}.",
         )
     return droplets.features[modality]

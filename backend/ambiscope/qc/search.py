@@ -3,6 +3,7 @@
 import numpy as np
 
 from ambiscope.base.arrays import I64
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.barcodes import Names, looks_like_barcode, match_barcodes
 from ambiscope.qc.droplets import NO_LABEL, Droplets, Groups
 
@@ -43,9 +44,9 @@ def untested_note(droplets: Droplets, search: str) -> str:
         return ""
     row = found[0]
     molecules = " and ".join(
-        f"{library.total[row]:,} {m.upper()}"
-        for m, library in counts.modalities.items()
-        if library.total is not None
+        f"{modality_counts.total[row]:,} {TRAITS[m].label}"
+        for m, modality_counts in counts.modalities.items()
+        if modality_counts.total is not None
     )
     is_listed = droplets.run.summary.inputs.get("barcodes")
     why = "it is not in the run's list of barcodes" if is_listed else "it has too few molecules"

@@ -7,7 +7,7 @@ import numpy as np
 from ambiscope.base.arrays import F64
 from ambiscope.base.profiles import Profiles
 from ambiscope.qc.droplets import NO_LABEL, Droplets, Groups
-from ambiscope.qc.soup import top_features
+from ambiscope.qc.features import top_features
 
 
 @dataclass(frozen=True)

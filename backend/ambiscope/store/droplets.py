@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, cast
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from ambiscope.base.columns import DROPLET_COLUMNS
+from ambiscope.base.columns import DROPLET_COLUMNS, DTYPES
 from ambiscope.store.database import Store
 from ambiscope.store.errors import not_found
 from ambiscope.store.tables import droplets
@@ -15,10 +15,7 @@ from ambiscope.store.tables import droplets
 if TYPE_CHECKING:
     import pandas as pd
 
-_DTYPES = {
-    column.name: {"text": "object", "integer": "Int64", "number": "float64"}[column.kind]
-    for column in DROPLET_COLUMNS
-}
+_DTYPES = {column.name: DTYPES[column.kind] for column in DROPLET_COLUMNS}
 _BATCH = 10_000
 
 

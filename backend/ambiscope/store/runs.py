@@ -6,6 +6,7 @@ from pathlib import Path
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session, selectinload
 
+from ambiscope.base.modalities import ALLELE_ROLES
 from ambiscope.base.settings import Settings
 from ambiscope.base.user_files.run_names import run_name
 from ambiscope.store import dispatch, files, queue, trash
@@ -24,7 +25,7 @@ from ambiscope.store.tables import (
 )
 from ambiscope.store.usage import require_room
 
-_READ_ROLES = ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp", "matrix")
+_READ_ROLES = (*ALLELE_ROLES, "matrix")
 
 
 def _visible(user: User) -> Select[Run]:

@@ -24,7 +24,7 @@ async function previewOf(items: Item[], { sample_sizes: sizes, roles }: RunForm)
     return item.local.map(async ({ path, file }) => {
       const headBytes = isWhole ? file.size : ends - sizes.tail;
       return {
-        role: item.role as Schemas["Sample"]["role"],
+        role: item.role as Schemas["FileSample"]["role"],
         name: path,
         size: file.size,
         head: await encoded(file.slice(0, headBytes)),

@@ -6,7 +6,7 @@ from sqlalchemy.orm import Session
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import save_counts
 from ambiscope.core.counting import plan_parts
-from ambiscope.core.gather import sites_to_count
+from ambiscope.core.loading.prepare import sites_to_count
 from ambiscope.store import queue
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.workers import live_workers
@@ -21,7 +21,7 @@ _PARTS_PER_WORKER = 12
 @job_task("start")
 def run(job: JobContext) -> None:
     store, inputs = job.store, job.run_inputs()
-    size = sum(path.stat().st_size for path in (*inputs.rna_bam, *inputs.atac_bam))
+    size = sum(path.stat().st_size for path in inputs.alignments())
     most_parts = _PARTS_PER_WORKER * max(1, len(live_workers(store)))
     part_bytes = max(int(store.config.part_mb * 1e6), size // most_parts, 1)
     if size <= part_bytes:

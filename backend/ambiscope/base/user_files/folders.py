@@ -10,6 +10,7 @@ from typing import Any
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
+from ambiscope.base.modalities import ALLELE_ROLES, RIVAL_ROLES
 from ambiscope.base.settings import Inputs, validated
 from ambiscope.base.user_files.roles import HEAD_BYTES, role_of
 
@@ -31,8 +32,7 @@ _PASSED_OVER = re.compile(
 )
 _NOT_RAW = re.compile(r"filtered|Velocyto|SJ/|sample_raw|tf_bc")
 TAKE_SEVERAL = {name for name, field in Inputs.model_fields.items() if field.default == []}
-_SAME = (("rna_bam", "cellsnp"), ("atac_bam", "atac_cellsnp"), ("donor_list", "donors"))
-_ALLELES = ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp")
+_SAME = (*RIVAL_ROLES, ("donor_list", "donors"))
 
 
 def has_stock_name(name: str) -> bool:
@@ -112,7 +112,7 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
     for role, candidates in (*folders.items(), *by_content.items()):
         if candidates:
             found.setdefault(role, candidates)
-    for bam, cellsnp in (("rna_bam", "cellsnp"), ("atac_bam", "atac_cellsnp")):
+    for bam, cellsnp in RIVAL_ROLES:
         if bam in found:
             found.pop(cellsnp, None)
     return found
@@ -178,7 +178,7 @@ def inputs_from(folder: Path | None, given: Mapping[str, Any]) -> Inputs:
             return file.read(HEAD_BYTES)
 
     found = find_files(list_folder(folder), read_head)
-    if not found.keys() & {*_ALLELES, "matrix"}:
+    if not found.keys() & {*ALLELE_ROLES, "matrix"}:
         raise InputError(
             "folder_empty",
             folder,

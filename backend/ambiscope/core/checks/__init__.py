@@ -1,1 +1,1 @@
-"""The checks before a run, and on its counts."""
+"""Checks look at files and counts, and report or refuse. `core.loading` calls them."""

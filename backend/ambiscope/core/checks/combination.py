@@ -4,15 +4,17 @@ from pathlib import Path
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
+from ambiscope.base.modalities import ALLELE_ROLES, RIVAL_ROLES, TRAITS
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks.report import Report
 
-_RIVALS = (
-    ("rna_bam", "cellsnp"),
-    ("atac_bam", "atac_cellsnp"),
-    *(("counts", role) for role in ("rna_bam", "atac_bam", "cellsnp", "atac_cellsnp")),
-)
-_NEEDS = {"gtf": "rna_bam", "peaks": "atac_bam", "exclude": "atac_bam"}
+_RIVALS = (*RIVAL_ROLES, *(("counts", role) for role in ALLELE_ROLES))
+_NEEDS = {
+    role: traits.bam_role
+    for traits in TRAITS.values()
+    for role in (traits.features_role, traits.exclusions_role)
+    if role
+}
 
 
 def paths_by_role(inputs: Inputs) -> dict[str, list[Path]]:
@@ -20,11 +22,16 @@ def paths_by_role(inputs: Inputs) -> dict[str, list[Path]]:
 
 
 def has_alleles(inputs: Inputs) -> bool:
-    return bool(inputs.rna_bam or inputs.atac_bam or inputs.cellsnp or inputs.atac_cellsnp)
+    return bool(inputs.alignments() or inputs.cellsnp_folders())
 
 
 def conflict(cause: str, remedy: str, file: Path | None = None) -> InputError:
     return InputError("inputs_conflict", file, cause, remedy)
+
+
+def no_reads() -> InputError:
+    roles = " or ".join(option(traits.bam_role) for traits in TRAITS.values())
+    return conflict("There are no reads to count.", f"Give {roles}.")
 
 
 def check_combination(inputs: Inputs, settings: Settings, report: Report) -> None:
@@ -44,7 +51,7 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
         raise conflict(
             f"Both {option('donors')} and {option('donor_list')} name the donors.", "Give one."
         )
-    bams = [path.resolve() for path in (*inputs.rna_bam, *inputs.atac_bam)]
+    bams = [path.resolve() for path in inputs.alignments()]
     if len(set(bams)) < len(bams):
         twice = next(path for path in bams if bams.count(path) > 1)
         raise conflict("It is given twice.", "Give each file once.", twice)

@@ -16,7 +16,7 @@ from ambiscope.core.checks.combination import conflict
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.vcf import read_donor_names
 from ambiscope.core.inputs.vcf.genotype_kernel import likeliest
-from ambiscope.core.inputs.vcf.genotypes import Reading
+from ambiscope.core.inputs.vcf.genotypes import VcfGenotypes
 from ambiscope.core.jit import lean_kernel
 
 _MANY_MISSING = 0.2
@@ -81,17 +81,17 @@ def _survey(probability: U8, polymorphic: Bool, known: I64) -> None:
         polymorphic[site] = (seen & 3 != 0) & (seen & 6 != 0)
 
 
-def check_genotypes(reading: Reading, file: Path, must_know: bool, report: Report) -> Bool:
+def check_genotypes(from_vcf: VcfGenotypes, file: Path, must_know: bool, report: Report) -> Bool:
     """Gives the sites that are polymorphic in the pool."""
-    genotypes = reading.genotypes
+    genotypes = from_vcf.genotypes
     polymorphic = np.zeros(len(genotypes.probability), np.bool_)
     known = np.zeros(len(genotypes.donors), np.int64)
     _survey(genotypes.probability, polymorphic, known)
-    usable = int(reading.well_imputed.sum())
+    usable = int(from_vcf.well_imputed.sum())
     if not known.any():
         poor = f"all are imputed worse than {option('min_r2')} allows"
         why = "every genotype is missing" if usable else poor
-        seen = f"At the {reading.listed.sum():,} SNPs that were read, {why}."
+        seen = f"At the {from_vcf.listed.sum():,} SNPs that were read, {why}."
         if must_know:
             raise no_genotypes(file, seen)
         report.warn(
@@ -103,8 +103,8 @@ def check_genotypes(reading: Reading, file: Path, must_know: bool, report: Repor
             f"Otherwise {option('pool_size')} must say how many to learn from the cells.",
         )
         return polymorphic
-    if total := reading.fields.total():
-        shares = [f"{field} ({n / total:.0%})" for field, n in reading.fields.most_common()]
+    if total := from_vcf.fields.total():
+        shares = [f"{field} ({n / total:.0%})" for field, n in from_vcf.fields.most_common()]
         report.fine("genotype_fields", file, f"Genotypes come from {', '.join(shares)}.")
     missing = 1 - known / max(usable, 1)
     if usable and (missing > _MANY_MISSING).any():

@@ -1,19 +1,20 @@
 """What a sample of the reads and of the SNPs says that a run will have to work with."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.counts import Modality
+from ambiscope.base.counts import Modality, Sites
 from ambiscope.base.counts_file import take_sites
 from ambiscope.base.mentions import option
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Settings
-from ambiscope.core.checks.before import Prepared
 from ambiscope.core.checks.donors import check_genotypes
-from ambiscope.core.checks.libraries import CELL_DEPTH_RANGE
+from ambiscope.core.checks.overlap import CELL_DEPTH_RANGE
 from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import Sample
-from ambiscope.core.inputs.vcf.genotypes import Reading, read_in_detail
+from ambiscope.core.inputs.vcf.genotypes import VcfGenotypes, read_in_detail
 from ambiscope.core.inputs.vcf.sites import describe_funnel
 
 _SAMPLED_SITES = 50_000
@@ -22,48 +23,57 @@ _FEW_INFORMATIVE = 20
 
 
 def polymorphic_share(
-    prepared: Prepared, settings: Settings, threads: int, partial: bool, report: Report
+    vcfs: Sequence[Path],
+    sites: Sites,
+    donors: tuple[str, ...],
+    funnel: dict[str, int],
+    settings: Settings,
+    threads: int,
+    partial: bool,
+    report: Report,
 ) -> float:
     """Check the genotypes at SNPs from across the VCF, and report the funnel."""
-    sites, vcfs, funnel = prepared.sites, prepared.inputs.vcf, dict(prepared.funnel)
-    assert sites is not None
     share = 1.0
-    if prepared.donors:
-        most = min(_SAMPLED_SITES, _SAMPLED_GENOTYPES // len(prepared.donors))
+    if donors:
+        most = min(_SAMPLED_SITES, _SAMPLED_GENOTYPES // len(donors))
         some = take_sites(sites, np.arange(0, len(sites), 1 + len(sites) // most))
-        reading = read_in_detail(vcfs, some, prepared.donors, settings.min_r2, threads)
+        from_vcf = read_in_detail(vcfs, some, donors, settings.min_r2, threads)
         must_know = not (settings.pool_size or partial)
-        polymorphic = check_genotypes(reading, vcfs[0], must_know, report)
-        if reading.genotypes.probability.any():  # else they are learned, at every site
+        polymorphic = check_genotypes(from_vcf, vcfs[0], must_know, report)
+        if from_vcf.genotypes.probability.any():  # else they are learned, at every site
             share = float(polymorphic.mean())
-            funnel |= _steps(reading, share, len(sites))
+            funnel = funnel | _steps(from_vcf, share, len(sites))
     where = "In what has been read of it: " * partial
     report.fine("snp_funnel", vcfs[0], f"{where}{describe_funnel(funnel)}.")
     return share
 
 
-def _steps(reading: Reading, polymorphic: float, n_sites: int) -> dict[str, int]:
-    well_imputed = float(reading.well_imputed.mean())
+def _steps(from_vcf: VcfGenotypes, polymorphic: float, n_sites: int) -> dict[str, int]:
+    well_imputed = float(from_vcf.well_imputed.mean())
     shares = {"well imputed": well_imputed} if well_imputed < 1 else {}
     shares["polymorphic in the pool"] = polymorphic
-    estimated = " (estimated)" * (len(reading.well_imputed) < n_sites)
+    estimated = " (estimated)" * (len(from_vcf.well_imputed) < n_sites)
     return {step + estimated: round(share * n_sites) for step, share in shares.items()}
 
 
 def report_informative(
     modality: Modality, sample: Sample, polymorphic: float, file: Path, report: Report
 ) -> None:
-    library = sample.counts.modalities[modality]
-    assert library.total is not None
-    total, calls = library.total.astype(np.float64), np.diff(library.molecules.call_start)
+    modality_counts = sample.counts.modalities[modality]
+    assert modality_counts.total is not None
+    total, calls = (
+        modality_counts.total.astype(np.float64),
+        np.diff(modality_counts.molecules.call_start),
+    )
     molecules = max(total.sum(), 1)
     # A thin sample misses most cells, but still gives the depth around an average molecule.
     around = (total * (total - 1)).sum() / molecules + sample.share
     cells = total[total > max(around / CELL_DEPTH_RANGE, 1)]
     depth = min(around, np.median(cells) if len(cells) else 0) / sample.share
     informative = depth * (1 - (1 - polymorphic) ** calls).sum() / molecules
+    label = TRAITS[modality].label
     seen = (
-        f"{len(calls) / molecules:.1%} of the sampled {modality.upper()} molecules cover a SNP. "
+        f"{len(calls) / molecules:.1%} of the sampled {label} molecules cover a SNP. "
         f"Expect about {float(f'{informative:.2g}'):,.0f} informative molecules in a cell."
     )
     if informative >= _FEW_INFORMATIVE:

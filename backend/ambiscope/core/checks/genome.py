@@ -115,9 +115,9 @@ class BaseFit:
     @classmethod
     def of(cls, counts: Counts) -> "BaseFit":
         tally = np.zeros(3 * len(counts.sites), np.int64)
-        for library in counts.modalities.values():
-            cells = library.molecules.site * np.int32(3)
-            cells += library.molecules.allele
+        for modality_counts in counts.modalities.values():
+            cells = modality_counts.molecules.site * np.int32(3)
+            cells += modality_counts.molecules.allele
             tally += np.bincount(cells, minlength=len(tally))
         ref, alt, other = (tally[allele::3] for allele in (REF, ALT, OTHER))
         misfit = other > ref + alt

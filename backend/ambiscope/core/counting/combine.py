@@ -9,7 +9,7 @@ from ambiscope.base.arrays import I32, Array, Bytes
 from ambiscope.core.counting.molecules import TOTAL, TOTAL_MITOCHONDRIAL, renumber_entries
 from ambiscope.core.counting.names import sorted_names
 from ambiscope.core.counting.rows import CONFLICT, MAX_BARCODES
-from ambiscope.core.counting.tally import Finished, Tally
+from ambiscope.core.counting.tally import Finished, SpanTally
 from ambiscope.core.counting.work import Work
 from ambiscope.core.inputs.annotations.intervals import MAX_FEATURES
 from ambiscope.core.threads import map_threads
@@ -19,15 +19,15 @@ class SharedMoleculesError(Exception):
     """Two files may hold reads of one molecule, but were counted as if they could not."""
 
 
-def combine_tallies(work: Work, tallies: list[Tally]) -> Tally:
+def combine_tallies(work: Work, tallies: list[SpanTally]) -> SpanTally:
     """One tally, with barcodes and genes in order. The given ones are used up."""
     barcodes, rows_of = sorted_names([tally.barcodes for tally in tallies], work.threads)
     if not work.hold_all and _files_share_molecules(tallies, rows_of, len(barcodes)):
         raise SharedMoleculesError
     genes, features_of = _sorted_genes([tally.genes for tally in tallies])
-    if labels := work.library.labels:
+    if labels := work.alignments.labels:
         features_of = [np.arange(len(labels[0]), dtype=np.int32)] * len(tallies)
-    path, remedy = work.library.files[0].path, "Check which tags hold the barcode and the gene."
+    path, remedy = work.alignments.files[0].path, "Check which tags hold the barcode and the gene."
     limits.within(len(barcodes), MAX_BARCODES, "barcodes", path, remedy)
     limits.within(len(genes), MAX_FEATURES, "genes", path, remedy)
 
@@ -37,7 +37,7 @@ def combine_tallies(work: Work, tallies: list[Tally]) -> Tally:
     for tally, rows in zip(tallies, rows_of, strict=True):
         for column in (TOTAL, TOTAL_MITOCHONDRIAL):
             totals[rows, column] += tally.finished.totals[:, column]
-    return Tally(
+    return SpanTally(
         tallies[0].file,
         barcodes,
         genes,
@@ -78,7 +78,7 @@ def _sorted_genes(lists: list[Bytes]) -> tuple[Bytes, list[I32]]:
     return np.array(list(by_id.values()), np.bytes_), numbers
 
 
-def _files_share_molecules(tallies: list[Tally], rows_of: list[I32], n_barcodes: int) -> bool:
+def _files_share_molecules(tallies: list[SpanTally], rows_of: list[I32], n_barcodes: int) -> bool:
     """Whether a barcode is in two files that have reads on the same contig."""
     contigs: dict[int, set[int]] = {}
     rows: dict[int, list[I32]] = {}
@@ -95,7 +95,7 @@ def _files_share_molecules(tallies: list[Tally], rows_of: list[I32], n_barcodes:
     return False
 
 
-def _renumber(tally: Tally, barcodes: I32, features: I32) -> None:
+def _renumber(tally: SpanTally, barcodes: I32, features: I32) -> None:
     for entries in tally.finished.entries:
         renumber_entries(entries, barcodes, features)
     # Features below zero keep their meaning, by indexing from the end.

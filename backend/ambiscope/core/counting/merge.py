@@ -1,22 +1,22 @@
-"""Tallies become one library's counts, the same however the files were split."""
+"""Tallies become one modality's counts, the same however the files were split."""
 
 from itertools import pairwise
 
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import Counts, FeatureCounts, ModalityCounts
 from ambiscope.base.counts_file import take_sites
+from ambiscope.core.counting.alignments import FeatureLabels, ModalityAlignments
 from ambiscope.core.counting.arrange import arrange_features, arrange_molecules
 from ambiscope.core.counting.combine import combine_tallies, gather_finished
 from ambiscope.core.counting.held import join_held
-from ambiscope.core.counting.library import Labels, Library
 from ambiscope.core.counting.molecules import TOTAL, TOTAL_MITOCHONDRIAL
-from ambiscope.core.counting.tally import Tally
-from ambiscope.core.counting.work import Report, Work
+from ambiscope.core.counting.tally import SpanTally
+from ambiscope.core.counting.work import OnProgress, Work
 
 
-def merge_tallies(work: Work, tallies: list[Tally], report: Report) -> Counts:
+def merge_tallies(work: Work, tallies: list[SpanTally], report: OnProgress) -> Counts:
     """The tallies are used up, so that each batch's memory is freed once it is copied."""
-    _check_order(work.library, tallies)
+    _check_order(work.alignments, tallies)
     whole = combine_tallies(work, tallies)
     tallies.clear()
     n_barcodes, totals = len(whole.barcodes), whole.finished.totals
@@ -31,24 +31,26 @@ def merge_tallies(work: Work, tallies: list[Tally], report: Report) -> Counts:
 
     molecules, covered = arrange_molecules(work, finished.molecules, finished.calls, n_barcodes)
     report(0.7)
-    ids, names = work.library.labels or _labels_of(whole.genes)
+    ids, names = work.alignments.labels or _labels_of(whole.genes)
     features = None
     if ids:
         features = FeatureCounts(ids, names, *arrange_features(work, finished.entries, n_barcodes))
     report(1)
     total, mitochondrial = totals[:, TOTAL].copy(), totals[:, TOTAL_MITOCHONDRIAL].copy()
     counts = ModalityCounts(molecules, features, total, mitochondrial)
-    return Counts(whole.barcodes, take_sites(work.sites, covered), {work.library.modality: counts})
+    return Counts(
+        whole.barcodes, take_sites(work.sites, covered), {work.alignments.modality: counts}
+    )
 
 
-def _check_order(library: Library, tallies: list[Tally]) -> None:
+def _check_order(alignments: ModalityAlignments, tallies: list[SpanTally]) -> None:
     """Each scan has checked its own span; this checks where spans meet."""
     edges = sorted((tally.file, *edge) for tally in tallies for edge in tally.edges.tolist())
     for (file, _, _, last), (next_file, _, first, _) in pairwise(edges):
         if file == next_file and first < last:
-            raise library.files[file].unsorted()
+            raise alignments.files[file].unsorted()
 
 
-def _labels_of(genes: Bytes) -> Labels:
+def _labels_of(genes: Bytes) -> FeatureLabels:
     parsed = [gene.decode(errors="replace").partition("\t") for gene in genes.tolist()]
     return tuple(gene for gene, _, _ in parsed), tuple(name or gene for gene, _, name in parsed)

@@ -14,7 +14,7 @@ from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.core.counting.rows import MOLECULE, ROW, VOTE
-from ambiscope.core.counting.tally import Finished, Tally, new_batch
+from ambiscope.core.counting.tally import Finished, SpanTally, new_batch
 from ambiscope.core.inputs.alignments.file import Span
 
 PART_FORMAT = 1
@@ -43,7 +43,7 @@ class Contents(BaseModel):
     batches: list[dict[str, int]]  # for each tally, how many each of its lists holds
 
 
-def save_part(path: Path, part: Part, digest: str, tallies: list[Tally]) -> None:
+def save_part(path: Path, part: Part, digest: str, tallies: list[SpanTally]) -> None:
     """The file appears whole or not at all."""
     batches = [{name: len(items) for name, items in _lists(tally).items()} for tally in tallies]
     contents = Contents(format=PART_FORMAT, part=part, digest=digest, batches=batches)
@@ -67,13 +67,13 @@ def load_contents(path: Path) -> Contents:
         return contents
 
 
-def load_tallies(path: Path) -> list[Tally]:
+def load_tallies(path: Path) -> list[SpanTally]:
     tallies = []
     with _opened(path) as (contents, arrays):
         for t, lengths in enumerate(contents.batches):
             single = {name: arrays[f"{t}.{name}"] for name in _SINGLE_ARRAYS}
             finished = Finished(arrays[f"{t}.totals"])
-            tally = Tally(
+            tally = SpanTally(
                 contents.part.file, finished=finished, held_rows=[], held_votes=[], **single
             )
             for name, items in _lists(tally).items():
@@ -101,7 +101,7 @@ def _opened(path: Path) -> Iterator[tuple[Contents, Mapping[str, Array]]]:
         raise bad_parts(path, "are missing or damaged") from error
 
 
-def _lists(tally: Tally) -> dict[str, list[Array]]:
+def _lists(tally: SpanTally) -> dict[str, list[Array]]:
     return {
         "entries": tally.finished.entries,
         "molecules": tally.finished.molecules,

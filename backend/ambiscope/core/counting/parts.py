@@ -10,9 +10,9 @@ import numpy as np
 from ambiscope.base.counts import Counts, Modality, Sites
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import CountSettings, Inputs
+from ambiscope.core.counting.alignments import ModalityAlignments, open_modalities
 from ambiscope.core.counting.combine import combine_tallies
 from ambiscope.core.counting.count import SCAN_SHARE, merge_or_recount, plan_work, reporter
-from ambiscope.core.counting.library import Library, open_libraries
 from ambiscope.core.counting.part_file import (
     Part,
     bad_parts,
@@ -20,9 +20,9 @@ from ambiscope.core.counting.part_file import (
     load_tallies,
     save_part,
 )
-from ambiscope.core.counting.scan import scan_library, shrinking_spans
-from ambiscope.core.counting.tally import Tally
-from ambiscope.core.counting.work import Report, Work
+from ambiscope.core.counting.scan import scan_modality, shrinking_spans
+from ambiscope.core.counting.tally import SpanTally
+from ambiscope.core.counting.work import OnProgress, Work
 from ambiscope.core.threads import map_threads
 
 PART_BYTES = 256 << 20
@@ -32,9 +32,9 @@ _MOST_AT_ONCE = 8
 def plan_parts(inputs: Inputs, settings: CountSettings, part_bytes: int = PART_BYTES) -> list[Part]:
     """Parts of at most about `part_bytes` that hold every read once. Refuses unusable files."""
     parts = []
-    for library in open_libraries(inputs, settings):
-        modality = library.modality
-        for index, file in enumerate(library.files):
+    for alignments in open_modalities(inputs, settings):
+        modality = alignments.modality
+        for index, file in enumerate(alignments.files):
             count = file.size_of(file.whole) // part_bytes + 1
             for span in file.split(file.whole, [i / count for i in range(1, count)]):
                 parts.append(
@@ -53,11 +53,13 @@ def count_part(
     progress: Progress = silent,
 ) -> None:
     """Count a part into the file `out`, which appears whole or not at all."""
-    library = Library(part.modality, inputs, settings)
-    spans = shrinking_spans(library.files[part.file], part.span, threads)
+    alignments = ModalityAlignments(part.modality, inputs, settings)
+    spans = shrinking_spans(alignments.files[part.file], part.span, threads)
     tasks = [(part.file, [span]) for span in spans]
-    tallies = scan_library(plan_work(library, sites, threads), tasks, reporter(library, progress))
-    save_part(out, part, _digest(library, settings, sites), tallies)
+    tallies = scan_modality(
+        plan_work(alignments, sites, threads), tasks, reporter(alignments, progress)
+    )
+    save_part(out, part, _digest(alignments, settings, sites), tallies)
 
 
 def merge_parts(
@@ -71,26 +73,26 @@ def merge_parts(
     """Exactly what `count_alignments` gives, from the files of all parts in any order."""
     contents = [load_contents(path) for path in files]
     merged = {}
-    for library in open_libraries(inputs, settings):
-        work, report = plan_work(library, sites, threads), reporter(library, progress)
-        digest = _digest(library, settings, sites)
+    for alignments in open_modalities(inputs, settings):
+        work, report = plan_work(alignments, sites, threads), reporter(alignments, progress)
+        digest = _digest(alignments, settings, sites)
         tallies = []
-        for index, file in enumerate(library.files):
+        for index, file in enumerate(alignments.files):
             own = sorted(
                 (found.part.span, path)
                 for found, path in zip(contents, files, strict=True)
                 if (found.part.modality, found.part.file, found.digest)
-                == (library.modality, index, digest)
+                == (alignments.modality, index, digest)
             )
             starts, stops = [span[0] for span, _ in own], [span[1] for span, _ in own]
             if [*starts, file.whole[1]] != [file.whole[0], *stops]:
                 raise bad_parts(file.path, "do not add up to this file with these settings")
             tallies += _load(work, [path for _, path in own], report)
-        merged[library.modality] = merge_or_recount(work, tallies, report)
+        merged[alignments.modality] = merge_or_recount(work, tallies, report)
     return merged
 
 
-def _load(work: Work, paths: list[Path], report: Report) -> list[Tally]:
+def _load(work: Work, paths: list[Path], report: OnProgress) -> list[SpanTally]:
     """Every part lists its own barcodes, so many parts are combined a few at a time."""
     report(SCAN_SHARE)
     if len(paths) <= _MOST_AT_ONCE:
@@ -100,11 +102,11 @@ def _load(work: Work, paths: list[Path], report: Report) -> list[Tally]:
     return [combine_tallies(work, _load(work, group, report)) for group in groups]
 
 
-def _digest(library: Library, settings: CountSettings, sites: Sites) -> str:
+def _digest(alignments: ModalityAlignments, settings: CountSettings, sites: Sites) -> str:
     """Of what the numbers in a part refer to, so that parts of another run are never merged."""
     chosen = [getattr(settings, name) for name in CountSettings.model_fields]
-    sizes = [file.size for file in library.files] + [
-        p.stat().st_size for p in library.annotation_paths
+    sizes = [file.size for file in alignments.files] + [
+        p.stat().st_size for p in alignments.annotation_paths
     ]
     digest = hashlib.sha256(repr((chosen, sizes, sites.contigs)).encode())
     for column in (sites.contig, sites.position, sites.ref, sites.alt):

@@ -173,7 +173,7 @@ def _scan_read(
     reach = read_end + MAX_GAP if state["by_umi"] else position + MAX_FRAGMENT
     row = rows[state["n_rows"]]
     row["key"], row["barcode"], row["feature"], row["votes"] = key, barcode, feature, first_vote
-    row["start"], row["reach"] = contig["library"] + position, contig["library"] + reach
+    row["start"], row["reach"] = contig["shared"] + position, contig["shared"] + reach
     row["marks"] = contig["marks"] | (marks if feature >= 0 else 0)
     state["n_rows"] += 1
     contig["used"] = 1

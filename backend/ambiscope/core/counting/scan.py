@@ -1,4 +1,4 @@
-"""Sharing the spans of a library's files among threads."""
+"""Sharing the spans of a modality's files among threads."""
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -12,17 +12,17 @@ import numpy as np
 
 from ambiscope.base.arrays import I64
 from ambiscope.base.counts_file import site_keys
-from ambiscope.core.counting.library import FileSetup
+from ambiscope.core.counting.alignments import FileSetup
 from ambiscope.core.counting.rows import EXONIC
 from ambiscope.core.counting.scan_state import ANTISENSE, SENSE, UNSTRANDED
 from ambiscope.core.counting.scanner import Scanner
-from ambiscope.core.counting.tally import Tally
+from ambiscope.core.counting.tally import SpanTally
 from ambiscope.core.counting.tracks import LAST_PLACE
-from ambiscope.core.counting.work import Report, Work
+from ambiscope.core.counting.work import OnProgress, Work
 from ambiscope.core.inputs.alignments.file import AlignmentFile, Span
 from ambiscope.core.inputs.annotations.intervals import Genes
 
-Task = tuple[int, Sequence[Span]]  # a file of the library, and spans to scan as one
+Task = tuple[int, Sequence[Span]]  # a file of the modality, and spans to scan as one
 Result = TypeVar("Result")
 
 _LARGEST_SPAN = 512 << 20  # bytes, which bounds the molecules that one thread has open
@@ -43,9 +43,9 @@ def shrinking_spans(file: AlignmentFile, span: Span, threads: int) -> list[Span]
         shares.append(1 - left / size)
 
 
-def scan_library(work: Work, tasks: Sequence[Task], report: Report) -> list[Tally]:
+def scan_modality(work: Work, tasks: Sequence[Task], report: OnProgress) -> list[SpanTally]:
     """Scan on other threads, while this one reports the share that is done."""
-    files = work.library.files
+    files = work.alignments.files
     queue, stop = deque(tasks), Event()
     size = sum(files[index].size_of(span) for index, spans in tasks for span in spans)
     with ThreadPoolExecutor(work.threads) as pool:
@@ -74,9 +74,11 @@ def _results(futures: list[Future[Result]], tick: Callable[[], None]) -> list[Re
         tick()
 
 
-def _scan(work: Work, queue: deque[Task], setups: dict[int, FileSetup], stop: Event) -> list[Tally]:
+def _scan(
+    work: Work, queue: deque[Task], setups: dict[int, FileSetup], stop: Event
+) -> list[SpanTally]:
     """Take tasks until none is left. Those of one file share a scanner, and so its barcodes."""
-    tallies: list[Tally] = []
+    tallies: list[SpanTally] = []
     scanner = None
     while task := _next_task(queue):
         index, spans = task
@@ -97,7 +99,7 @@ def _next_task(queue: deque[Task]) -> Task | None:
 def _set_up(work: Work, indices: list[int]) -> dict[int, FileSetup]:
     places = np.append(site_keys(work.sites), LAST_PLACE)
     return {
-        index: work.library.setup(index, work.sites, places, _strand(work, index, places))
+        index: work.alignments.setup(index, work.sites, places, _strand(work, index, places))
         for index in indices
     }
 
@@ -107,12 +109,12 @@ def _strand(work: Work, index: int, places: I64) -> int:
 
     Only exons are asked, since the introns of nuclei have many reads on either strand.
     """
-    if not isinstance(work.library.annotation, Genes):
+    if not isinstance(work.alignments.annotation, Genes):
         return SENSE
-    spans = work.library.files[index].windows(64, 1 << 13)
+    spans = work.alignments.files[index].windows(64, 1 << 13)
 
     def in_exons(strand: int) -> int:
-        setup = work.library.setup(index, work.sites, places, strand)
+        setup = work.alignments.setup(index, work.sites, places, strand)
         scanner = Scanner(replace(work, hold_all=True), index, setup, Event())
         scanner.scan(spans)
         return sum(int(np.count_nonzero(r["marks"] & EXONIC)) for r in scanner.tally().held_rows)

@@ -13,7 +13,7 @@ SENSE, ANTISENSE, UNSTRANDED = range(3)
 # One of a file's contigs.
 CONTIG_PLACES = np.dtype(
     [
-        ("library", np.int64),  # its first place, in the numbering that all files share
+        ("shared", np.int64),  # its first place, in the numbering that all files share
         (
             "sites",
             np.int64,

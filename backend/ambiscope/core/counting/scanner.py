@@ -9,8 +9,8 @@ import numpy as np
 from ambiscope.base import limits
 from ambiscope.base.arrays import I64, Array
 from ambiscope.core.counting import names, reads
+from ambiscope.core.counting.alignments import FileSetup
 from ambiscope.core.counting.held import HeldRows
-from ambiscope.core.counting.library import FileSetup
 from ambiscope.core.counting.molecules import collapse_rows, copy_rows
 from ambiscope.core.counting.rows import (
     MAX_BARCODES,
@@ -21,7 +21,7 @@ from ambiscope.core.counting.rows import (
     VOTE,
 )
 from ambiscope.core.counting.tags import DIGITS_ROOM, N_SLOTS
-from ambiscope.core.counting.tally import Collector, Tally, new_batch
+from ambiscope.core.counting.tally import Collector, SpanTally, new_batch
 from ambiscope.core.counting.tracks import LAST_PLACE
 from ambiscope.core.counting.work import Work
 from ambiscope.core.inputs.alignments.file import Source, Span
@@ -40,7 +40,7 @@ class StoppedError(Exception):
 class Scanner:
     def __init__(self, work: Work, index: int, setup: FileSetup, stop: Event) -> None:
         self.index = index
-        self._work, self._file, self._stop = work, work.library.files[index], stop
+        self._work, self._file, self._stop = work, work.alignments.files[index], stop
         self._states = setup.state.copy()
         self._state = self._states[0]
         self._lookup = setup.lookup._replace(contigs=setup.lookup.contigs.copy())
@@ -69,13 +69,13 @@ class Scanner:
             self._flush(at_end=True)
             self._edges.append((spans[0][0], self._state["first"], self._state["last"]))
 
-    def tally(self) -> Tally:
+    def tally(self) -> SpanTally:
         barcodes, genes = names.text_of(self._barcodes), names.text_of(self._genes)
         letters = barcodes.view(np.uint8)
         if ((letters > ord("~")) | ((letters < ord(" ")) & (letters != 0))).any():
             raise self._file.bad_barcodes()
         contigs = self._lookup.contigs
-        return Tally(
+        return SpanTally(
             self.index,
             barcodes,
             genes,
@@ -83,7 +83,7 @@ class Scanner:
             self._held.rows,
             self._held.votes,
             self._fates,
-            contigs["library"][contigs["used"] > 0] >> 32,
+            contigs["shared"][contigs["used"] > 0] >> 32,
             np.array(self._edges, np.int64).reshape(-1, 3),
         )
 
@@ -144,7 +144,7 @@ class Scanner:
         votes = self._votes[: state["n_votes"]]
         rows = collapse_rows(self._rows[: state["n_rows"]], votes)
         first, last = (
-            int(self._lookup.contigs["library"][place >> 32] + (place & _POSITION))
+            int(self._lookup.contigs["shared"][place >> 32] + (place & _POSITION))
             for place in (state["first"], state["last"])
         )
         # Reads before the span reach no further into it than this.

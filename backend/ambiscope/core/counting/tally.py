@@ -36,7 +36,7 @@ class Finished:
 
 
 @dataclass
-class Tally:
+class SpanTally:
     """Some spans of one file. Barcodes and tagged genes are numbered as they were met."""
 
     file: int
@@ -47,7 +47,7 @@ class Tally:
     held_rows: list[Array]
     held_votes: list[Array]
     fates: I64  # reads, by what became of them
-    contigs: I64  # those with a used read, as the library numbers them
+    contigs: I64  # those with a used read, in the numbering that all files share
     edges: I64  # [span, (its start in the file, its first read's place, its last read's)]
 
 

@@ -1,13 +1,14 @@
-"""What every step of counting one library is given."""
+"""What every step of counting one modality is given."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ambiscope.base.counts import Sites
-from ambiscope.core.counting.library import Library
+from ambiscope.base.modalities import TRAITS
+from ambiscope.core.counting.alignments import ModalityAlignments
 
 # Called with the share of a step that is done.
-Report = Callable[[float], None]
+OnProgress = Callable[[float], None]
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Buffers:
 
 @dataclass(frozen=True)
 class Work:
-    library: Library
+    alignments: ModalityAlignments
     sites: Sites
     threads: int
     # Finish no molecule before the merge, since any of them may have reads in another file.
@@ -31,4 +32,4 @@ class Work:
 
     @property
     def n_layers(self) -> int:
-        return 3 if self.library.modality == "rna" else 1
+        return TRAITS[self.alignments.modality].layers

@@ -17,7 +17,7 @@ from ambiscope.core.simulation.bam_fields import (
     FSECONDARY,
     FUNMAP,
     MATCH,
-    Labels,
+    TagTexts,
     codes,
     contig_of,
     put,
@@ -58,7 +58,7 @@ def encode_atac(
     scratch: U8,
     contig_starts: I64,
     variants: Variants,
-    labels: Labels,
+    labels: TagTexts,
     read_length: int,
 ) -> None:
     """Write the reads' records into `out`, and where each ends into `ends`."""

@@ -28,8 +28,8 @@ _COLON = ord(":")
 _NAME, _BARCODE_ERROR, _BARCODE_QUALITY = range(3)  # a read's random streams
 
 
-class Labels(NamedTuple):
-    """The texts of a library, as rows of bytes that end in zero."""
+class TagTexts(NamedTuple):
+    """The texts of a modality's tags, as rows of bytes that end in zero."""
 
     barcodes: U8
     suffix: int  # the length of the "-1" that a barcode has in CB but not in CR
@@ -91,7 +91,7 @@ def put_qualities_tag(out: U8, at: int, tag: int, bits: int, length: int) -> int
 
 
 @inline
-def put_barcode(out: U8, at: int, labels: Labels, droplet: int, key: int, valid: bool) -> int:
+def put_barcode(out: U8, at: int, labels: TagTexts, droplet: int, key: int, valid: bool) -> int:
     """CR as sequenced, its qualities, and CB as corrected."""
     first = put(out, at, _CR, 3)
     length = put_text(out, first, labels.barcodes, droplet) - first - labels.suffix
@@ -104,7 +104,7 @@ def put_barcode(out: U8, at: int, labels: Labels, droplet: int, key: int, valid:
 
 
 @inline
-def put_read_group(out: U8, at: int, labels: Labels, key: int) -> int:
+def put_read_group(out: U8, at: int, labels: TagTexts, key: int) -> int:
     return put_text_tag(out, at, _RG, labels.read_groups, draw(key, _NAME) % LANES)
 
 

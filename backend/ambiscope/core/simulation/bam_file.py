@@ -1,8 +1,9 @@
-"""A library's sorted reads as an indexed BAM."""
+"""A modality's sorted reads as an indexed BAM."""
 
 import struct
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import assert_never
 
 import numpy as np
 import pysam
@@ -10,11 +11,11 @@ import pysam
 from ambiscope.base.arrays import I64, U8, Array
 from ambiscope.core.inputs.alignments.bam import MAGIC
 from ambiscope.core.simulation.bam_atac import encode_atac
-from ambiscope.core.simulation.bam_fields import FLOW_CELL, LANES, Labels
+from ambiscope.core.simulation.bam_fields import FLOW_CELL, LANES, TagTexts
 from ambiscope.core.simulation.bam_rna import encode_rna
 from ambiscope.core.simulation.bgzf_writer import BLOCK, pack, pack_block
 from ambiscope.core.simulation.genome import transcript_id
-from ambiscope.core.simulation.pool import Library, Pool
+from ambiscope.core.simulation.pool import ModalityPlan, Pool
 from ambiscope.core.simulation.sequence import LONGEST_READ
 
 _READ_GROUPS = [f"simulated:0:1:{FLOW_CELL}:{lane + 1}" for lane in range(LANES)]
@@ -37,10 +38,10 @@ def bam_header(pool: Pool) -> bytes:
     return pack(MAGIC + sized(text) + struct.pack("<i", len(contigs)) + listed)
 
 
-def read_packer(pool: Pool, library: Library) -> Callable[[Array], bytes]:
+def read_packer(pool: Pool, plan: ModalityPlan) -> Callable[[Array], bytes]:
     """A function from sorted reads to their BGZF blocks."""
     genome = pool.genome
-    labels = Labels(
+    labels = TagTexts(
         barcodes=_rows(pool.droplets.barcodes),
         suffix=len("-1") if pool.scenario.barcode_style == "10x" else 0,
         read_groups=_rows(_READ_GROUPS),
@@ -57,11 +58,13 @@ def read_packer(pool: Pool, library: Library) -> Callable[[Array], bytes]:
         for first in range(0, len(reads), _READS_AT_ONCE):
             some = reads[first : first + _READS_AT_ONCE]
             ends = np.empty(len(some), np.int64)
-            shared = (some, out, ends, scratch, genome.starts, library.variants, labels)
-            if library.modality == "rna":
+            shared = (some, out, ends, scratch, genome.starts, plan.variants, labels)
+            if plan.modality == "rna":
                 encode_rna(*shared, genome.exons, genome.reverse)
-            else:
+            elif plan.modality == "atac":
                 encode_atac(*shared, pool.scenario.atac_read_length)
+            else:
+                assert_never(plan.modality)
             blocks += _pack_records(out, ends)
         return b"".join(blocks)
 

@@ -14,7 +14,7 @@ from ambiscope.core.simulation.bam_fields import (
     FUNMAP,
     MATCH,
     SKIP,
-    Labels,
+    TagTexts,
     codes,
     contig_of,
     put,
@@ -62,7 +62,7 @@ def encode_rna(
     scratch: U8,
     contig_starts: I64,
     variants: Variants,
-    labels: Labels,
+    labels: TagTexts,
     exons: I64,
     reverse_genes: Bool,
 ) -> None:
@@ -131,7 +131,7 @@ def _umi(droplet: int, serial: int) -> int:
 
 
 @inline
-def _put_gene(out: U8, at: int, read: np.void, labels: Labels, exons: I64, reverse: Bool) -> int:
+def _put_gene(out: U8, at: int, read: np.void, labels: TagTexts, exons: I64, reverse: Bool) -> int:
     gene = read["feature"]
     if gene < 0:
         return put_small(out, at, _RE, _INTERGENIC)

@@ -18,11 +18,12 @@ from ambiscope.base.counts import (
     Molecules,
     Sites,
 )
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import CountSettings
 from ambiscope.core.jit import lean_kernel
 from ambiscope.core.simulation.bases import LETTERS, Variants, first_site, site_call
 from ambiscope.core.simulation.molecules import batches, draw_molecules
-from ambiscope.core.simulation.pool import Library, Pool, make_pool
+from ambiscope.core.simulation.pool import ModalityPlan, Pool, make_pool
 from ambiscope.core.simulation.scenario import Scenario
 from ambiscope.core.simulation.tally import (
     MITOCHONDRIAL,
@@ -45,44 +46,44 @@ def simulate_counts(
     With `own_counts` the truth also holds each droplet's feature counts without the soup.
     """
     pool = make_pool(scenario, seed)
-    libraries, tallies, own = {}, {}, {}
-    for library in pool.libraries:
-        work = partial(_count_batch, pool, library, own_counts)
+    modalities, tallies, own = {}, {}, {}
+    for plan in pool.plans:
+        work = partial(_count_batch, pool, plan, own_counts)
         calls, features, tally, own_parts = zip(
-            *map_threads(work, batches(pool, library), threads), strict=True
+            *map_threads(work, batches(pool, plan), threads), strict=True
         )
-        tallies[library.modality] = np.concatenate(tally)
-        libraries[library.modality] = ModalityCounts(
+        tallies[plan.modality] = np.concatenate(tally)
+        modalities[plan.modality] = ModalityCounts(
             _join_molecules(calls),
             join_features(features),
-            total=library.load.molecules.sum(axis=1, dtype=np.int32),
-            mitochondrial=tallies[library.modality][:, MITOCHONDRIAL].astype(np.int32),
+            total=plan.load.molecules.sum(axis=1, dtype=np.int32),
+            mitochondrial=tallies[plan.modality][:, MITOCHONDRIAL].astype(np.int32),
         )
         if own_counts:
-            own[library.modality] = join_features(own_parts)
+            own[plan.modality] = join_features(own_parts)
 
     covered = np.zeros(len(pool.donors.position), np.bool_)
-    for counted in libraries.values():
+    for counted in modalities.values():
         covered[counted.molecules.site] = True
     new_index = np.cumsum(covered, dtype=np.int32) - 1
-    for counted in libraries.values():
+    for counted in modalities.values():
         counted.molecules.site[:] = new_index[counted.molecules.site]
 
     copies = pool.donors.listed_copies[covered]
     genotypes = Genotypes(pool.donors.listed, (copies[..., None] == range(3)) * np.uint8(CERTAIN))
     truth = make_truth(pool, tallies)
     truth = replace(truth, genotypes=truth.genotypes[covered], own_counts=own)
-    return Counts(pool.droplets.barcodes, _sites(pool, covered), libraries), genotypes, truth
+    return Counts(pool.droplets.barcodes, _sites(pool, covered), modalities), genotypes, truth
 
 
 def _count_batch(
-    pool: Pool, library: Library, own_counts: bool, batch: range
+    pool: Pool, plan: ModalityPlan, own_counts: bool, batch: range
 ) -> tuple[Molecules, FeatureCounts, I64, FeatureCounts | None]:
-    molecules = draw_molecules(pool, library, batch)
-    features = partial(tally_features, molecules, batch, library.features)
+    molecules = draw_molecules(pool, plan, batch)
+    features = partial(tally_features, molecules, batch, plan.features)
     return (
-        _call_bases(molecules, batch, library.variants),
-        features(layers=3 if library.modality == "rna" else 1),
+        _call_bases(molecules, batch, plan.variants),
+        features(layers=TRAITS[plan.modality].layers),
         tally_droplets(molecules, batch, pool.genome.starts[-2]),
         features(layers=1, own_only=True) if own_counts else None,
     )

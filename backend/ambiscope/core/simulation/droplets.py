@@ -30,14 +30,14 @@ _AMBIENT_CONCENTRATION = 20
 
 @dataclass(frozen=True)
 class Load:
-    """One library's molecules, per droplet."""
+    """One modality's molecules, per droplet."""
 
     molecules: I64  # [droplet, origin]
     rho: F64  # the chance that each was drawn from the soup
 
 
 @dataclass(frozen=True)
-class Droplets:
+class SimulatedDroplets:
     """The droplets that hold a molecule, in the order of their barcodes."""
 
     barcodes: Bytes
@@ -60,7 +60,7 @@ def count_doublets(scenario: Scenario) -> int:
 
 def make_droplets(
     scenario: Scenario, rng: Generator, donors: Donors, real_depths: I64 | None
-) -> Droplets:
+) -> SimulatedDroplets:
     """`real_depths` are the molecules of a source matrix's cells, each of which is used once."""
     donor = _draw_donors(scenario, rng, donors.cell_share)
     if real_depths is None:
@@ -74,7 +74,7 @@ def make_droplets(
     balance = rng.beta(4, 4, len(donor)) if scenario.unequal_doublets else 0.5
     second_share = np.where(donor[:, SECOND] == NOBODY, 0, balance)
     loads = {}
-    for modality in scenario.libraries:
+    for modality in scenario.made:
         if real_depths is None:
             depth = _draw_depths(scenario, rng, size)
             rho = _draw_rho(scenario, rng, depth, donor, cell_type)
@@ -94,7 +94,7 @@ def make_droplets(
         filler = np.full((scenario.empties, *of_nuclei.shape[1:]), of_empties, of_nuclei.dtype)
         return np.take(np.concatenate([of_nuclei, filler]), order, axis=0)
 
-    return Droplets(
+    return SimulatedDroplets(
         barcodes=_barcodes(scenario, rng, len(order)),
         donor=of_all(donor.astype(np.int32), NOBODY),
         cell_type=of_all(cell_type.astype(np.int32), NOBODY),

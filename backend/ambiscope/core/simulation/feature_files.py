@@ -52,12 +52,12 @@ def write_matrix(
     start = sum((c.start for c in counts.values()), np.zeros(len(barcodes) + 1, np.int64))
     feature, count = np.empty((2, start[-1]), np.int32)
     filled, n_features = start[:-1].copy(), 0
-    for library in counts.values():
-        lengths = np.diff(library.start)
-        places = np.repeat(filled - library.start[:-1], lengths)
+    for part in counts.values():
+        lengths = np.diff(part.start)
+        places = np.repeat(filled - part.start[:-1], lengths)
         places += np.arange(len(places))
-        feature[places], count[places] = library.feature + n_features, library.counts[:, 0]
+        feature[places], count[places] = part.feature + n_features, part.counts[:, 0]
         filled += lengths
-        n_features += len(library.ids)
+        n_features += len(part.ids)
     matrix = Matrix(start, feature, count, n_features)
     write_h5(path, Labelled.of(matrix, barcodes, counts), threads, report)

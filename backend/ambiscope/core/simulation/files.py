@@ -11,6 +11,7 @@ import pandas as pd
 
 from ambiscope.base.arrays import I64, Array
 from ambiscope.base.counts import FeatureCounts, Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import Inputs
@@ -18,7 +19,7 @@ from ambiscope.core.inputs.bgzf import END_MARKER
 from ambiscope.core.simulation.bam_file import bam_header, index_bam, read_packer
 from ambiscope.core.simulation.feature_files import write_gtf, write_matrix, write_peaks
 from ambiscope.core.simulation.molecules import batches, draw_molecules
-from ambiscope.core.simulation.pool import Library, Pool, make_pool
+from ambiscope.core.simulation.pool import ModalityPlan, Pool, make_pool
 from ambiscope.core.simulation.reads import Spool, make_reads
 from ambiscope.core.simulation.scenario import Scenario
 from ambiscope.core.simulation.tally import join_features, tally_droplets, tally_features
@@ -49,13 +50,13 @@ def simulate(
 
         tallies: dict[Modality, I64] = {}
         features: dict[Modality, FeatureCounts] = {}
-        for library in pool.libraries:
-            m = library.modality
+        for plan in pool.plans:
+            m = plan.modality
             bam = folder / BAMS[m] if bams else None
-            tallies[m], features[m] = _make_library(pool, library, bam, threads, progress)
+            tallies[m], features[m] = _make_modality(pool, plan, bam, threads, progress)
             if m == "rna":
                 write_gtf(folder / GTF, pool.genome)
-            else:
+            elif m == "atac":
                 write_peaks(folder / PEAKS, pool.genome)
 
         report = partial(progress, "Writing the truth")
@@ -76,43 +77,43 @@ def read_truth(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "truth" / "droplets.tsv", sep="\t", low_memory=False)
 
 
-def _make_library(
-    pool: Pool, library: Library, bam: Path | None, threads: int, progress: Progress
+def _make_modality(
+    pool: Pool, plan: ModalityPlan, bam: Path | None, threads: int, progress: Progress
 ) -> tuple[I64, FeatureCounts]:
     def draw(batch: range) -> tuple[I64, FeatureCounts, Array]:
-        molecules = draw_molecules(pool, library, batch)
-        rng = np.random.default_rng([library.key, batch.start, 1])
+        molecules = draw_molecules(pool, plan, batch)
+        rng = np.random.default_rng([plan.key, batch.start, 1])
         return (
             tally_droplets(molecules, batch, pool.genome.starts[-2]),
-            tally_features(molecules, batch, library.features, layers=1),
-            make_reads(pool, library, molecules, rng) if bam else molecules[:0],
+            tally_features(molecules, batch, plan.features, layers=1),
+            make_reads(pool, plan, molecules, rng) if bam else molecules[:0],
         )
 
-    label = library.modality.upper()
+    label = TRAITS[plan.modality].label
     tallies, features = [], []
     # Beside the BAM, since the system's temporary folder may be small or in memory.
     with tempfile.TemporaryFile(dir=bam.parent if bam else None) as scratch:
-        spool = Spool(scratch, pool, library)
+        spool = Spool(scratch, pool, plan)
         report = partial(progress, f"Simulating {label} molecules")
-        for tally, counts, reads in map_in_rounds(draw, batches(pool, library), threads, report):
+        for tally, counts, reads in map_in_rounds(draw, batches(pool, plan), threads, report):
             tallies.append(tally)
             features.append(counts)
             spool.add(reads)
         if bam:
             report = partial(progress, f"Writing {label} reads")
-            _write_bam(bam, pool, library, spool, threads, report)
+            _write_bam(bam, pool, plan, spool, threads, report)
     return np.concatenate(tallies), join_features(features)
 
 
 def _write_bam(
     path: Path,
     pool: Pool,
-    library: Library,
+    plan: ModalityPlan,
     spool: Spool,
     threads: int,
     report: Callable[[float], None],
 ) -> None:
-    pack = read_packer(pool, library)
+    pack = read_packer(pool, plan)
     with path.open("wb") as file:
         file.write(bam_header(pool))
         sections = range(spool.sections)
@@ -129,7 +130,7 @@ def _write_truth(folder: Path, pool: Pool, truth: Truth, seed: int) -> None:
         "donors": donors,
         "cell_types": droplets.loc[droplets["kind"] != "empty", ["barcode", "cell_type"]],
         "conditions": donors[["donor", "condition"]],
-        "features": pd.concat(map(_feature_table, pool.libraries)),
+        "features": pd.concat(map(_feature_table, pool.plans)),
     }
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, float_format="%.6g")
@@ -139,12 +140,12 @@ def _write_truth(folder: Path, pool: Pool, truth: Truth, seed: int) -> None:
     (folder / "scenario.json").write_text(json.dumps(recipe, indent=2) + "\n", "utf-8")
 
 
-def _feature_table(library: Library) -> pd.DataFrame:
+def _feature_table(plan: ModalityPlan) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "feature": library.features.ids,
-            "modality": library.modality,
-            "soup_share": library.profiles.soup,
-            "log2_fold_change": library.profiles.log2_fold_change,
+            "feature": plan.features.ids,
+            "modality": plan.modality,
+            "soup_share": plan.profiles.soup,
+            "log2_fold_change": plan.profiles.log2_fold_change,
         }
     )

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from ambiscope.base.arrays import F64, I64, Array, Bool, starts_of
+from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.core.simulation.scenario import Scenario
 
 EXONS = 6
@@ -51,6 +53,9 @@ class Genome:
         """The contig of each position, and the position within it."""
         contig = np.searchsorted(self.starts, positions, side="right") - 1
         return contig, positions - self.starts[contig]
+
+    def features(self, modality: Modality) -> Features:
+        return {"genes": self.genes, "peaks": self.peaks}[TRAITS[modality].features]
 
     def on(self, contig: str, positions: Array) -> Bool:
         index = self.contigs.index(contig)

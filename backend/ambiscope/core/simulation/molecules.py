@@ -1,16 +1,18 @@
 """The one source of molecules, for counts and BAMs alike: a batch of droplets at a time."""
 
 from itertools import pairwise
+from typing import assert_never
 
 import numpy as np
 from numpy.random import Generator
 
 from ambiscope.base.arrays import F64, I64, Array
+from ambiscope.base.modalities import TRAITS
 from ambiscope.core.jit import lean_kernel
 from ambiscope.core.simulation.chance import draw, pick, uniform
 from ambiscope.core.simulation.droplets import FIRST, NOBODY, SOUP
 from ambiscope.core.simulation.placing import ELSEWHERE, ON_MITO, place_atac, place_rna
-from ambiscope.core.simulation.pool import Library, Pool
+from ambiscope.core.simulation.pool import ModalityPlan, Pool
 from ambiscope.core.simulation.quirks import skew_haplotypes
 
 MOLECULE = np.dtype(
@@ -41,54 +43,56 @@ _CYTOPLASM = 0.5  # the share of such a nucleus's own RNA that looks like soup
 _IN_PEAKS_NUCLEUS, _IN_PEAKS_EMPTY = (4, 6), (1, 9)
 
 
-def batches(pool: Pool, library: Library) -> list[range]:
+def batches(pool: Pool, plan: ModalityPlan) -> list[range]:
     """Runs of droplets that take about the same memory."""
-    molecules = library.load.molecules
+    molecules = plan.load.molecules
     reads = molecules.sum(axis=1) * round(pool.scenario.reads_per_molecule)
     # A nucleus may need a profile of its own.
-    cost = np.cumsum(reads + (molecules[:, FIRST] > 0) * len(library.features.ids) // 8)
+    cost = np.cumsum(reads + (molecules[:, FIRST] > 0) * len(plan.features.ids) // 8)
     edges = np.searchsorted(cost, np.arange(_BATCH, cost[-1], _BATCH)).tolist()
     return [range(*run) for run in pairwise(sorted({0, *edges, len(cost)}))]
 
 
-def draw_molecules(pool: Pool, library: Library, batch: range) -> Array:
+def draw_molecules(pool: Pool, plan: ModalityPlan, batch: range) -> Array:
     """The molecules of these droplets, in the droplets' order."""
-    rng = np.random.default_rng([library.key, batch.start])
+    rng = np.random.default_rng([plan.key, batch.start])
     rows = slice(batch.start, batch.stop)
-    counts = library.load.molecules[rows]
+    counts = plan.load.molecules[rows]
     molecules = np.zeros(counts.sum(), MOLECULE)
-    profiles, profile_of = _profiles(pool, library, rng, rows)
+    profiles, profile_of = _profiles(pool, plan, rng, rows)
     _draw(
         molecules,
-        library.key,
+        plan.key,
         batch.start,
         counts,
         pool.droplets.donor[rows],
         np.cumsum(pool.donors.soup_share)[None],
         np.cumsum(profiles, axis=1),
         profile_of,
-        *_destinations(pool, library, rng, rows),
+        *_destinations(pool, plan, rng, rows),
         pool.real_cells is not None,
     )
 
-    between = library.between
+    between = plan.between
     sums = np.cumsum(np.diff(between[:-1])[:, 0], dtype=np.float64)[None]
-    if library.modality == "rna":
+    if plan.modality == "rna":
         spliced = np.tile([_SPLICED_OWN, _SPLICED_OWN, _SPLICED_SOUP], (len(counts), 1))
         spliced[pool.droplets.cytoplasm[rows], :SOUP] += _CYTOPLASM * (_SPLICED_SOUP - _SPLICED_OWN)
         place_rna(molecules, spliced, pool.genome.exons, between, sums, batch.start)
-    else:
+    elif plan.modality == "atac":
         taken_by = np.full(1 << 18, NOBODY, np.int32)
         read_length = pool.scenario.atac_read_length
-        place_atac(molecules, read_length, library.features.spans, between, sums, taken_by)
-    if library.imbalance is not None:
-        skew_haplotypes(rng, molecules, pool.genome, library.imbalance)
+        place_atac(molecules, read_length, plan.features.spans, between, sums, taken_by)
+    else:
+        assert_never(plan.modality)
+    if plan.imbalance is not None:
+        skew_haplotypes(rng, molecules, pool.genome, plan.imbalance)
     return molecules
 
 
-def _profiles(pool: Pool, library: Library, rng: Generator, rows: slice) -> tuple[F64, I64]:
+def _profiles(pool: Pool, plan: ModalityPlan, rng: Generator, rows: slice) -> tuple[F64, I64]:
     """Weights [profile, feature], and the profile of each [droplet, origin]."""
-    scenario, droplets, profiles = pool.scenario, pool.droplets, library.profiles
+    scenario, droplets, profiles = pool.scenario, pool.droplets, plan.profiles
     present = droplets.donor[rows] != NOBODY
     cell_type = droplets.cell_type[rows][present]
     if pool.real_cells:
@@ -98,7 +102,7 @@ def _profiles(pool: Pool, library: Library, rng: Generator, rows: slice) -> tupl
         own, which = profiles.cell_types, np.where(diseased, scenario.cell_types, cell_type)
         if scenario.cell_variation or scenario.cytoplasm_share:
             own, which = own[which], np.arange(len(which))
-        if scenario.cytoplasm_share and library.modality == "rna":
+        if scenario.cytoplasm_share and plan.modality == "rna":
             kept = droplets.cytoplasm[rows][np.nonzero(present)[0]]
             own[kept] += _CYTOPLASM * (profiles.soup - own[kept])
         if scenario.cell_variation:
@@ -110,11 +114,11 @@ def _profiles(pool: Pool, library: Library, rng: Generator, rows: slice) -> tupl
     return np.vstack([profiles.soup, profiles.soup_in_nuclei, own]), profile_of
 
 
-def _destinations(pool: Pool, library: Library, rng: Generator, rows: slice) -> tuple[F64, F64]:
+def _destinations(pool: Pool, plan: ModalityPlan, rng: Generator, rows: slice) -> tuple[F64, F64]:
     """The chance of a feature for each [droplet, origin], and of bare chrM for each origin."""
     scenario = pool.scenario
     empty = pool.droplets.donor[rows, FIRST] == NOBODY
-    if library.modality == "rna":
+    if not TRAITS[plan.modality].mostly_outside:
         return np.full((len(empty), 3), 1 - scenario.intergenic_share), np.zeros(3)
 
     # In the paper a droplet has one in-peak share for all its fragments, own or ambient. So a
@@ -131,7 +135,7 @@ def _destinations(pool: Pool, library: Library, rng: Generator, rows: slice) -> 
 @lean_kernel
 def _draw(
     molecules: Array,
-    library_key: int,
+    plan_key: int,
     first: int,
     counts: I64,
     donors: Array,
@@ -145,7 +149,7 @@ def _draw(
     """With `verbatim`, a nucleus's profile holds counts, and it gets just those molecules."""
     i = 0
     for row in range(len(counts)):
-        droplet_key = draw(library_key, first + row)
+        droplet_key = draw(plan_key, first + row)
         serial = 0
         for origin in range(3):
             for k in range(counts[row, origin]):

@@ -9,21 +9,28 @@ from ambiscope.base.arrays import F64, I64
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.core.simulation.bases import ALWAYS, BIN_BITS, Variants
 from ambiscope.core.simulation.donors import Donors, make_donors
-from ambiscope.core.simulation.droplets import Droplets, Load, count_doublets, make_droplets
+from ambiscope.core.simulation.droplets import (
+    Load,
+    SimulatedDroplets,
+    count_doublets,
+    make_droplets,
+)
 from ambiscope.core.simulation.genome import Features, Genome, gene_labels, make_genome
-from ambiscope.core.simulation.profiles import Profiles, make_profiles, shifted
+from ambiscope.core.simulation.profiles import TrueProfiles, make_profiles, shifted
 from ambiscope.core.simulation.quirks import distort_alleles, draw_imbalance
 from ambiscope.core.simulation.real_cells import RealCells, read_real_cells
 from ambiscope.core.simulation.scenario import Scenario
 
 
 @dataclass(frozen=True)
-class Library:
+class ModalityPlan:
+    """All that the molecules of one modality are drawn from."""
+
     modality: Modality
     key: int  # seeds its molecules
     features: Features
     between: I64  # the stretches outside them, with chrM last
-    profiles: Profiles
+    profiles: TrueProfiles
     load: Load
     variants: Variants
     imbalance: F64 | None  # [gene, donor]
@@ -34,14 +41,16 @@ class Pool:
     scenario: Scenario
     genome: Genome
     donors: Donors
-    droplets: Droplets
-    libraries: tuple[Library, ...]
+    droplets: SimulatedDroplets
+    plans: tuple[ModalityPlan, ...]
     real_cells: RealCells | None
 
 
 def make_pool(scenario: Scenario, seed: int) -> Pool:
     # Each step has its own generator, so that an option changes no more than it must.
-    for_genome, for_donors, for_droplets, *for_libraries = np.random.default_rng(seed).spawn(5)
+    for_genome, for_donors, for_droplets, *for_plans = np.random.default_rng(seed).spawn(
+        3 + len(MODALITIES)
+    )
     real = None
     if scenario.source_matrix:
         real = read_real_cells(scenario.source_matrix, scenario.nuclei + count_doublets(scenario))
@@ -49,15 +58,15 @@ def make_pool(scenario: Scenario, seed: int) -> Pool:
     genome = make_genome(scenario, for_genome, *labels)
     donors = make_donors(scenario, for_donors, genome)
     droplets = make_droplets(scenario, for_droplets, donors, real.depths if real else None)
-    libraries = tuple(
-        _make_library(scenario, rng, modality, genome, donors, droplets.loads[modality], real)
-        for modality, rng in zip(MODALITIES, for_libraries, strict=True)
-        if modality in scenario.libraries
+    plans = tuple(
+        _make_plan(scenario, rng, modality, genome, donors, droplets.loads[modality], real)
+        for modality, rng in zip(MODALITIES, for_plans, strict=True)
+        if modality in scenario.made
     )
-    return Pool(scenario, genome, donors, droplets, libraries, real)
+    return Pool(scenario, genome, donors, droplets, plans, real)
 
 
-def _make_library(
+def _make_plan(
     scenario: Scenario,
     rng: Generator,
     modality: Modality,
@@ -65,14 +74,14 @@ def _make_library(
     donors: Donors,
     load: Load,
     real: RealCells | None,
-) -> Library:
+) -> ModalityPlan:
     key = int(rng.integers(2**62))
-    features = genome.genes if modality == "rna" else genome.peaks
+    features = genome.features(modality)
     mito = genome.on("chrM", features.spans[:, 0])
     if real:
         unchanged = np.zeros(len(mito))
         no_types = np.empty((0, len(mito)))
-        profiles = Profiles(no_types, real.soup, shifted(scenario, rng, real.soup), unchanged)
+        profiles = TrueProfiles(no_types, real.soup, shifted(scenario, rng, real.soup), unchanged)
     else:
         profiles = make_profiles(scenario, rng, modality, mito, donors)
 
@@ -95,4 +104,4 @@ def _make_library(
         error=round(scenario.base_error * 2**16),
     )
     between = genome.between(features)
-    return Library(modality, key, features, between, profiles, load, variants, imbalance)
+    return ModalityPlan(modality, key, features, between, profiles, load, variants, imbalance)

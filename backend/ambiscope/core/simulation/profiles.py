@@ -18,7 +18,7 @@ _DISEASE_FEATURES, _DISEASE_FLOOR = 1000, 1e-5
 
 
 @dataclass(frozen=True)
-class Profiles:
+class TrueProfiles:
     """Shares of the features. With a source matrix, there are no cell types."""
 
     cell_types: F64  # [type, feature]; with a disease, the diseased first type is added last
@@ -29,7 +29,7 @@ class Profiles:
 
 def make_profiles(
     scenario: Scenario, rng: Generator, modality: Modality, mito: Bool, donors: Donors
-) -> Profiles:
+) -> TrueProfiles:
     """`mito` marks the features that are on chrM."""
     types = _cell_types(scenario, rng, modality, mito)
     weights = type_shares(scenario) * (1 - scenario.soup_from_one_type)
@@ -47,7 +47,7 @@ def make_profiles(
     soup = weights @ types
     if scenario.soup_mito_share is not None:
         soup = _with_share(soup + mito * 1e-12, mito, scenario.soup_mito_share)
-    return Profiles(types, soup, shifted(scenario, rng, soup), change)
+    return TrueProfiles(types, soup, shifted(scenario, rng, soup), change)
 
 
 def shifted(scenario: Scenario, rng: Generator, soup: F64) -> F64:
@@ -57,7 +57,7 @@ def shifted(scenario: Scenario, rng: Generator, soup: F64) -> F64:
 def _cell_types(scenario: Scenario, rng: Generator, modality: Modality, mito: Bool) -> F64:
     between_features, between_types, marker_rise = _SPREAD[modality]
     shape = (scenario.cell_types, len(mito))
-    # The tail is cut, or one gene could hold much of a library by chance.
+    # The tail is cut, or one gene could hold many of the molecules by chance.
     logs = np.minimum(rng.normal(size=len(mito)), 3) * between_features
     marker = rng.random(shape) < _MARKER_SHARE
     logs = logs + rng.normal(0, between_types, shape) + marker * marker_rise

@@ -26,24 +26,26 @@ def distort_alleles(
     chance = donors.haplotypes.astype(np.float32)
     chance[alt_copies(donors.haplotypes) == 1] *= 1 - _REFERENCE_BIAS
 
-    def pull(sites: Array, towards: Array | float, strength: Array | float) -> None:
+    def shift_towards(sites: Array, towards: Array | float, strength: Array | float) -> None:
         chance[sites] += strength * (towards - chance[sites])
 
     mito = genome.on("chrM", donors.position)
-    pull(mito, 1 - chance[mito], rng.uniform(0, _HETEROPLASMY, (mito.sum(), chance.shape[1], 1)))
+    shift_towards(
+        mito, 1 - chance[mito], rng.uniform(0, _HETEROPLASMY, (mito.sum(), chance.shape[1], 1))
+    )
 
     if modality == "rna":
         # T>C is A>G on the other strand.
         editable = (donors.ref ^ donors.alt == 2) & np.isin(donors.ref, (0, 3))
         edited = editable & (rng.random(len(editable)) < _EDITED_SITES)
-        pull(edited, 1, rng.uniform(0.05, 0.5, (edited.sum(), 1, 1)))
+        shift_towards(edited, 1, rng.uniform(0.05, 0.5, (edited.sum(), 1, 1)))
 
     # Like HLA and immunoglobulin genes, these are well covered, and reads of a paralogue join them.
-    spans = (genome.genes if modality == "rna" else genome.peaks).spans
+    spans = genome.features(modality).spans
     well_covered = np.argsort(-abundance)[: len(spans) // 10]
     chosen = rng.choice(well_covered, max(1, int(len(spans) * _MISMAPPED_GENES)), replace=False)
     mismapped = np.searchsorted(np.sort(spans[chosen], axis=None), donors.position, "right") % 2 > 0
-    pull(mismapped, rng.integers(2, size=(mismapped.sum(), 1, 1)), _MISMAPPED_READS)
+    shift_towards(mismapped, rng.integers(2, size=(mismapped.sum(), 1, 1)), _MISMAPPED_READS)
     return np.rint(chance * ALWAYS).astype(np.uint8).reshape(len(chance), -1)
 
 

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from ambiscope.base.arrays import I64, Array, row_of_items, starts_of
 from ambiscope.core.simulation.molecules import MOLECULE
-from ambiscope.core.simulation.pool import Library, Pool
+from ambiscope.core.simulation.pool import ModalityPlan, Pool
 
 # Why a read is to be dropped. An ATAC read has no UMI to lose, and fails the vendor's QC instead.
 SOUND, MULTIMAPPED, SECONDARY, NO_BARCODE, NO_UMI, UNMAPPED = range(6)
@@ -17,9 +17,9 @@ _JUNK_SERIALS = 1 << 23
 _SECTION = 100_000
 
 
-def make_reads(pool: Pool, library: Library, molecules: Array, rng: Generator) -> Array:
+def make_reads(pool: Pool, plan: ModalityPlan, molecules: Array, rng: Generator) -> Array:
     """A row for each read of the molecules, and for junk, sorted by position."""
-    scenario, mates = pool.scenario, _mates(library)
+    scenario, mates = pool.scenario, _mates(plan)
     junk = molecules[rng.random(len(molecules)) < scenario.junk_share]
     junk["fault"] = rng.integers(MULTIMAPPED, UNMAPPED + 1, len(junk))
     # With a name, a UMI and ends of its own, junk that is not dropped shows in the counts.
@@ -43,8 +43,8 @@ def make_reads(pool: Pool, library: Library, molecules: Array, rng: Generator) -
     return reads
 
 
-def _mates(library: Library) -> int:
-    return 2 if library.modality == "atac" else 1
+def _mates(plan: ModalityPlan) -> int:
+    return 2 if plan.modality == "atac" else 1
 
 
 def _positions(reads: Array) -> I64:
@@ -61,9 +61,9 @@ def _order(positions: I64) -> I64:
 class Spool:
     """Takes sorted batches of reads, and gives all back a section of the genome at a time."""
 
-    def __init__(self, file: IO[bytes], pool: Pool, library: Library) -> None:
+    def __init__(self, file: IO[bytes], pool: Pool, plan: ModalityPlan) -> None:
         self._file = file
-        reads = library.load.molecules.sum() * pool.scenario.reads_per_molecule * _mates(library)
+        reads = plan.load.molecules.sum() * pool.scenario.reads_per_molecule * _mates(plan)
         self.sections = int(reads // _SECTION) + 1
         self._edges: I64 | None = None
         self._offsets: list[I64] = []  # per batch and section, in bytes

@@ -17,16 +17,18 @@ class Scenario(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
     # Droplets
-    modalities: Literal["both", "rna", "atac"] = Field("both", description="The libraries to make.")
+    modalities: Literal["both", "rna", "atac"] = Field(
+        "both", description="The modalities to make."
+    )
     nuclei: int = Field(1500, ge=1, le=500_000, description="Droplets that hold a nucleus or two.")
-    depth: int = Field(5000, ge=1, le=MAX_DEPTH, description="Their mean molecules per library.")
+    depth: int = Field(5000, ge=1, le=MAX_DEPTH, description="Their mean molecules per modality.")
     min_depth: int = Field(200, ge=1, le=MAX_DEPTH, description="Their fewest molecules.")
     linked_depths: bool = Field(False, description="A nucleus deep in RNA is deep in ATAC too.")
     doublet_share: float = Field(0.1, ge=0, le=1, description="The share of them that hold two.")
     unequal_doublets: bool = Field(False, description="A doublet's nuclei differ in size.")
     same_donor_doublets: bool = Field(False, description="A doublet may be of one donor.")
     empties: int = Field(100_000, ge=0, le=10_000_000, description="Droplets with no nucleus.")
-    empty_depth: float = Field(2, gt=0, le=10_000, description="Their mean molecules per library.")
+    empty_depth: float = Field(2, gt=0, le=10_000, description="Their mean molecules per modality.")
     empty_size: float = Field(
         0.1, ge=0.01, description="The negative binomial size of that depth: larger is more even."
     )
@@ -139,5 +141,5 @@ class Scenario(BaseModel):
         return Scenario(**self.model_dump() | changes)
 
     @property
-    def libraries(self) -> tuple[Literal["rna", "atac"], ...]:
+    def made(self) -> tuple[Literal["rna", "atac"], ...]:
         return ("rna", "atac") if self.modalities == "both" else (self.modalities,)

@@ -10,7 +10,7 @@ from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.core.simulation.donors import alt_copies
 from ambiscope.core.simulation.droplets import FIRST, NOBODY, SECOND, SOUP
 from ambiscope.core.simulation.pool import Pool
-from ambiscope.core.simulation.profiles import Profiles
+from ambiscope.core.simulation.profiles import TrueProfiles
 from ambiscope.core.simulation.tally import AMBIENT_INSIDE, INSIDE
 
 
@@ -21,7 +21,7 @@ class Truth:
     droplets: dict[str, Array]  # a row for each barcode of the counts, in their order
     donors: dict[str, Array]  # a row for each pooled donor
     genotypes: I8  # [site, pooled donor]: copies of ALT
-    profiles: dict[Modality, Profiles]
+    profiles: dict[Modality, TrueProfiles]
     own_counts: dict[Modality, FeatureCounts] = field(default_factory=dict)
 
 
@@ -30,7 +30,7 @@ def make_truth(pool: Pool, tallies: Mapping[Modality, I64]) -> Truth:
         _droplet_table(pool, tallies),
         _donor_table(pool),
         alt_copies(pool.donors.haplotypes),
-        {library.modality: library.profiles for library in pool.libraries},
+        {plan.modality: plan.profiles for plan in pool.plans},
     )
 
 

@@ -8,6 +8,7 @@ from scipy import sparse
 
 from ambiscope.base.arrays import I64, Bool
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import rho_limit
@@ -49,7 +50,7 @@ def cells_of(droplets: Droplets, contrast: Contrast) -> tuple[I64, Bool]:
         if side.sum() < _FEWEST_CELLS:
             raise _refusal(
                 f"The group {', '.join(names)} has {side.sum()} singlets that pass the cutoffs "
-                f"and have an estimate for {contrast.modality.upper()}.",
+                f"and have an estimate for {TRAITS[contrast.modality].label}.",
                 "Choose a larger group, or loosen the cutoffs.",
             )
         if contrast.by == "condition" and np.count_nonzero(droplets.donor.count(side)) < 2:

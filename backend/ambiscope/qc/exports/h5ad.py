@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -64,9 +65,10 @@ def _corrected(matrix: Any, rows: I64, features: _Features) -> sparse.csr_matrix
     entries = slice(start[0], start[-1])
     feature = matrix["indices"].astype(np.int32)[entries]
     width = sum(len(each.ids) for each in features.values())
-    # Genes with no molecule in a tested droplet are not corrected, and so not in the file.
-    if "rna" in features and matrix["features/feature_type"][0].decode() != FEATURE_TYPES["rna"]:
-        feature += len(features["rna"].ids)
+    # A modality with no molecule in a tested droplet is not corrected, and so not in the file.
+    first_type = matrix["features/feature_type"][0].decode()
+    for m in takewhile(lambda m: FEATURE_TYPES[m] != first_type, features):
+        feature += len(features[m].ids)
     start = np.append(start, start[-1]) - start[0]
     span = sparse.csr_matrix((matrix["data"][entries], feature, start), (end - first + 1, width))
     span.check_format()

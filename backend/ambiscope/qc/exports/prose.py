@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ambiscope.base.columns import CALL_POSTERIOR
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.cutoffs import LIMITS
 from ambiscope.qc.headline import median_of_singlets
 from ambiscope.qc.selection import Selection
@@ -16,17 +17,17 @@ def methods(selection: Selection) -> str:
     droplets, cutoffs = selection.droplets, selection.cutoffs
     summary = droplets.run.summary
     tool = f"Ambiscope {summary.versions.get('ambiscope', '')}".strip()
-    libraries = _listed([m.upper() for m in droplets.modalities])
+    modalities = _listed([TRAITS[m].label for m in droplets.modalities])
     statuses = list(droplets.donor_status.values())
     if statuses:
         sentences = [
             f"Droplets were assigned to {len(statuses) - statuses.count('absent')} donors, and "
-            f"their ambient fractions in {libraries} estimated, with {tool}, which extends the "
+            f"their ambient fractions in {modalities} estimated, with {tool}, which extends the "
             "mixture model of ambimux (Alvarez et al. 2025, doi:10.1101/2025.08.21.671671)."
         ]
     else:
         sentences = [
-            f"Cells were called, and their ambient fractions in {libraries} estimated from "
+            f"Cells were called, and their ambient fractions in {modalities} estimated from "
             f"feature counts alone, with {tool}."
         ]
     if learned := statuses.count("learned"):
@@ -39,7 +40,7 @@ def methods(selection: Selection) -> str:
     if not droplets.tested_doublets:
         sentences.append("Droplets were not tested for doublets.")
     medians = [
-        f"{median:.3f} in {m.upper()}"
+        f"{median:.3f} in {TRAITS[m].label}"
         for m in droplets.modalities
         if (median := median_of_singlets(droplets, f"rho_{m}")) is not None
     ]

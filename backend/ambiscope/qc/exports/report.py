@@ -7,6 +7,7 @@ from importlib.resources import files
 import plotly.io
 import plotly.offline
 
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import Finding
 from ambiscope.qc.exports.prose import methods
 from ambiscope.qc.figures.board import Board
@@ -81,7 +82,7 @@ def _body(board: Board, selection: Selection, name: str) -> Iterator[str]:
             yield _tag("h2", title)
             if section == "choosing":
                 for each in suggestions(selection.droplets, bound):
-                    suggested = f"Suggested for {each.modality.upper()}: ρ ≤ {each.value}."
+                    suggested = f"Suggested for {TRAITS[each.modality].label}: ρ ≤ {each.value}."
                     yield f"<p>{_tag('strong', suggested)} {escape(each.reason)}</p>"
                 yield _tag("p", ADVICE) + "<br>"
             figures = "".join(_figure(panel.figure(selection)) for panel in panels)

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets, Groups
 from ambiscope.qc.figures.axes import Axis, count_axis, rho_axis, share_axis
 from ambiscope.qc.figures.marks import Cloud, Histogram, kept_and_dropped
-from ambiscope.qc.figures.panel import Frame, Json, Panel, Patch
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.ridges import Ridges
 from ambiscope.qc.figures.statistics import Medians, Spearman, spearman_without_noise
 from ambiscope.qc.figures.style import (
     BOTH,
     INK,
-    MODALITY_COLOURS,
     donor_colours,
     height_for,
     named_axis,
@@ -27,7 +27,7 @@ _TREND_BINS, _FEWEST_IN_TREND, _MOST_RIDGES = 14, 8, 80
 _MOST_AT_ZERO = 0.2
 
 
-def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
+def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
     rho = {m: rho_axis(droplets, m, bound) for m in droplets.modalities}
     for m, axis in rho.items():
         yield _histogram(droplets, m, axis)
@@ -40,15 +40,15 @@ def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
         yield from _ridges(droplets, m, axis, droplets.donor, "donor", colours)
     for m, axis in rho.items():
         types = droplets.cell_type_or_none
-        colours = [MODALITY_COLOURS[m]] * len(types.names)
+        colours = [TRAITS[m].colour] * len(types.names)
         yield from _ridges(droplets, m, axis, types, droplets.cell_type_noun, colours)
     for m, axis in rho.items():
         if droplets.has(f"mito_{m}"):
-            title = f"{m.upper()} mitochondrial share"
+            title = f"{TRAITS[m].label} mitochondrial share"
             mito = share_axis(droplets, f"mito_{m}", title, f"max_mito_{m}")
             help_ = "A weak link means that a mitochondrial cutoff will not remove the soup."
             yield _against(droplets, m, axis, mito, "mitochondrial share", help_)
-    if len(rho) == 2:
+    if {"rna", "atac"} <= rho.keys():
         yield _rna_against_atac(droplets, rho["rna"], rho["atac"])
     if droplets.has("rho_atac_intra", "rho_atac_inter"):
         yield agreement_of_estimates(
@@ -61,8 +61,8 @@ def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
         )
 
 
-def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> Panel:
-    bars = Histogram(axis, MODALITY_COLOURS[m])
+def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> FigurePanel:
+    bars = Histogram(axis, TRAITS[m].colour)
     median = Medians(axis.values, np.zeros(len(droplets), np.int64), 1)
     from_prior = droplets.values(f"rho_{m}_from_prior") == 1
 
@@ -77,14 +77,14 @@ def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> Panel:
 
     frame = Frame(
         id=f"rho_{m}",
-        title=f"{m.upper()} ambient fraction",
+        title=f"{TRAITS[m].label} ambient fraction",
         help="The share of each singlet's molecules that came from the soup. Dropped droplets "
         "are grey; the last bar includes all beyond it.",
         data=bars.traces,
         layout=bars.layout,
         handles=axis.handles("x"),
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
 def _prior_free(droplets: Droplets, m: Modality) -> str:
@@ -114,8 +114,10 @@ def _likely_correlation(droplets: Droplets, m: Modality, depth: Axis) -> str:
     return "" if found is None else f" Without the noise, about {found:+.2f}.".replace("-", "−")
 
 
-def _against(droplets: Droplets, m: Modality, rho: Axis, x: Axis, noun: str, help_: str) -> Panel:
-    cloud = Cloud(x, rho, kept_and_dropped(MODALITY_COLOURS[m]))
+def _against(
+    droplets: Droplets, m: Modality, rho: Axis, x: Axis, noun: str, help_: str
+) -> FigurePanel:
+    cloud = Cloud(x, rho, kept_and_dropped(TRAITS[m].colour))
     column = _prior_free(droplets, m)
     medians = Medians(droplets.values(column), x.bins(_TREND_BINS), _TREND_BINS)
     correlation = _Correlation(droplets, Spearman(x.values, droplets.values(column)))
@@ -148,18 +150,18 @@ def _against(droplets: Droplets, m: Modality, rho: Axis, x: Axis, noun: str, hel
         source += f" That is 0 in {at_zero:.0%} of singlets, so read them with care."
     frame = Frame(
         id=f"rho_{m}_by_{noun.split()[0]}",
-        title=f"{m.upper()} ambient against {noun}",
+        title=f"{TRAITS[m].label} ambient against {noun}",
         help=f"{help_} {source}",
         data=[*cloud.traces, trend],
         layout=cloud.layout,
         handles=cloud.handles,
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
 def _ridges(
     droplets: Droplets, m: Modality, axis: Axis, groups: Groups, noun: str, colours: Sequence[str]
-) -> Iterator[Panel]:
+) -> Iterator[FigurePanel]:
     sizes = groups.count(droplets.singlet)
     shown = [i for i in sorted(np.argsort(-sizes, kind="stable")[:_MOST_RIDGES]) if sizes[i]]
     if not shown:
@@ -169,7 +171,7 @@ def _ridges(
     rest = f" The {len(shown)} largest are shown." if np.count_nonzero(sizes) > len(shown) else ""
     frame = Frame(
         id=f"rho_{m}_by_{'donor' if noun == 'donor' else 'cell_type'}",
-        title=f"{m.upper()} ambient by {noun}",
+        title=f"{TRAITS[m].label} ambient by {noun}",
         help=f"A {noun} that sits to the right loses more cells to any cutoff. "
         f"The tick is the median of those kept.{rest}",
         data=ridges.traces,
@@ -177,10 +179,10 @@ def _ridges(
         | height_for(len(shown)),
         handles=axis.handles("x"),
     )
-    yield Panel(frame, lambda selection: Patch(traces=ridges.follow(selection)))
+    yield FigurePanel(frame, lambda selection: Patch(traces=ridges.follow(selection)))
 
 
-def _rna_against_atac(droplets: Droplets, rna: Axis, atac: Axis) -> Panel:
+def _rna_against_atac(droplets: Droplets, rna: Axis, atac: Axis) -> FigurePanel:
     cloud = Cloud(rna, atac, kept_and_dropped(BOTH))
     x, y = (droplets.values(_prior_free(droplets, m)) for m in droplets.modalities)
     correlation = _Correlation(droplets, Spearman(x, y))
@@ -193,17 +195,19 @@ def _rna_against_atac(droplets: Droplets, rna: Axis, atac: Axis) -> Panel:
         layout=cloud.layout,
         handles=cloud.handles,
     )
-    return Panel(frame, lambda s: Patch(traces=cloud.follow(s.state), note=correlation.note(s)))
+    return FigurePanel(
+        frame, lambda s: Patch(traces=cloud.follow(s.state), note=correlation.note(s))
+    )
 
 
 def agreement_of_estimates(
     droplets: Droplets, x: tuple[str, str], y: tuple[str, str], m: Modality, title: str, help_: str
-) -> Panel:
+) -> FigurePanel:
     """Two estimates, each a column and its label, on one scale with the line where they agree."""
-    axes = [share_axis(droplets, c, f"{m.upper()} ρ {label}") for c, label in (x, y)]
+    axes = [share_axis(droplets, c, f"{TRAITS[m].label} ρ {label}") for c, label in (x, y)]
     high = max(axis.high for axis in axes)
     across, up = (replace(axis, high=high) for axis in axes)
-    cloud = Cloud(across, up, kept_and_dropped(MODALITY_COLOURS[m]))
+    cloud = Cloud(across, up, kept_and_dropped(TRAITS[m].colour))
     both = across.known & up.known
 
     def follow(selection: Selection) -> Patch:
@@ -221,7 +225,7 @@ def agreement_of_estimates(
         data=[*cloud.traces, diagonal(high)],
         layout=cloud.layout,
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
 def diagonal(high: float) -> Json:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets
+from ambiscope.qc.features import Soup
 from ambiscope.qc.figures import ambient, calls, choosing, soup, tools
-from ambiscope.qc.figures.panel import SECTIONS, Panel, Section
-from ambiscope.qc.soup import Soup
+from ambiscope.qc.figures.panel import SECTIONS, FigurePanel, Section
 
 
 class Board:
@@ -16,9 +16,9 @@ class Board:
         self.droplets = droplets
         self._making = threading.Lock()
         self.soup = Soup(droplets)
-        self._made: dict[tuple[Section, Bound], list[Panel]] = {}
+        self._made: dict[tuple[Section, Bound], list[FigurePanel]] = {}
 
-    def _make(self, section: Section, bound: Bound) -> Iterator[Panel]:
+    def _make(self, section: Section, bound: Bound) -> Iterator[FigurePanel]:
         match section:
             case "ambient":
                 return ambient.panels(self.droplets, bound)
@@ -31,17 +31,17 @@ class Board:
             case "tools":
                 return tools.panels(self.droplets, bound)
 
-    def section(self, section: Section, bound: Bound) -> list[Panel]:
+    def section(self, section: Section, bound: Bound) -> list[FigurePanel]:
         with self._making:  # a page asks for frames and patches at once
             if (section, bound) not in self._made:
                 self._made[section, bound] = list(self._make(section, bound))
         return self._made[section, bound]
 
-    def panels(self, bound: Bound) -> Iterator[Panel]:
+    def panels(self, bound: Bound) -> Iterator[FigurePanel]:
         for section in SECTIONS:
             yield from self.section(section, bound)
 
-    def panel(self, name: str, bound: Bound) -> Panel:
+    def panel(self, name: str, bound: Bound) -> FigurePanel:
         for panel in self.panels(bound):
             if panel.frame.id == name:
                 return panel

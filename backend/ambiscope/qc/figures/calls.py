@@ -6,17 +6,18 @@ import numpy as np
 
 from ambiscope.base.columns import CALLS
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import BarcodeRanks
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures import donors
 from ambiscope.qc.figures.axes import Axis, count_axis, log_axis
 from ambiscope.qc.figures.marks import Bins, Cloud, Histogram, Layer
-from ambiscope.qc.figures.panel import Frame, Handle, Panel, Patch
-from ambiscope.qc.figures.style import CALL_COLOURS, GREY, MODALITY_COLOURS
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Handle, Patch
+from ambiscope.qc.figures.style import CALL_COLOURS, GREY
 from ambiscope.qc.selection import DROPPED, KEPT, Selection
 
 
-def panels(droplets: Droplets) -> Iterator[Panel]:
+def panels(droplets: Droplets) -> Iterator[FigurePanel]:
     for m in droplets.modalities:
         ranks = droplets.run.summary.fitted.modalities[m].barcode_ranks
         if ranks and ranks.rank and droplets.has(f"n_{m}"):
@@ -30,12 +31,12 @@ def panels(droplets: Droplets) -> Iterator[Panel]:
     for m in droplets.modalities:
         if droplets.has(f"n_{m}", f"n_{m}_informative"):
             help_ = "Only molecules that tell donors apart inform a call; with few, it is unsure."
-            title = f"Informative {m.upper()} molecules"
+            title = f"Informative {TRAITS[m].label} molecules"
             yield _by_call(droplets, f"n_{m}", f"n_{m}_informative", title, help_)
     yield from donors.panels(droplets)
 
 
-def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> Panel:
+def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> FigurePanel:
     # By a plain majority, the singlets would take nearly every bin of a dense run.
     weights = np.maximum(droplets.call.count(np.arange(len(droplets))), 1) ** -0.7
     calls = [at for at, call in enumerate(CALLS) if call != "doublet" or droplets.tested_doublets]
@@ -56,10 +57,10 @@ def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> Pane
         layout=cloud.layout | {"showlegend": True},
         handles=cloud.handles,
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
-def _posterior(droplets: Droplets) -> Panel:
+def _posterior(droplets: Droplets) -> FigurePanel:
     values = droplets.values("p_singlet")
     axis = Axis("Posterior probability of a singlet", values, 0, 1, cutoff="min_p_singlet")
     bars = Histogram(axis, CALL_COLOURS["singlet"])
@@ -78,10 +79,10 @@ def _posterior(droplets: Droplets) -> Panel:
         layout=layout,
         handles=axis.handles("x"),
     )
-    return Panel(frame, lambda selection: Patch(traces=bars.follow(selection)[:1]))
+    return FigurePanel(frame, lambda selection: Patch(traces=bars.follow(selection)[:1]))
 
 
-def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> Panel:
+def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> FigurePanel:
     molecules, first = np.unique(curve.molecules, return_index=True)
     rank = np.array(curve.rank)[first]
     depth = droplets.values(f"n_{m}")
@@ -92,13 +93,13 @@ def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> Panel:
         counts = bins.count(selection.state)
         some = counts[KEPT] > 0
         share = np.round(counts[KEPT][some] / counts.sum(axis=0)[some], 2)
-        marker = {"color": MODALITY_COLOURS[m], "size": 7, "opacity": share.clip(0.1).tolist()}
+        marker = {"color": TRAITS[m].colour, "size": 7, "opacity": share.clip(0.1).tolist()}
         kept = {"x": rank[some], "y": molecules[some], "customdata": share, "marker": marker}
         return Patch(traces=[{}, kept])
 
     frame = Frame(
         id=f"ranks_{m}",
-        title=f"{m.upper()} barcode ranks",
+        title=f"{TRAITS[m].label} barcode ranks",
         help="Every barcode by depth, coloured as far as those of that depth are kept. "
         "Cells should end at the cliff; the plateau below it is the soup.",
         data=[
@@ -118,9 +119,9 @@ def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> Panel:
         ],
         layout={
             "xaxis": {"title": {"text": "Rank"}} | log_axis(0.9, max(curve.rank) * 1.3),
-            "yaxis": {"title": {"text": f"{m.upper()} molecules"}}
+            "yaxis": {"title": {"text": f"{TRAITS[m].label} molecules"}}
             | log_axis(0.9, max(*curve.molecules, 1) * 1.5),
         },
         handles=[Handle(cutoff=f"min_n_{m}", axis="y")],
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)

@@ -6,17 +6,18 @@ import numpy as np
 
 from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.cutoffs import Bound, rho_limit
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.figures.panel import Frame, Json, Panel, Patch
-from ambiscope.qc.figures.style import CUTOFF, INK, MODALITY_COLOURS
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
+from ambiscope.qc.figures.style import CUTOFF, INK
 from ambiscope.qc.selection import Selection
 from ambiscope.qc.suggestion import suggest
 
 STEPS = np.arange(201) / 200
 
 
-def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
+def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
     for m in droplets.modalities:
         if len(droplets.of_singlets(rho_limit(m).column(bound))):
             yield _panel(droplets, m, bound)
@@ -42,7 +43,7 @@ class TradeOff:
         return cells, np.round(ambient / np.maximum(molecules, 1), 5)
 
 
-def _panel(droplets: Droplets, m: Modality, bound: Bound) -> Panel:
+def _panel(droplets: Droplets, m: Modality, bound: Bound) -> FigurePanel:
     curve, limit = TradeOff(droplets, m, bound), rho_limit(m)
     suggestion = suggest(droplets, m, bound)
 
@@ -69,7 +70,7 @@ def _panel(droplets: Droplets, m: Modality, bound: Bound) -> Panel:
 
     frame = Frame(
         id=f"trade_off_{m}",
-        title=f"Cells kept against {m.upper()} contamination left",
+        title=f"Cells kept against {TRAITS[m].label} contamination left",
         help="Each point is a cutoff, with the others as they are. Where the curve is flat, "
         "contamination falls at little cost; where it is steep, cells go for little gain.",
         data=[
@@ -77,7 +78,7 @@ def _panel(droplets: Droplets, m: Modality, bound: Bound) -> Panel:
                 "type": "scatter",
                 "mode": "lines",
                 "showlegend": False,
-                "line": {"color": MODALITY_COLOURS[m], "width": 2.5},
+                "line": {"color": TRAITS[m].colour, "width": 2.5},
                 "hovertemplate": "ρ ≤ %{customdata}: %{y:,} cells, %{x:.1%}<extra></extra>",
             },
             mark(
@@ -89,11 +90,11 @@ def _panel(droplets: Droplets, m: Modality, bound: Bound) -> Panel:
         layout={
             "showlegend": True,
             "xaxis": {
-                "title": {"text": f"Ambient share of the kept {m.upper()} molecules"},
+                "title": {"text": f"Ambient share of the kept {TRAITS[m].label} molecules"},
                 "tickformat": ".1~%",
                 "rangemode": "tozero",
             },
             "yaxis": {"title": {"text": "Cells kept"}, "rangemode": "tozero"},
         },
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)

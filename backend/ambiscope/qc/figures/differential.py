@@ -1,9 +1,10 @@
 """Differential features against the cutoff."""
 
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.donors import some
 from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, Curve, Point
 from ambiscope.qc.figures.panel import Frame, Handle
-from ambiscope.qc.figures.style import FEATURE_NOUNS, MODALITY_COLOURS, plain
+from ambiscope.qc.figures.style import plain
 
 _CONFOUNDING = 0.05
 _TESTS = {
@@ -23,7 +24,7 @@ def _cells(point: Point) -> str:
 
 
 def _note(curve: Curve) -> str:
-    points, noun = curve.points, FEATURE_NOUNS[curve.contrast.modality]
+    points, noun = curve.points, TRAITS[curve.contrast.modality].features
     best = max(reversed(points), key=lambda point: point.differential)
     note = f"The most, {best.differential:,}, are at ρ ≤ {best.cutoff}"
     if not best.differential:
@@ -48,7 +49,7 @@ def _note(curve: Curve) -> str:
 
 def curve_frame(curve: Curve) -> Frame:
     contrast, points = curve.contrast, curve.points
-    m, noun = contrast.modality, FEATURE_NOUNS[contrast.modality]
+    m, noun = contrast.modality, TRAITS[contrast.modality].features
     most = max(point.differential for point in points)
     within = f" in {contrast.within}" if contrast.within else ""
     bound = " (upper bound)" if contrast.cutoffs.bound == "upper" else ""
@@ -65,14 +66,14 @@ def curve_frame(curve: Curve) -> Frame:
                 "x": [point.cutoff for point in points],
                 "y": [point.differential for point in points],
                 "text": [_cells(point) for point in points],
-                "line": {"color": MODALITY_COLOURS[m], "width": 2.5},
+                "line": {"color": TRAITS[m].colour, "width": 2.5},
                 "cliponaxis": False,
                 "hovertemplate": f"ρ ≤ %{{x}}: %{{y:,}} {noun}, %{{text}}<extra></extra>",
             }
         ],
         layout={
             "xaxis": {
-                "title": {"text": f"Cutoff on the {m.upper()} ambient fraction{bound}"},
+                "title": {"text": f"Cutoff on the {TRAITS[m].label} ambient fraction{bound}"},
                 "range": [0, min(max(points[-1].cutoff, 0.01) * 1.1, 1)],
             },
             "yaxis": {

@@ -9,7 +9,7 @@ from ambiscope.base.arrays import F64, I64
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.ambient import diagonal
 from ambiscope.qc.figures.marks import Bins, Crosstab, crossed
-from ambiscope.qc.figures.panel import Frame, Json, Panel, Patch
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.style import (
     BOTH,
     CALL_COLOURS,
@@ -25,7 +25,7 @@ from ambiscope.qc.rosters import rosters
 from ambiscope.qc.selection import DROPPED, KEPT, Selection
 
 
-def panels(droplets: Droplets) -> Iterator[Panel]:
+def panels(droplets: Droplets) -> Iterator[FigurePanel]:
     present = droplets.present_donors
     if not present:
         return
@@ -36,7 +36,7 @@ def panels(droplets: Droplets) -> Iterator[Panel]:
         yield _disagreement(droplets, present)
 
 
-def _shares(droplets: Droplets, present: list[int]) -> Panel:
+def _shares(droplets: Droplets, present: list[int]) -> FigurePanel:
     table = droplets.run.donors.iloc[present]
     names = [
         f"{name} (learned)" if droplets.donor_status[name] == "learned" else name
@@ -76,7 +76,7 @@ def _shares(droplets: Droplets, present: list[int]) -> Panel:
         }
         | height_for(len(names)),
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
     return Pairs(first, second, by_pair, total * mixed, float(total * (share**2).sum()))
 
 
-def _doublets(droplets: Droplets, present: list[int]) -> Panel:
+def _doublets(droplets: Droplets, present: list[int]) -> FigurePanel:
     pairs = doublet_pairs(droplets, present)
     names = np.array(droplets.donor.names, object)[present]
     first, second = names[pairs.first], names[pairs.second]
@@ -155,10 +155,10 @@ def _doublets(droplets: Droplets, present: list[int]) -> Panel:
             "yaxis": {"title": {"text": "Doublets seen"}, "range": [0, high]},
         },
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
-def _disagreement(droplets: Droplets, present: list[int]) -> Panel:
+def _disagreement(droplets: Droplets, present: list[int]) -> FigurePanel:
     rna, atac = (droplets.by_donor(f"donor_{m}").only(present) for m in ("rna", "atac"))
     size = len(present)
     bins = Bins(crossed(atac.code, size, rna.code, size), size * size)
@@ -174,7 +174,7 @@ def _disagreement(droplets: Droplets, present: list[int]) -> Panel:
         id="donor_rna_by_donor_atac",
         title="The donor by RNA alone and by ATAC alone",
         help="Kept droplets. Off the diagonal, one modality is shallow or mostly soup; a whole "
-        "block there means that the libraries do not match.",
+        "block there means that RNA and ATAC do not match.",
         data=[table.trace],
         layout={
             "xaxis": named_axis(rna.names, "By RNA"),
@@ -182,4 +182,4 @@ def _disagreement(droplets: Droplets, present: list[int]) -> Panel:
         }
         | height_for(size + 4),
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)

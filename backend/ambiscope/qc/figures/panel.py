@@ -79,7 +79,7 @@ class Frame(BaseModel):
 
 
 @dataclass(frozen=True)
-class Panel:
+class FigurePanel:
     frame: Frame
     follow: Callable[[Selection], Patch]
 

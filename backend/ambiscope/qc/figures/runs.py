@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ambiscope.base.counts import MODALITIES, Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.figures.axes import rho_axis
 from ambiscope.qc.figures.panel import Frame, Json
 from ambiscope.qc.figures.style import group_colour, plain, shade
@@ -56,7 +57,7 @@ def _overlay(runs: Sequence[tuple[str, Selection]], m: Modality) -> Frame | None
     has_legend = len(runs) <= _MOST_IN_LEGEND
     return Frame(
         id=f"runs_rho_{m}",
-        title=f"{m.upper()} ambient fraction by run",
+        title=f"{TRAITS[m].label} ambient fraction by run",
         help="Each run's singlets: bold where they are kept, and faint where they are dropped."
         + ("" if has_legend else " Point at a line for its run."),
         data=[*whole, *kept],

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.profiles import Profiles
 from ambiscope.qc.droplets import NO_LABEL, Droplets
+from ambiscope.qc.features import FeatureInDroplets, Soup, top_features
 from ambiscope.qc.figures.ambient import agreement_of_estimates
-from ambiscope.qc.figures.panel import Frame, Json, Panel, Patch
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.style import (
     CLUSTER_COLOURS,
-    FEATURE_NOUNS,
     GREY,
-    MODALITY_COLOURS,
     SOUP,
     named_axis,
     plain,
@@ -21,11 +21,10 @@ from ambiscope.qc.figures.style import (
     shortened,
 )
 from ambiscope.qc.selection import Selection
-from ambiscope.qc.soup import FeatureInDroplets, Soup, top_features
 from ambiscope.qc.sources import Sources
 
 
-def panels(soup: Soup) -> Iterator[Panel]:
+def panels(soup: Soup) -> Iterator[FigurePanel]:
     droplets = soup.droplets
     sources = {m: Sources.of(droplets, profiles) for m, profiles in soup.profiles.items()}
     colours = _colours(sources.values())
@@ -33,14 +32,14 @@ def panels(soup: Soup) -> Iterator[Panel]:
         yield _top_features(droplets, m, profiles, sources[m], colours)
     for m in droplets.modalities:
         if droplets.has(f"rho_{m}_alleles", f"rho_{m}_features"):
-            noun = FEATURE_NOUNS[m]
+            noun = TRAITS[m].features
             weight = droplets.run.summary.fitted.modalities[m].feature_weight
             yield agreement_of_estimates(
                 droplets,
                 (f"rho_{m}_alleles", "from alleles"),
                 (f"rho_{m}_features", f"from {noun}"),
                 m,
-                f"{m.upper()} ambient from alleles against {noun}",
+                f"{TRAITS[m].label} ambient from alleles against {noun}",
                 "Cells far above the line resemble the soup without "
                 "holding it, so similar cells do not share one profile there."
                 + ("" if weight is None else f" This run gives {noun} a weight of {weight:.2f}."),
@@ -61,7 +60,7 @@ def _colours(modalities: Iterable[Sources]) -> dict[str, str]:
 
 def _top_features(
     droplets: Droplets, m: Modality, profiles: Profiles, sources: Sources, colours: dict[str, str]
-) -> Panel:
+) -> FigurePanel:
     top = top_features(profiles)
     parts = dict(zip(sources.names, sources.parts, strict=True))
     bars = [(name, parts[name], colour) for name, colour in colours.items() if name in parts]
@@ -74,7 +73,7 @@ def _top_features(
         note += f" Its largest source is {source}, at {sources.shares.max():.0%}."
     frame = Frame(
         id=f"soup_{m}",
-        title=f"The soup's top {FEATURE_NOUNS[m]}",
+        title=f"The soup's top {TRAITS[m].features}",
         help="Each is split among the groups of cells that it probably came from. Expect to see "
         "these in cells that do not express them.",
         data=[
@@ -98,7 +97,7 @@ def _top_features(
             "yaxis": named_axis([droplets.features[m].names[i] for i in top], downwards=True),
         },
     )
-    return Panel(frame, lambda selection: Patch(note=note))
+    return FigurePanel(frame, lambda selection: Patch(note=note))
 
 
 def feature_frame(feature: FeatureInDroplets, selection: Selection) -> Frame:
@@ -108,7 +107,7 @@ def feature_frame(feature: FeatureInDroplets, selection: Selection) -> Frame:
     code = droplets.cell_type_or_none.code.take(rows)
     cells = np.bincount(code, minlength=len(names))
     shown = np.flatnonzero(cells)
-    colour = MODALITY_COLOURS[feature.modality]
+    colour = TRAITS[feature.modality].colour
     bars: list[Json] = []
     totals = []
     for name, values, fill in (

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from ambiscope.base.columns import Call
-from ambiscope.base.counts import Modality
 from ambiscope.qc.droplets import Droplets
 
 INK, GREY, CUTOFF = "#1f2933", "#b4bac2", "#b3261e"
-MODALITY_COLOURS: dict[Modality, str] = {"rna": "#0072b2", "atac": "#00875f"}
 BOTH, SOUP = "#5b4b9e", "#e69f00"
-FEATURE_NOUNS: dict[Modality, str] = {"rna": "genes", "atac": "peaks"}
 CALL_COLOURS: dict[Call, str] = {
     "singlet": "#0072b2",
     "doublet": "#d55e00",

@@ -11,13 +11,13 @@ from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets, Groups, OtherCalls
 from ambiscope.qc.figures.axes import count_axis, rho_axis
 from ambiscope.qc.figures.marks import Cloud, Crosstab, Layer
-from ambiscope.qc.figures.panel import Frame, Panel, Patch
+from ambiscope.qc.figures.panel import FigurePanel, Frame, Patch
 from ambiscope.qc.figures.style import BOTH, CALL_COLOURS, GREY, height_for, named_axis
 from ambiscope.qc.partners import partners_of
 from ambiscope.qc.selection import Selection
 
 
-def panels(droplets: Droplets, bound: Bound) -> Iterator[Panel]:
+def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
     for index, other in enumerate(droplets.annotations.other_calls):
         yield _agreement(droplets, other, f"agreement_{index}")
         if droplets.has(droplets.depth_column(droplets.modalities[0])):
@@ -37,7 +37,7 @@ def _crosstab(rows: Groups, columns: Groups, row_code: I64) -> I64:
     return cells.reshape(shape)
 
 
-def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> Panel:
+def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> FigurePanel:
     their_singlet = other.call.among(["singlet"])
     both = np.flatnonzero(droplets.singlet & their_singlet)
     partners = partners_of(droplets, other.donor, both)
@@ -80,10 +80,10 @@ def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> Panel:
         }
         | height_for(max(len(rows) + 6, 16)),
     )
-    return Panel(frame, follow)
+    return FigurePanel(frame, follow)
 
 
-def _singlets(droplets: Droplets, other: OtherCalls, bound: Bound, panel_id: str) -> Panel:
+def _singlets(droplets: Droplets, other: OtherCalls, bound: Bound, panel_id: str) -> FigurePanel:
     m = droplets.modalities[0]
     layers = [
         Layer("dropped", GREY),
@@ -104,4 +104,6 @@ def _singlets(droplets: Droplets, other: OtherCalls, bound: Bound, panel_id: str
         layout=cloud.layout | {"showlegend": True, "height": 400},
         handles=cloud.handles,
     )
-    return Panel(frame, lambda s: Patch(traces=cloud.follow(np.where(ours & ~s.kept, 1, layer))))
+    return FigurePanel(
+        frame, lambda s: Patch(traces=cloud.follow(np.where(ours & ~s.kept, 1, layer)))
+    )

@@ -15,6 +15,7 @@ from ambiscope.base.counts import (
     Sites,
 )
 from ambiscope.base.counts_file import load_counts
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.qc.integrity.damage import ROUNDING, refuse_rows, require, require_files
@@ -33,8 +34,8 @@ def check_counts(run: Run) -> Counts:
         "Its counts/barcodes.npy is not a sorted list of distinct barcodes.",
     )
     _check_sites(counts.sites)
-    for m, library in counts.modalities.items():
-        _check_library(m, library, len(barcodes), len(counts.sites))
+    for m, modality_counts in counts.modalities.items():
+        _check_modality(m, modality_counts, len(barcodes), len(counts.sites))
 
     lacking = ~np.isin(as_bytes(run.droplets["barcode"].tolist()), barcodes)
     refuse_rows(run.droplets, lacking, f"{_FOREIGN}: {{barcode}} is not among the counted barcodes")
@@ -44,7 +45,7 @@ def check_counts(run: Run) -> Counts:
     )
     rows = rows_among(barcodes, run.droplets["barcode"].to_numpy())
     for m in summary.fitted.modalities:
-        require(m in counts.modalities, f"{_FOREIGN}: they have no {m.upper()} library.")
+        require(m in counts.modalities, f"{_FOREIGN}: they have no {TRAITS[m].label} counts.")
         _check_measures(run, m, counts.modalities[m], rows)
     return counts
 
@@ -80,10 +81,12 @@ def check_features(name: str, features: FeatureCounts, n_barcodes: int) -> None:
     _check_array(name.format("counts"), values.ravel(), entries * layers)
 
 
-def _check_library(m: Modality, library: ModalityCounts, n_barcodes: int, n_sites: int) -> None:
+def _check_modality(
+    m: Modality, modality_counts: ModalityCounts, n_barcodes: int, n_sites: int
+) -> None:
     molecules, features, name = (
-        library.molecules,
-        library.features,
+        modality_counts.molecules,
+        modality_counts.features,
         f"counts/{m}.molecules.{{}}.npy",
     )
     size, calls = molecules.feature.size, molecules.site.size
@@ -95,7 +98,10 @@ def _check_library(m: Modality, library: ModalityCounts, n_barcodes: int, n_site
     _check_array(name.format("site"), molecules.site, calls, high=n_sites - 1)
     _check_array(name.format("allele"), molecules.allele, calls, high=OTHER)
     _check_array(name.format("quality"), molecules.quality, calls)
-    for kind, totals in (("total", library.total), ("mitochondrial", library.mitochondrial)):
+    for kind, totals in (
+        ("total", modality_counts.total),
+        ("mitochondrial", modality_counts.mitochondrial),
+    ):
         if totals is not None:
             _check_array(f"counts/{m}.{kind}.npy", totals, n_barcodes)
     if features:
@@ -104,17 +110,17 @@ def _check_library(m: Modality, library: ModalityCounts, n_barcodes: int, n_site
         require(is_named, "In counts/index.json, the features' names do not match their IDs.")
 
 
-def _check_measures(run: Run, m: Modality, library: ModalityCounts, rows: I64) -> None:
+def _check_measures(run: Run, m: Modality, modality_counts: ModalityCounts, rows: I64) -> None:
     """The columns that were read off the counts, read off them again."""
-    noun = {"rna": "genes", "atac": "peaks"}[m]
+    noun = TRAITS[m].features
     expected: dict[str, Any] = {}
     total: Any = np.nan
-    if library.total is not None:
-        expected[f"n_{m}"] = library.total[rows]
-        total = np.where(library.total[rows] > 0, library.total[rows], np.nan)
-    if library.mitochondrial is not None:
-        expected[f"mito_{m}"] = library.mitochondrial[rows] / total
-    if features := library.features:
+    if modality_counts.total is not None:
+        expected[f"n_{m}"] = modality_counts.total[rows]
+        total = np.where(modality_counts.total[rows] > 0, modality_counts.total[rows], np.nan)
+    if modality_counts.mitochondrial is not None:
+        expected[f"mito_{m}"] = modality_counts.mitochondrial[rows] / total
+    if features := modality_counts.features:
         inside = np.diff(starts_of(features.counts.sum(axis=1, dtype=np.int32))[features.start])
         expected[f"n_{noun}"] = np.diff(features.start)[rows]
         expected[f"share_in_{noun}"] = np.minimum(inside[rows] / total, 1)
@@ -128,6 +134,6 @@ def _check_measures(run: Run, m: Modality, library: ModalityCounts, rows: I64) -
         refuse_rows(run.droplets.assign(counted=values), wrong, cause)
     refuse_rows(
         run.droplets,
-        run.droplets[f"n_{m}_informative"] > np.diff(library.molecules.start)[rows],
+        run.droplets[f"n_{m}_informative"] > np.diff(modality_counts.molecules.start)[rows],
         f"{_FOREIGN}: {{barcode}} has more informative molecules than were counted",
     )

@@ -14,7 +14,7 @@ from ambiscope.qc.integrity.counts import check_features
 from ambiscope.qc.integrity.damage import Damage, refuse_rows, require, require_files, unzipped
 from ambiscope.qc.matrices import as_matrix, rows_among
 
-_Libraries = dict[Modality, FeatureCounts]
+_FeaturesByModality = dict[Modality, FeatureCounts]
 _BLOCK_ROWS = 2000
 _EMPTY_BLOCK = bytes(8)  # its checksum and size; a whole bgzip file ends with one
 
@@ -33,7 +33,7 @@ def check_correction(run: Run, counts: Counts) -> None:
         np.array_equal(barcodes, np.sort(as_bytes(cells.tolist()))),
         f"{foreign}: its barcodes are not the cells of droplets.tsv.",
     )
-    require(fitted <= corrected.keys(), f"{foreign}: it lacks a library.")
+    require(fitted <= corrected.keys(), f"{foreign}: it lacks a modality.")
     rows = rows_among(counts.barcodes, barcodes)
     for m, after in corrected.items():
         before = counts.modalities[m].features if m in counts.modalities else None
@@ -47,9 +47,9 @@ def check_correction(run: Run, counts: Counts) -> None:
     _check_mtx_folder(run, barcodes, corrected)
 
 
-def _check_profiles(run: Run, corrected: _Libraries) -> None:
+def _check_profiles(run: Run, corrected: _FeaturesByModality) -> None:
     found, foreign = load_profiles(run.folder), f"Its {PROFILES} is another run's, or was edited"
-    require(found.keys() == corrected.keys(), f"{foreign}: it has other libraries.")
+    require(found.keys() == corrected.keys(), f"{foreign}: it has other modalities.")
     for m, profiles in found.items():
         groups, features = len(profiles.groups), len(corrected[m].ids)
         arrays = profiles.soup, profiles.own, profiles.sources
@@ -64,12 +64,12 @@ def _check_profiles(run: Run, corrected: _Libraries) -> None:
             refuse_rows(run.droplets, unknown, cause)
 
 
-def _check_mtx_folder(run: Run, barcodes: Bytes, corrected: _Libraries) -> None:
+def _check_mtx_folder(run: Run, barcodes: Bytes, corrected: _FeaturesByModality) -> None:
     def agrees(name: str, holds: bool) -> None:
         require(holds, f"Its {CORRECTED_FOLDER}/{name} does not agree with {CORRECTED_H5}.")
 
-    features = sum(len(library.ids) for library in corrected.values())
-    entries = sum(len(library.feature) for library in corrected.values())
+    features = sum(len(modality_counts.ids) for modality_counts in corrected.values())
+    entries = sum(len(modality_counts.feature) for modality_counts in corrected.values())
     with unzipped(run, f"{CORRECTED_FOLDER}/barcodes.tsv.gz") as file:
         agrees("barcodes.tsv.gz", file.read().splitlines() == barcodes.tolist())
     with unzipped(run, f"{CORRECTED_FOLDER}/features.tsv.gz") as file:

@@ -8,6 +8,7 @@ import pandas as pd
 from ambiscope.base.columns import CALL_POSTERIOR, CALLS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
 from ambiscope.base.counts import MODALITIES
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.integrity.damage import ROUNDING, Damage, refuse_rows, require, require_files
 
@@ -60,7 +61,8 @@ def _explain_unreadable(run: Run, name: str, columns: tuple[Column, ...]) -> Non
             wrong = (cells != "") & pd.to_numeric(cells, errors="coerce").isna()
             refuse_rows(text, wrong, f"In {name}, {column.name} is {{{column.name}}}, not a number")
     for column in columns:
-        require(column.name in text, f"Its {name} has no column {column.name}.")
+        may_lack = column.since > run.summary.format
+        require(may_lack or column.name in text, f"Its {name} has no column {column.name}.")
 
 
 def _check_values(table: pd.DataFrame, name: str, columns: tuple[Column, ...]) -> None:
@@ -110,7 +112,8 @@ def _check_estimates(run: Run) -> None:
         rho, low, high = (droplets[f"rho_{m}{end}"] for end in ("", "_lo", "_hi"))
         require(
             m in run.summary.fitted.modalities or rho.isna().all(),
-            f"Its droplets.tsv has {m.upper()} estimates, and summary.json has no such library.",
+            f"Its droplets.tsv has {TRAITS[m].label} estimates, "
+            "and summary.json has no such modality.",
         )
         partly = (rho.isna() != low.isna()) | (rho.isna() != high.isna())
         refuse_rows(

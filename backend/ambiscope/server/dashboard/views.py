@@ -11,7 +11,7 @@ from ambiscope.qc.figures.panel import SECTIONS, Frame, Patch, Section
 from ambiscope.qc.figures.soup import feature_frame
 from ambiscope.qc.figures.style import donor_colours
 from ambiscope.qc.headline import Headline, headlines
-from ambiscope.qc.listing import DropletPage, Listing, list_droplets
+from ambiscope.qc.listing import DropletPage, ListingOptions, list_droplets
 from ambiscope.qc.matching import middle_rho
 from ambiscope.qc.rosters import Exclusion, keys_by_name
 from ambiscope.qc.selection import Selection
@@ -136,7 +136,7 @@ def view_feature(body: FeatureRequest, board: TheBoard) -> Frame:
     return feature_frame(board.soup.feature(body.name), Selection(board.droplets, body.cutoffs))
 
 
-class ListingRequest(Listing, Body):
+class ListingRequest(ListingOptions, Body):
     cutoffs: Cutoffs = Cutoffs()
 
 

@@ -36,7 +36,7 @@ class SampleSizes(View):
 SAMPLE_SIZES = SampleSizes(head=4 * limits.MB, tail=64 * 1024, total=32 * limits.MB)
 
 
-class Sample(Body):
+class FileSample(Body):
     role: Role
     name: FileName
     size: int = Field(ge=0)
@@ -45,7 +45,7 @@ class Sample(Body):
 
 
 class Preview(Body):
-    samples: list[Sample] = Field([], max_length=500, description="Files not yet uploaded.")
+    samples: list[FileSample] = Field([], max_length=500, description="Files not yet uploaded.")
     stored: InputIds = Field({}, description="Files that the server has.")
 
 
@@ -58,7 +58,7 @@ class DonorRequest(Preview):
     run_id: Id | None = Field(None, description="A run whose own VCF counts if none is given.")
 
 
-def _write_stand_in(sample: Sample, path: Path) -> None:
+def _write_stand_in(sample: FileSample, path: Path) -> None:
     """A sparse file of the true size: the gap between its ends takes no disk."""
     with path.open("xb") as file:
         file.write(sample.head)
@@ -67,7 +67,7 @@ def _write_stand_in(sample: Sample, path: Path) -> None:
         file.truncate(sample.size)
 
 
-def _require_sendable(store: Store, user: User, samples: list[Sample]) -> None:
+def _require_sendable(store: Store, user: User, samples: list[FileSample]) -> None:
     most = usage_of(store, user).max_upload
     for sample in samples:
         remedy = "Put it in a folder that the server can browse, or have the limit raised."

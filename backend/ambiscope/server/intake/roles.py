@@ -12,7 +12,7 @@ from ambiscope.server.fields import Body, Id, View
 from ambiscope.server.intake.browsing import MAX_PATH, require_reachable
 from ambiscope.server.intake.checks import SAMPLE_SIZES, Content, FileName
 from ambiscope.server.intake.entries import Found, sort_files
-from ambiscope.server.intake.stored import Stored
+from ambiscope.server.intake.stored import StoredFiles
 from ambiscope.store import files
 
 router = APIRouter()
@@ -74,7 +74,7 @@ def find_local_roles(body: LocalFiles) -> LocalFound:
 @router.post("/stored")
 def find_stored_roles(body: StoredChoice, store: TheStore, user: CurrentUser) -> Found:
     """Files that are picked on the server get their ids here."""
-    stored = Stored(store, user)
+    stored = StoredFiles(store, user)
     found = stored.sort_places([require_reachable(store.config, path) for path in body.paths])
     uploads = [files.get_file(store, user, file_id) for file_id in body.ids]
     found.extend(stored.sort_uploads(uploads))

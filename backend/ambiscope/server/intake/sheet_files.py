@@ -9,7 +9,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.server.intake.browsing import reachable
 from ambiscope.server.intake.entries import Entry, Found, sort_files
 from ambiscope.server.intake.roles import Heads, LocalFiles
-from ambiscope.server.intake.stored import Stored, is_upload
+from ambiscope.server.intake.stored import StoredFiles, is_upload
 from ambiscope.store import files
 from ambiscope.store.database import Store
 from ambiscope.store.tables import User
@@ -53,7 +53,7 @@ class SheetFiles:
 
     def __init__(self, store: Store, user: User, local: LocalFiles, folder: Path | None) -> None:
         self.heads = Heads(local)
-        self._config, self._folder, self._stored = store.config, folder, Stored(store, user)
+        self._config, self._folder, self._stored = store.config, folder, StoredFiles(store, user)
         self._local = _Tree((path, path) for path in dict.fromkeys(local.paths))
         uploads = list(filter(is_upload, files.list_files(store, user)))
         self._uploads = _Tree((file.name, file) for file in uploads)

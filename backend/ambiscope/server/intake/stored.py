@@ -39,7 +39,7 @@ def _sort(named: Iterable[tuple[str, Path]], file_at: Callable[[Path], File]) ->
     return found
 
 
-class Stored:
+class StoredFiles:
     def __init__(self, store: Store, user: User) -> None:
         self._store, self._user = store, user
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command, option
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import CountSettings
 from ambiscope.base.user_files.streams import GZIP_MAGIC, damaged, require_file
 from ambiscope.core.inputs.alignments import bam, cram
@@ -146,17 +147,17 @@ def _inspect(
 
 def require_modality(found: Inspection, modality: Modality) -> None:
     """Refuse a file that cannot be counted as this modality."""
-    if found.modality not in (None, modality):
-        signs = "have UMIs or are spliced" if modality == "atac" else "are pairs without UMIs"
+    if found.modality and found.modality != modality:
+        given, seen = TRAITS[modality], TRAITS[found.modality]
+        signs = "have UMIs or are spliced" if seen.has_umis else "are pairs without UMIs"
+        otherwise = f" or, if it is {given.label}, set {option('umi_tag')}" * given.has_umis
         raise InputError(
             "wrong_modality",
             found.path,
-            f"It was given as {modality.upper()}, but its reads {signs}.",
-            "Give it as RNA."
-            if modality == "atac"
-            else f"Give it as ATAC or, if it is RNA, set {option('umi_tag')}.",
+            f"It was given as {given.label}, but its reads {signs}.",
+            f"Give it as {seen.label}{otherwise}.",
         )
-    if modality == "rna" and found.umi_tag is None and found.platform != "zUMIs":
+    if TRAITS[modality].has_umis and found.umi_tag is None and found.platform != "zUMIs":
         raise InputError(
             "no_umis",
             found.path,

@@ -77,6 +77,8 @@ def read_cellsnp(
         allele=np.repeat(allele.astype(np.uint8), rows.data),
         quality=np.full(n, QUALITY, np.uint8),
     )
-    library = ModalityCounts(molecules, None, None, None)
-    counts = Counts(barcodes if order is None else barcodes[order], sites, {modality: library})
+    modality_counts = ModalityCounts(molecules, None, None, None, "cellsnp")
+    counts = Counts(
+        barcodes if order is None else barcodes[order], sites, {modality: modality_counts}
+    )
     return select_sites(counts, np.bincount(molecules.site, minlength=len(sites)) > 0), funnel

@@ -86,7 +86,7 @@ def _format_records(
 
 
 def write_cellsnp(counts: Counts, modality: Modality, folder: Path, threads: int = 1) -> None:
-    """All barcodes, at the sites that this library covers."""
+    """All barcodes, at the sites that this modality covers."""
     molecules, sites = counts.modalities[modality].molecules, counts.sites
     depth = np.bincount(molecules.site, minlength=len(sites))
     calls = np.empty(len(molecules.site), np.uint32)

@@ -14,7 +14,7 @@ from ambiscope.base.user_files.streams import damaged
 from ambiscope.core.inputs.matrices.mtx import MOST_COMPRESSION
 from ambiscope.core.inputs.matrices.stored import (
     SparseRows,
-    Stored,
+    StoredMatrix,
     are_counts,
     not_a_matrix,
     require_size,
@@ -98,10 +98,10 @@ def _tenx_rows(group: _Node) -> SparseRows:
     return _compressed(group, _shape(group["shape"].node[:2])[::-1])
 
 
-def _version_3(root: _Node) -> Stored:
+def _version_3(root: _Node) -> StoredMatrix:
     group = root["matrix"]
     features = group["features"]
-    return Stored(
+    return StoredMatrix(
         group["barcodes"].strings(limits.BARCODE_BYTES),
         features["id"].text(),
         features["name"].text(),
@@ -111,7 +111,7 @@ def _version_3(root: _Node) -> Stored:
     )
 
 
-def _version_2(root: _Node) -> Stored:
+def _version_2(root: _Node) -> StoredMatrix:
     """A group for each genome; in filtered files each has its own barcodes."""
     groups = [root[name] for name in root.names()]
     groups = [group for group in groups if "genes" in group]
@@ -126,7 +126,7 @@ def _version_2(root: _Node) -> Stored:
             part = parts[at].tocoo()
             places = np.searchsorted(barcodes, own)[part.row], part.col
             parts[at] = scipy.sparse.csr_array((part.data, places), (len(barcodes), part.shape[1]))
-    return Stored(
+    return StoredMatrix(
         barcodes,
         [name for group in groups for name in group["genes"].text()],
         [name for group in groups for name in group["gene_names"].text()],
@@ -149,7 +149,7 @@ def _anndata_rows(matrix: _Node) -> SparseRows:
     return _compressed(matrix, shape)
 
 
-def _anndata(root: _Node) -> Stored:
+def _anndata(root: _Node) -> StoredMatrix:
     """The first of the usual places for counts that holds whole numbers."""
     layers = root["layers"].names() if "layers" in root else []
     places = [(root["layers"][name], root) for name in _COUNT_LAYERS if name in layers]
@@ -166,7 +166,7 @@ def _anndata(root: _Node) -> Stored:
     def column(*names: str) -> list[str] | None:
         return next((features[name].text() for name in names if name in features), None)
 
-    return Stored(
+    return StoredMatrix(
         barcodes.strings(limits.BARCODE_BYTES),
         column("gene_ids", "gene_id") or index,
         column("gene_symbols", "gene_name", "feature_name") or index,
@@ -175,7 +175,7 @@ def _anndata(root: _Node) -> Stored:
     )
 
 
-def read_hdf5(path: Path) -> Stored:
+def read_hdf5(path: Path) -> StoredMatrix:
     try:
         with h5py.File(path, "r", locking=False) as file:
             root = _Node(path, file)

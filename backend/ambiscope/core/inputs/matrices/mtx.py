@@ -14,7 +14,7 @@ from ambiscope.base.user_files.streams import damaged, open_bytes
 from ambiscope.base.user_files.tables import cell, read_rows
 from ambiscope.core.inputs.matrices.stored import (
     SparseRows,
-    Stored,
+    StoredMatrix,
     not_a_matrix,
     require_size,
 )
@@ -89,7 +89,7 @@ def read_barcode_lines(path: Path) -> Bytes:
     return np.asarray(barcodes[barcodes != b""])
 
 
-def read_mtx_folder(folder: Path) -> Stored:
+def read_mtx_folder(folder: Path) -> StoredMatrix:
     names = mtx_files(entry.name for entry in folder.iterdir())
     if names is None:
         raise not_a_matrix(folder, "the folder lacks a matrix, its barcodes or its features")
@@ -104,4 +104,6 @@ def read_mtx_folder(folder: Path) -> Stored:
         names_shown = [cell(row, 1) or row[0] for row in features]
         if all(cell(row, 2) for row in features):
             types = [row[2] for row in features]
-    return Stored(barcodes, ids, names_shown, types, read_mtx(matrix, (len(ids), len(barcodes))))
+    return StoredMatrix(
+        barcodes, ids, names_shown, types, read_mtx(matrix, (len(ids), len(barcodes)))
+    )

@@ -11,18 +11,19 @@ from ambiscope.base import limits
 from ambiscope.base.arrays import I32, Array, Bool, Bytes, starts_of
 from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCounts, Molecules, Sites
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import TRAITS
 from ambiscope.core.inputs.contigs import is_mitochondrial
 
 SparseRows = Any  # scipy.sparse.csr_array
 
 _PEAK = re.compile(r"(.+)[:_-]\d+[-_]\d+")
 _MITOCHONDRIAL_GENE = re.compile(r"(^|_)mt[-:]", re.IGNORECASE)
-_MODALITY_OF_TYPE: dict[str, Modality] = {"gene expression": "rna", "peaks": "atac"}
+_MODALITY_OF_TYPE: dict[str, Modality] = {t.feature_type.lower(): m for m, t in TRAITS.items()}
 _LARGEST_COUNT = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredMatrix:
     barcodes: Bytes
     ids: list[str]
     names: list[str]
@@ -95,18 +96,20 @@ def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
     return order
 
 
-def _library(stored: Stored, rows: SparseRows, keep: Bool, modality: Modality) -> ModalityCounts:
+def _modality_counts(
+    stored: StoredMatrix, rows: SparseRows, keep: Bool, modality: Modality
+) -> ModalityCounts:
     chosen = np.flatnonzero(keep)
     ids, names = (tuple(text[i] for i in chosen.tolist()) for text in (stored.ids, stored.names))
     if not keep.all():
         rows = rows[:, chosen]
     rows.sum_duplicates()
-    if modality == "rna":
-        on_mitochondria = [bool(_MITOCHONDRIAL_GENE.search(name)) for name in names]
-    else:
+    if TRAITS[modality].features == "peaks":
         contigs = [peak[1] if (peak := _PEAK.fullmatch(name)) else "" for name in ids]
         mitochondria = set(filter(is_mitochondrial, set(contigs)))
         on_mitochondria = [contig in mitochondria for contig in contigs]
+    else:
+        on_mitochondria = [bool(_MITOCHONDRIAL_GENE.search(name)) for name in names]
     features = FeatureCounts(
         ids,
         names,
@@ -119,6 +122,7 @@ def _library(stored: Stored, rows: SparseRows, keep: Bool, modality: Modality) -
         features,
         rows @ np.ones(len(ids), np.int32),
         rows @ np.array(on_mitochondria, np.int32) if any(on_mitochondria) else None,
+        "matrix",
     )
 
 
@@ -127,7 +131,7 @@ def _type_by_id(name: str) -> str:
     return "Peaks" if is_peak else "Gene Expression"
 
 
-def as_counts(path: Path, stored: Stored) -> Matrix:
+def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
     rows, ids = stored.rows, stored.ids
     if rows.shape != (len(stored.barcodes), len(ids)) or len(stored.names) != len(ids):
         raise not_a_matrix(
@@ -154,14 +158,14 @@ def as_counts(path: Path, stored: Stored) -> Matrix:
 
     kinds, kind_of, sizes = np.unique(types, return_inverse=True, return_counts=True)
     modality_of = [_MODALITY_OF_TYPE.get(kind.lower()) for kind in kinds]
-    libraries = {
-        modality: _library(
+    modalities = {
+        modality: _modality_counts(
             stored, rows, np.array([m == modality for m in modality_of])[kind_of], modality
         )
         for modality in _MODALITY_OF_TYPE.values()
         if modality in modality_of
     }
-    if not libraries or not len(barcodes):
+    if not modalities or not len(barcodes):
         raise InputError(
             "matrix_empty",
             path,
@@ -170,5 +174,5 @@ def as_counts(path: Path, stored: Stored) -> Matrix:
         )
     left_out = {str(k): int(n) for k, n, m in zip(kinds, sizes, modality_of, strict=True) if not m}
     i32, u8 = np.empty(0, np.int32), np.empty(0, np.uint8)
-    counts = Counts(barcodes, Sites((), i32, i32, u8, u8), libraries)
+    counts = Counts(barcodes, Sites((), i32, i32, u8, u8), modalities)
     return Matrix(counts, len(stored.barcodes), left_out, stored.corrected)

@@ -39,8 +39,8 @@ COMPLEMENT[list(b"ACGT")] = list(b"TGCA")
 
 
 @dataclass(frozen=True)
-class Reading:
-    """Genotypes, and how they were come by."""
+class VcfGenotypes:
+    """Genotypes from a VCF, with what its records said of each site."""
 
     genotypes: Genotypes
     listed: Bool  # per site: some record gives it
@@ -158,7 +158,7 @@ def read_in_detail(
     min_r2: float,
     threads: int,
     progress: Progress = silent,
-) -> Reading:
+) -> VcfGenotypes:
     remedy = f"Name the pooled donors in {option('donors')}."
     limits.within(len(donors), limits.DONORS, "donors", paths[0], remedy)
     limits.within(len(sites) * len(donors), limits.GENOTYPES, "genotypes", paths[0], remedy)
@@ -197,7 +197,7 @@ def read_in_detail(
         calls[(calls == CONFLICT).all(axis=1)] = 0
     fields = +Counter(dict(zip(FIELDS, field_uses.tolist(), strict=False)))
     genotypes = Genotypes(tuple(donors), probability)
-    return Reading(genotypes, listed, well_imputed, other_strand, fields)
+    return VcfGenotypes(genotypes, listed, well_imputed, other_strand, fields)
 
 
 def _require_one_person(donor: str, repeats: I64, paths: Sequence[Path]) -> None:
@@ -220,5 +220,5 @@ def read_genotypes(
     threads: int = 1,
 ) -> tuple[Genotypes, dict[str, int]]:
     """Genotypes at `sites`, of all donors by default. What no record gives stays unknown."""
-    reading = read_in_detail(paths, sites, donors or read_donor_names(paths), min_r2, threads)
-    return reading.genotypes, reading.funnel
+    from_vcf = read_in_detail(paths, sites, donors or read_donor_names(paths), min_r2, threads)
+    return from_vcf.genotypes, from_vcf.funnel

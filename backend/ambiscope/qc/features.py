@@ -14,7 +14,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.base.corrected import CORRECTED_H5, open_corrected
-from ambiscope.base.counts import Modality
+from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import Profiles, load_profiles
 from ambiscope.qc.droplets import Droplets
@@ -120,8 +120,9 @@ class Soup:
         if not (folder / CORRECTED_H5).exists():
             return None
         with open_corrected(folder) as matrix:
-            genes = self.droplets.features.get("rna")
-            first = len(genes.ids) if genes and m == "atac" else 0  # peaks follow the genes
+            # The file holds the modalities' features one after another, in the table's order.
+            ahead, features = MODALITIES[: MODALITIES.index(m)], self.droplets.features
+            first = sum(len(features[other].ids) for other in ahead if other in features)
             rows = corrected_rows(self.droplets, matrix["barcodes"][:])
             shifted = [first + index for index in wanted]
             return _columns(matrix["indptr"][:], matrix["indices"], matrix["data"], shifted, rows)

@@ -1,25 +1,17 @@
 """Files of which only the start and the end exist yet, with zeros between."""
 
 import re
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ambiscope.base import limits
-from ambiscope.base.counts import Sites
-from ambiscope.base.counts_file import site_keys
 from ambiscope.base.settings import Inputs
 from ambiscope.base.user_files.roles import HDF5_MAGIC, inflate_head
 from ambiscope.base.user_files.vcf_header import BCF_MAGIC
 from ambiscope.core.checks.combination import paths_by_role
-from ambiscope.core.checks.features import RAW_MATRIX
+from ambiscope.core.checks.matrix import RAW_MATRIX
 from ambiscope.core.checks.report import Report
-from ambiscope.core.checks.sites import check_shared_sites
-from ambiscope.core.inputs.contigs import match_contigs
-from ambiscope.core.inputs.vcf.sites import read_snps
 from ambiscope.core.inputs.vcf.text import is_whole_bgzf
 
 _LONGEST_HEAD = 5 * limits.MB
@@ -28,7 +20,6 @@ _GAP = bytes(512)
 _TEXT_ROLES = ("gtf", "peaks", "exclude", "barcodes", "cell_types")
 _FOLDER_ROLES = ("matrix", "cellsnp", "atac_cellsnp")
 _FILTERED = re.compile(r"(?<![a-z])filtered", re.IGNORECASE)
-_FEWEST_ALONG = 100  # counted SNPs, to judge the start of a VCF by
 
 
 def head_bytes(path: Path) -> int:
@@ -97,21 +88,3 @@ def _may_hold_counts(path: Path) -> bool:
         return True
     with path.open("rb") as file:
         return file.read(len(HDF5_MAGIC)) == HDF5_MAGIC
-
-
-def check_vcf_starts(vcfs: Sequence[Path], counted: Sites, threads: int, report: Report) -> None:
-    """Counts made earlier against the start of a VCF, along the stretch that it covers."""
-    for vcf in vcfs:
-        snps = read_snps([vcf], threads).sites
-        contig = match_contigs(snps.contigs, counted.contigs)[snps.contig]
-        keys, ours = site_keys(replace(snps, contig=contig))[contig >= 0], site_keys(counted)
-        along = np.zeros(len(ours), np.bool_)
-        for own in np.split(keys, np.flatnonzero(np.diff(keys >> 32)) + 1) if len(keys) else ():
-            if (np.diff(own) < 0).any():  # unsorted, so any SNP may be yet to come
-                along[:] = False
-                break
-            along[np.searchsorted(ours, own[0]) : np.searchsorted(ours, own[-1], "right")] = True
-        if along.sum() >= _FEWEST_ALONG:
-            shared = int(np.isin(ours[along], keys).sum())
-            check_shared_sites(shared, int(along.sum()), vcf, report, " along its start")
-        report.later(vcf, "Only its start was seen, and not its genotypes at the counted SNPs.")

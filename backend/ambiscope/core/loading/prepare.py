@@ -1,31 +1,29 @@
-"""The checks that every run starts with, and what they leave for the run to use."""
+"""What every run reads and checks before its reads are counted."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ambiscope.base.counts import MODALITIES, Counts, Modality, Sites
+from ambiscope.base.counts import Counts, Modality, Sites
 from ambiscope.base.counts_file import join_counts
-from ambiscope.base.progress import Progress
+from ambiscope.base.modalities import TRAITS
+from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.user_files.tables import read_rows
 from ambiscope.base.user_files.vcf_header import read_vcf_header
 from ambiscope.core.checks import genome
-from ambiscope.core.checks.combination import check_combination
+from ambiscope.core.checks.alignments import check_alignments
+from ambiscope.core.checks.combination import check_combination, no_reads
 from ambiscope.core.checks.donors import choose_donors, no_genotypes
-from ambiscope.core.checks.features import match_matrix, read_raw_matrix
-from ambiscope.core.checks.libraries import depth, join_libraries
 from ambiscope.core.checks.lists import check_against_sample
+from ambiscope.core.checks.matrix import match_matrix
+from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import Sample, sample_alignments
-from ambiscope.core.inputs.alignments.inspection import (
-    Inspection,
-    inspect_alignments,
-    require_modality,
-)
 from ambiscope.core.inputs.barcode_map import BarcodeMap
-from ambiscope.core.inputs.contigs import match_contigs
 from ambiscope.core.inputs.vcf.sites import read_snps, usable_sites
+from ambiscope.core.loading.matrix import read_raw_matrix
+from ambiscope.core.loading.multiome import join_modalities
 
 STAGE = "Checking the files"
 # Stretches of each file that are sampled; fewer where counting all of it takes only seconds.
@@ -50,42 +48,7 @@ class Prepared:
     matrix: Counts | None = None
 
     def join(self, counted: dict[Modality, Counts], report: Report) -> Counts:
-        return join_libraries(self.cellsnp | counted, not self.cellsnp, self.barcode_map, report)
-
-
-def _describe(found: Inspection, modality: Modality, partial: bool) -> str:
-    tags = {"barcodes": found.barcode_tag}
-    if modality == "rna":
-        tags |= {
-            name: tag for name, tag in (("UMIs", found.umi_tag), ("genes", found.gene_tag)) if tag
-        }
-    platform = "" if found.platform == "unknown" else f" from {found.platform}"
-    whole = "its end is intact" if found.format != "SAM" else "it ends with a whole line"
-    return (
-        f"{modality.upper()} reads{platform} in a {found.format} file; "
-        f"{', '.join(f'{name} in {tag}' for name, tag in tags.items())}. "
-        f"The {'first' if partial else 'sampled'} reads are sorted by coordinate, and {whole}."
-    )
-
-
-def _inspect_reads(
-    prepared: Prepared, settings: Settings, partial: Collection[Path], report: Report
-) -> None:
-    inputs = prepared.inputs
-    for modality, paths in zip(MODALITIES, (inputs.rna_bam, inputs.atac_bam), strict=True):
-        for path in paths:
-            with report.step():
-                found = inspect_alignments(path, settings, inputs.reference, path in partial)
-                require_modality(found, modality)
-                own = dict(zip(found.contigs, found.lengths, strict=True))
-                if fault := genome.length_mismatch(path, own, prepared.contigs):
-                    remedy = "Align all the reads to one genome."
-                    raise genome.wrong_build(path, f"{fault.text} given before it", remedy)
-                known = match_contigs(found.contigs, list(prepared.contigs)).tolist()
-                prepared.contigs |= {
-                    n: own[n] for n, i in zip(found.contigs, known, strict=True) if i < 0
-                }
-                report.fine("reads", path, _describe(found, modality, path in partial))
+        return join_modalities(self.cellsnp | counted, not self.cellsnp, self.barcode_map, report)
 
 
 def check_headers(
@@ -97,7 +60,7 @@ def check_headers(
         check_combination(inputs, settings, report)
     if report.refused:
         return prepared
-    _inspect_reads(prepared, settings, partial, report)
+    prepared.contigs = check_alignments(inputs, settings, partial, report)
     with report.step():
         for path in inputs.vcf:
             if fault := genome.length_mismatch(
@@ -106,7 +69,7 @@ def check_headers(
                 prepared.header_faults.append(fault)
         if fitting:
             prepared.donors = choose_donors(inputs, settings, report)
-            folder = inputs.cellsnp or inputs.atac_cellsnp
+            folder = next(iter(inputs.cellsnp_folders().values()), None)
             if folder and not (inputs.vcf or settings.pool_size):
                 raise no_genotypes(folder, "Its counts come without the donors' genotypes.")
     return prepared
@@ -124,26 +87,24 @@ def find_sites(prepared: Prepared, threads: int, progress: Progress, report: Rep
 
 def read_folders(prepared: Prepared, settings: Settings, threads: int, report: Report) -> None:
     inputs = prepared.inputs
-    folders: dict[Modality, Path | None] = {"rna": inputs.cellsnp, "atac": inputs.atac_cellsnp}
-    for modality, folder in folders.items():
-        if folder:
-            from ambiscope.core.inputs.cellsnp.reader import read_cellsnp
+    for modality, folder in inputs.cellsnp_folders().items():
+        from ambiscope.core.inputs.cellsnp.reader import read_cellsnp
 
-            with report.step():
-                counts, funnel = read_cellsnp(folder, modality, threads)
-                prepared.cellsnp[modality] = counts
-                prepared.funnel = prepared.funnel or funnel
-                sizes = f"{len(counts.barcodes):,} barcodes at {len(counts.sites):,} SNPs"
-                report.fine("cellsnp", folder, f"{modality.upper()} allele counts of {sizes}.")
+        with report.step():
+            counts, funnel = read_cellsnp(folder, modality, threads)
+            prepared.cellsnp[modality] = counts
+            prepared.funnel = prepared.funnel or funnel
+            sizes = f"{len(counts.barcodes):,} barcodes at {len(counts.sites):,} SNPs"
+            report.fine("cellsnp", folder, f"{TRAITS[modality].label} allele counts of {sizes}.")
     if inputs.matrix:
         with report.step():
             prepared.matrix = read_raw_matrix(inputs.matrix, settings.min_molecules, report)
 
 
 def _shows_the_cells(sample: Sample) -> bool:
-    """Whether it has met most cells. A genome starts with repeats, whose reads are not counted."""
-    (library,) = sample.counts.modalities.values()
-    molecules = depth(library)
+    """Whether the sample holds most cells. A file's start may not: it is mostly repeats."""
+    (modality_counts,) = sample.counts.modalities.values()
+    molecules = depth(modality_counts)
     return bool(molecules[molecules > 1].sum() > max(_FEWEST_MOLECULES, molecules.sum() / 2))
 
 
@@ -191,9 +152,19 @@ def prepare(
     if prepared.sites:
         # Counting begins by reading the GTF, and its full counts replace the sample's findings.
         without_gtf = inputs.model_copy(update={"gtf": None})
-        largest = max(path.stat().st_size for path in (*inputs.rna_bam, *inputs.atac_bam))
+        largest = max(path.stat().st_size for path in inputs.alignments())
         windows = min(max(largest // _BYTES_PER_WINDOW, _FEWEST_WINDOWS), WINDOWS)
         samples = sample_alignments(without_gtf, settings, prepared.sites, threads, windows)
         check_sample(prepared, samples, Report())
     progress(STAGE, 1)
     return prepared
+
+
+def sites_to_count(
+    inputs: Inputs, settings: Settings, threads: int, progress: Progress = silent
+) -> Sites:
+    """Run the checks, and give the sites at which a run would count the reads."""
+    sites = prepare(inputs, settings, True, threads, progress, Report()).sites
+    if sites is None:
+        raise no_reads()
+    return sites

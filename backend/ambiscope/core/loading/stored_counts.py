@@ -8,7 +8,6 @@ from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import AMBIGUOUS, OTHER, UNNAMED, Counts, ModalityCounts
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.user_files.streams import damaged
-from ambiscope.core.inputs.cellsnp import QUALITY
 
 
 def _within(values: Array, length: int, low: int, high: int) -> bool:
@@ -21,10 +20,12 @@ def _starts_rows(starts: Array, rows: int, items: int) -> bool:
     return bool(ascending and starts[0] == 0 and starts[-1] == items)
 
 
-def _is_sound(library: ModalityCounts, n_barcodes: int, n_sites: int) -> bool:
-    m, features = library.molecules, library.features
+def _is_sound(modality_counts: ModalityCounts, n_barcodes: int, n_sites: int) -> bool:
+    m, features = modality_counts.molecules, modality_counts.features
     n_molecules, n_calls = m.feature.size, m.site.size
-    per_barcode = [a for a in (library.total, library.mitochondrial) if a is not None]
+    per_barcode = [
+        a for a in (modality_counts.total, modality_counts.mitochondrial) if a is not None
+    ]
     return (
         _starts_rows(m.start, n_barcodes, n_molecules)
         and _starts_rows(m.call_start, n_molecules, n_calls)
@@ -45,7 +46,7 @@ def _is_sound(library: ModalityCounts, n_barcodes: int, n_sites: int) -> bool:
     )
 
 
-def load_earlier(folder: Path) -> Counts:
+def load_stored_counts(folder: Path) -> Counts:
     counts = load_counts(folder)
     sites, n_sites = counts.sites, counts.sites.position.size
     sound = (
@@ -60,13 +61,8 @@ def load_earlier(folder: Path) -> Counts:
 
 def cellsnp_barcodes(counts: Counts) -> Bool | None:
     """Where cellsnp-lite's counts were joined with a matrix, the barcodes that it had counted."""
-    libraries = counts.modalities.values()
-    from_cellsnp = all(
-        len(c.molecules.site) == len(c.molecules.feature) > 0
-        and (c.molecules.feature == UNNAMED).all()
-        and (c.molecules.quality == QUALITY).all()
-        for c in libraries
-    )
-    if not from_cellsnp or all(c.total is None for c in libraries):
+    modalities = counts.modalities.values()
+    with_matrix = any(c.features for c in modalities)
+    if counts.origins != {"cellsnp"} or not with_matrix:
         return None
-    return np.asarray(np.any([np.diff(c.molecules.start) > 0 for c in libraries], axis=0))
+    return np.asarray(np.any([np.diff(c.molecules.start) > 0 for c in modalities], axis=0))

@@ -1,6 +1,6 @@
 """One modality's files, with all that their reads are looked up in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -11,6 +11,7 @@ import numpy as np
 from ambiscope.base.arrays import I64, Array
 from ambiscope.base.counts import MODALITIES, Modality, Sites
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import CountSettings, Inputs
 from ambiscope.core.counting.rows import MITOCHONDRIAL
 from ambiscope.core.counting.scan_state import (
@@ -32,7 +33,8 @@ from ambiscope.core.inputs.alignments.inspection import (
 from ambiscope.core.inputs.annotations.intervals import Genes, Intervals, read_bed, read_gtf
 from ambiscope.core.inputs.contigs import is_mitochondrial, match_contigs
 
-Labels = tuple[tuple[str, ...], tuple[str, ...]]  # the features' ids and names
+FeatureLabels = tuple[tuple[str, ...], tuple[str, ...]]  # the features' ids and names
+_READERS: dict[str, Callable[[Path], Genes | Intervals]] = {"genes": read_gtf, "peaks": read_bed}
 
 
 @dataclass(frozen=True)
@@ -43,17 +45,15 @@ class FileSetup:
     lookup: Lookup
 
 
-def open_libraries(
+def open_modalities(
     inputs: Inputs, settings: CountSettings, partial: bool = False
-) -> list["Library"]:
-    return [Library(m, inputs, settings, partial) for m in MODALITIES if _paths_of(inputs, m)]
+) -> list["ModalityAlignments"]:
+    return [
+        ModalityAlignments(m, inputs, settings, partial) for m in MODALITIES if inputs.alignments(m)
+    ]
 
 
-def _paths_of(inputs: Inputs, modality: Modality) -> list[Path]:
-    return inputs.rna_bam if modality == "rna" else inputs.atac_bam
-
-
-class Library:
+class ModalityAlignments:
     """Opening it inspects the files. Annotations are read when first needed."""
 
     def __init__(
@@ -61,15 +61,19 @@ class Library:
     ) -> None:
         self.modality = modality
         self._settings = settings
-        self.files = [open_alignments(p, inputs.reference) for p in _paths_of(inputs, modality)]
+        self.files = [open_alignments(p, inputs.reference) for p in inputs.alignments(modality)]
         self.inspections = [
             inspect_alignments(file.path, settings, inputs.reference, partial)
             for file in self.files
         ]
         for inspection in self.inspections:
             require_modality(inspection, modality)
-        self._annotation_path = inputs.gtf if modality == "rna" else inputs.peaks
-        self._exclusion_path = inputs.exclude if modality == "atac" else None
+        self._traits = traits = TRAITS[modality]
+        paths = dict(inputs)
+        self._annotation_path: Path | None = paths[traits.features_role]
+        self._exclusion_path: Path | None = (
+            paths[traits.exclusions_role] if traits.exclusions_role else None
+        )
         self.annotation_paths = [p for p in (self._annotation_path, self._exclusion_path) if p]
         self._tracks: dict[bool, Track] = {}
         self.contig_numbers = self._number_contigs()
@@ -96,7 +100,7 @@ class Library:
 
     @cached_property
     def annotation(self) -> Genes | Intervals | None:
-        read = read_gtf if self.modality == "rna" else read_bed
+        read = _READERS[self._traits.features]
         return read(self._annotation_path) if self._annotation_path else None
 
     @cached_property
@@ -104,7 +108,7 @@ class Library:
         return read_bed(self._exclusion_path) if self._exclusion_path else None
 
     @cached_property
-    def labels(self) -> Labels | None:
+    def labels(self) -> FeatureLabels | None:
         """None where the features, if there are any, are named by the reads."""
         if isinstance(self.annotation, Intervals):
             return (names := self.annotation.names()), names
@@ -120,24 +124,24 @@ class Library:
 
     def setup(self, index: int, sites: Sites, site_places: I64, strand: int) -> FileSetup:
         found, annotation = self.inspections[index], self.annotation
-        is_rna = self.modality == "rna"
-        umi_tag = found.umi_tag if is_rna else None
-        gene_tag = found.gene_tag if is_rna and annotation is None else None
+        has_umis = self._traits.has_umis
+        umi_tag = found.umi_tag if has_umis else None
+        gene_tag = found.gene_tag if has_umis and annotation is None else None
 
         state = np.zeros(1, STATE)
         state["min_mapq"] = self._settings.min_mapq
         state["min_quality"] = self._settings.min_base_quality
         state["by_umi"] = umi_tag is not None
         state["zero_is_missing"] = found.platform == "BD Rhapsody"
-        state["enough_tags"] = 0 if is_rna else 1 | 1 << BARCODE
+        state["enough_tags"] = 0 if has_umis else 1 | 1 << BARCODE
         state["strand"] = strand
         if annotation is not None:
-            state["features"] = GENES_FROM_TRACK if is_rna else PEAKS
+            state["features"] = GENES_FROM_TRACK if isinstance(annotation, Genes) else PEAKS
         elif gene_tag:
             state["features"] = GENES_FROM_TAGS
 
         contigs = np.zeros(len(found.contigs), CONTIG_PLACES)
-        contigs["library"] = self.contig_numbers[index] << 32
+        contigs["shared"] = self.contig_numbers[index] << 32
         contigs["sites"] = match_contigs(found.contigs, sites.contigs).astype(np.int64) << 32
         regions = annotation.parts if isinstance(annotation, Genes) else annotation
         contigs["features"] = _lanes(found.contigs, regions, self._annotation_path)

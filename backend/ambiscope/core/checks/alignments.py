@@ -1,0 +1,51 @@
+"""Whether files of reads are sound, of their modality, and aligned to one genome."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from ambiscope.base.counts import MODALITIES, Modality
+from ambiscope.base.modalities import TRAITS
+from ambiscope.base.settings import Inputs, Settings
+from ambiscope.core.checks import genome
+from ambiscope.core.checks.report import Report
+from ambiscope.core.inputs.alignments.inspection import (
+    Inspection,
+    inspect_alignments,
+    require_modality,
+)
+from ambiscope.core.inputs.contigs import match_contigs
+
+
+def _describe(found: Inspection, modality: Modality, partial: bool) -> str:
+    tags = {"barcodes": found.barcode_tag}
+    if TRAITS[modality].has_umis:
+        tags |= {
+            name: tag for name, tag in (("UMIs", found.umi_tag), ("genes", found.gene_tag)) if tag
+        }
+    platform = "" if found.platform == "unknown" else f" from {found.platform}"
+    whole = "its end is intact" if found.format != "SAM" else "it ends with a whole line"
+    return (
+        f"{TRAITS[modality].label} reads{platform} in a {found.format} file; "
+        f"{', '.join(f'{name} in {tag}' for name, tag in tags.items())}. "
+        f"The {'first' if partial else 'sampled'} reads are sorted by coordinate, and {whole}."
+    )
+
+
+def check_alignments(
+    inputs: Inputs, settings: Settings, partial: Collection[Path], report: Report
+) -> dict[str, int]:
+    """Gives the contigs of all the files, with their lengths."""
+    contigs: dict[str, int] = {}
+    for modality in MODALITIES:
+        for path in inputs.alignments(modality):
+            with report.step():
+                found = inspect_alignments(path, settings, inputs.reference, path in partial)
+                require_modality(found, modality)
+                own = dict(zip(found.contigs, found.lengths, strict=True))
+                if fault := genome.length_mismatch(path, own, contigs):
+                    remedy = "Align all the reads to one genome."
+                    raise genome.wrong_build(path, f"{fault.text} given before it", remedy)
+                known = match_contigs(found.contigs, list(contigs)).tolist()
+                contigs |= {n: own[n] for n, i in zip(found.contigs, known, strict=True) if i < 0}
+                report.fine("reads", path, _describe(found, modality, path in partial))
+    return contigs
