@@ -7,7 +7,7 @@ import pytest
 
 from ambiscope.qc.review import Review
 from ambiscope.store import accounts, results
-from ambiscope.store.tables import Run
+from ambiscope.store.tables import RunRow
 from tests.qc.runs import SHAPES, make_run
 from tests.qc.test_routes import served  # noqa: F401
 
@@ -19,7 +19,7 @@ def test_untested_doublets_are_blank(served, tmp_path, p_doublet):  # noqa: F811
     stored = results.add_run(store, accounts.find_user(store, "ann"), run.folder, "matrix")
     if p_doublet == 0:
         with store.write() as session:
-            row = session.get(Run, stored.id)
+            row = session.get(RunRow, stored.id)
             row.overview = row.overview | {"calls": run.summary.calls}
     url = f"/api/runs/{stored.id}"
     assert owner.get(url).json()["overview"]["calls"] == run.summary.calls | {"doublet": None}

@@ -12,7 +12,7 @@ from ambiscope.base.progress import Progress
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.store import files, queue, runs
 from ambiscope.store.database import Store
-from ambiscope.store.tables import Job, Json, Run
+from ambiscope.store.tables import Job, Json, RunRow
 from ambiscope_worker.staging import Staging
 
 
@@ -30,7 +30,7 @@ class JobContext:
         self._reported = time.monotonic()
 
     @cached_property
-    def run(self) -> Run:
+    def run(self) -> RunRow:
         return queue.run_of(self.store, self.row)
 
     @property

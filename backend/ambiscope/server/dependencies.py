@@ -8,7 +8,7 @@ from fastapi.security import HTTPBearer
 from ambiscope.store import runs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
-from ambiscope.store.tables import Run, User
+from ambiscope.store.tables import RunRow, User
 
 bearer_scheme = HTTPBearer(auto_error=False)  # for the schema: guard.py reads the header
 
@@ -34,27 +34,27 @@ TheStore = Annotated[Store, Depends(_store)]
 CurrentUser = Annotated[User, Depends(_user)]
 
 
-def _readable(run_id: str, store: TheStore, user: CurrentUser) -> Run:
+def _readable(run_id: str, store: TheStore, user: CurrentUser) -> RunRow:
     return runs.readable_run(store, user, run_id)
 
 
-ReadableRun = Annotated[Run, Depends(_readable)]
+ReadableRun = Annotated[RunRow, Depends(_readable)]
 
 
-async def _owned(run: ReadableRun, user: CurrentUser) -> Run:
+async def _owned(run: ReadableRun, user: CurrentUser) -> RunRow:
     return runs.require_owner(run, user)
 
 
-async def _finished(run: ReadableRun) -> Run:
+async def _finished(run: ReadableRun) -> RunRow:
     return runs.require_done(run)
 
 
-OwnedRun = Annotated[Run, Depends(_owned)]
-FinishedRun = Annotated[Run, Depends(_finished)]
+OwnedRun = Annotated[RunRow, Depends(_owned)]
+FinishedRun = Annotated[RunRow, Depends(_finished)]
 
 
-async def _owned_finished(run: OwnedRun) -> Run:
+async def _owned_finished(run: OwnedRun) -> RunRow:
     return runs.require_done(run)
 
 
-OwnedFinishedRun = Annotated[Run, Depends(_owned_finished)]
+OwnedFinishedRun = Annotated[RunRow, Depends(_owned_finished)]

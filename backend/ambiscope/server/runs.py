@@ -17,7 +17,7 @@ from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, not_found
 from ambiscope.store.progress import Progress, progress_of
 from ambiscope.store.results import Overview
-from ambiscope.store.tables import Origin, Run, State, User
+from ambiscope.store.tables import Origin, RunRow, State, User
 
 router = APIRouter(prefix="/runs", tags=["runs"])
 
@@ -70,7 +70,7 @@ def run_views(store: Store, user: User, run_id: str | None = None) -> list[RunVi
     ]
 
 
-def run_view(store: Store, user: User, run: Run) -> RunView:
+def run_view(store: Store, user: User, run: RunRow) -> RunView:
     """The run as it is now."""
     for view in run_views(store, user, run.id):
         return view

@@ -9,19 +9,19 @@ from sqlalchemy.orm import Session
 from ambiscope.store.database import Store
 from ambiscope.store.errors import not_found
 from ambiscope.store.runs import current
-from ambiscope.store.tables import Attachment, Json, Run
+from ambiscope.store.tables import Attachment, Json, RunRow
 from ambiscope.store.usage import require_room
 
 CUTOFF_SETS = "cutoffs"  # a kind
 
 
-def put(store: Store, run: Run, kind: str, name: str, content: Json) -> None:
+def put(store: Store, run: RunRow, kind: str, name: str, content: Json) -> None:
     """Add a document, or replace the one of that kind and name."""
     with store.write() as session:
         write(store, session, run, kind, name, content)
 
 
-def write(store: Store, session: Session, run: Run, kind: str, name: str, content: Json) -> None:
+def write(store: Store, session: Session, run: RunRow, kind: str, name: str, content: Json) -> None:
     """The same, as part of a transaction."""
     size = len(json.dumps(content))
     values = {"content": content, "size": size, "updated_at": time.time()}
@@ -29,7 +29,7 @@ def write(store: Store, session: Session, run: Run, kind: str, name: str, conten
     session.merge(Attachment(run_id=run.id, kind=kind, name=name, **values))
 
 
-def get(store: Store, run: Run, kind: str, name: str) -> Json:
+def get(store: Store, run: RunRow, kind: str, name: str) -> Json:
     with store.read() as session:
         attachment = session.get(Attachment, (run.id, kind, name))
     if attachment is None:
@@ -37,7 +37,7 @@ def get(store: Store, run: Run, kind: str, name: str) -> Json:
     return attachment.content
 
 
-def versions(store: Store, run: Run, kind: str) -> dict[str, float]:
+def versions(store: Store, run: RunRow, kind: str) -> dict[str, float]:
     """When each document of a kind was last written, by name. Their contents are not read."""
     query = select(Attachment.name, Attachment.updated_at).order_by(Attachment.name)
     with store.read() as session:
@@ -45,7 +45,7 @@ def versions(store: Store, run: Run, kind: str) -> dict[str, float]:
         return {row.name: row.updated_at for row in rows}
 
 
-def delete(store: Store, run: Run, kind: str, name: str) -> None:
+def delete(store: Store, run: RunRow, kind: str, name: str) -> None:
     with store.write() as session:
         attachment = session.get(Attachment, (run.id, kind, name))
         if attachment is None:

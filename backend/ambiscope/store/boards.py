@@ -11,7 +11,7 @@ from ambiscope.store import attachments
 from ambiscope.store.database import Store
 from ambiscope.store.droplets import read_droplets
 from ambiscope.store.errors import not_found
-from ambiscope.store.tables import Run
+from ambiscope.store.tables import RunRow
 
 TABLES = "table"  # the kind of attachment
 HELD_ROWS, HELD_RUNS = 2_000_000, 64
@@ -21,14 +21,14 @@ _held: OrderedDict[str, tuple[_Versions, Board]] = OrderedDict()
 _holding, _loading = threading.Lock(), threading.Lock()
 
 
-def tables_of(store: Store, run: Run) -> dict[str, Labels]:
+def tables_of(store: Store, run: RunRow) -> dict[str, Labels]:
     return {
         key: Labels.model_validate(attachments.get(store, run, TABLES, key))
         for key in attachments.versions(store, run, TABLES)
     }
 
 
-def load_droplets(store: Store, run: Run, result: run_folder.Run | None = None) -> Droplets:
+def load_droplets(store: Store, run: RunRow, result: run_folder.Run | None = None) -> Droplets:
     """The run's rows in the database with its tables. `result` holds the rows if they are read."""
     if result is None:
         rows = read_droplets(store, run.id)
@@ -46,7 +46,7 @@ def _look_up(run_id: str) -> tuple[_Versions | None, Board | None]:
         return _held.get(run_id, (None, None))
 
 
-def board_of(store: Store, run: Run) -> Board:
+def board_of(store: Store, run: RunRow) -> Board:
     """Made again when a table has changed, which another server process may have done."""
     versions = attachments.versions(store, run, TABLES)
     made_for, board = _look_up(run.id)

@@ -20,14 +20,14 @@ from ambiscope.qc.relabelling import relabelled
 from ambiscope.qc.rosters import keyed, rosters
 from ambiscope.store import attachments, boards
 from ambiscope.store.database import Store
-from ambiscope.store.tables import Attachment, Json, Run
+from ambiscope.store.tables import Attachment, Json, RunRow
 
 EARLIER_RUN = Path("counts", "earlier run")  # among a new fit's kept inputs
 _WAITING = "earlier table"
 _RUN_TABLES = ("summary.json", "droplets.tsv", "donors.tsv")
 
 
-def cutoff_sets(store: Store, parent: Run, has_new_types: bool) -> dict[str, Json]:
+def cutoff_sets(store: Store, parent: RunRow, has_new_types: bool) -> dict[str, Json]:
     """The parent's saved sets, in which its own clusters cannot be taken for the new fit's."""
     names = attachments.versions(store, parent, attachments.CUTOFF_SETS)
     sets = {name: attachments.get(store, parent, attachments.CUTOFF_SETS, name) for name in names}
@@ -48,13 +48,13 @@ def _portable(cutoffs: Cutoffs, droplets: Droplets, has_new_types: bool) -> Json
     return cutoffs.model_dump() | {"exclude_cell_types": excluded}
 
 
-def _row(run: Run, kind: str, name: str, content: Json) -> Attachment:
+def _row(run: RunRow, kind: str, name: str, content: Json) -> Attachment:
     values = {"content": content, "size": len(json.dumps(content)), "updated_at": time.time()}
     return Attachment(run_id=run.id, kind=kind, name=name, **values)
 
 
 def copy_attachments(
-    session: Session, parent: Run, run: Run, sets: dict[str, Json], has_new_types: bool
+    session: Session, parent: RunRow, run: RunRow, sets: dict[str, Json], has_new_types: bool
 ) -> None:
     """A table of cell types stays behind where it would hide those that the new fit is given."""
     session.add_all(_row(run, attachments.CUTOFF_SETS, name, each) for name, each in sets.items())
@@ -67,7 +67,7 @@ def copy_attachments(
     session.execute(insert(Attachment).from_select(["run_id", "kind", *same], tables))
 
 
-def keep_earlier_tables(store: Store, parent: Run, run: Run) -> None:
+def keep_earlier_tables(store: Store, parent: RunRow, run: RunRow) -> None:
     """The droplets and donors that the waiting tables are lined up with."""
     folders = store.folders
     is_done = parent.state == "done"
@@ -77,7 +77,7 @@ def keep_earlier_tables(store: Store, parent: Run, run: Run) -> None:
             shutil.copyfile(source / name, folders.kept(run.id) / EARLIER_RUN / name)
 
 
-def lined_up(store: Store, run: Run, result: run_folder.Run) -> list[Attachment]:
+def lined_up(store: Store, run: RunRow, result: run_folder.Run) -> list[Attachment]:
     """The waiting tables, as the finished fit is to keep them."""
     if not (names := attachments.versions(store, run, _WAITING)):
         return []
@@ -89,7 +89,7 @@ def lined_up(store: Store, run: Run, result: run_folder.Run) -> list[Attachment]
     ]
 
 
-def store_lined_up(session: Session, run: Run, tables: list[Attachment]) -> None:
+def store_lined_up(session: Session, run: RunRow, tables: list[Attachment]) -> None:
     waiting = Attachment.run_id == run.id, Attachment.kind == _WAITING
     session.execute(delete(Attachment).where(*waiting))
     session.add_all(tables)

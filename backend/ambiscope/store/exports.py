@@ -8,7 +8,7 @@ from pathlib import Path
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.store import attachments, boards, jobs
 from ambiscope.store.database import Store
-from ambiscope.store.tables import Job, Run, User
+from ambiscope.store.tables import Job, RunRow, User
 
 _VERSION = version("ambiscope")
 
@@ -18,7 +18,7 @@ def path_of(store: Store, job: Job) -> Path:
     return store.folders.exports(job.run_id) / job.id
 
 
-def request_export(store: Store, user: User, run: Run, file: str, cutoffs: Cutoffs) -> Job:
+def request_export(store: Store, user: User, run: RunRow, file: str, cutoffs: Cutoffs) -> Job:
     """The job that has built this file, is building it, or now will."""
     params = {
         "file": file,

@@ -11,7 +11,7 @@ from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.folders import remove
 from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.runs import current, readable_run
-from ambiscope.store.tables import ACTIVE, Job, Json, Run, User, new_id
+from ambiscope.store.tables import ACTIVE, Job, Json, RunRow, User, new_id
 
 
 def _is_for(user: User, job: Job) -> bool:
@@ -23,7 +23,7 @@ def submit(
     user: User,
     task: str,
     params: Json,
-    run: Run | None = None,
+    run: RunRow | None = None,
     prepare: Callable[[Path], None] | None = None,
 ) -> Job:
     """Queue a job of one of the JOB_KINDS.

@@ -13,7 +13,7 @@ from ambiscope.store import attachments
 from ambiscope.store.boards import TABLES
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
-from ambiscope.store.tables import Attachment, Run
+from ambiscope.store.tables import Attachment, RunRow
 
 UPLOADED = "table"  # the file in the folder of the job that reads it
 _MOST_TABLES = 12
@@ -34,7 +34,7 @@ def _key(kind: TableKind, file: str) -> str:
     return f"calls/{file}" if kind == "calls" else kind
 
 
-def _views(session: Session, run: Run) -> dict[str, TableView]:
+def _views(session: Session, run: RunRow) -> dict[str, TableView]:
     """Without the labels, of which there may be millions."""
     fields = (Attachment.content[name].as_string().label(name) for name in TableView.model_fields)
     query = select(Attachment.name, *fields).order_by(Attachment.name)
@@ -42,7 +42,7 @@ def _views(session: Session, run: Run) -> dict[str, TableView]:
     return {row.name: TableView.model_validate(row, from_attributes=True) for row in rows}
 
 
-def list_tables(store: Store, run: Run) -> list[TableView]:
+def list_tables(store: Store, run: RunRow) -> list[TableView]:
     with store.read() as session:
         return list(_views(session, run).values())
 
@@ -53,7 +53,7 @@ def _names(file: str) -> Iterator[str]:
     yield from (f"{stem[:170]} ({number}){suffix[:20]}" for number in count(2))
 
 
-def add_table(store: Store, run: Run, labels: Labels) -> AddedTable:
+def add_table(store: Store, run: RunRow, labels: Labels) -> AddedTable:
     """Tools give all their outputs one name, so other calls under a taken name get a number."""
     with store.write() as session:
         before = _views(session, run)
@@ -71,5 +71,5 @@ def add_table(store: Store, run: Run, labels: Labels) -> AddedTable:
     return AddedTable(kind=labels.kind, file=file, summary=labels.summary, replaced=replaced)
 
 
-def remove_table(store: Store, run: Run, kind: TableKind, file: str) -> None:
+def remove_table(store: Store, run: RunRow, kind: TableKind, file: str) -> None:
     attachments.delete(store, run, TABLES, _key(kind, file))

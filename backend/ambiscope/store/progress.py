@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from ambiscope.store import queue
 from ambiscope.store.database import Store
-from ambiscope.store.tables import Job, Run
+from ambiscope.store.tables import Job, RunRow
 from ambiscope.store.workers import live_workers
 
 
@@ -44,7 +44,7 @@ def stages_of(jobs: Sequence[Job]) -> Progress:
     return progress
 
 
-def progress_of(store: Store, runs: Sequence[Run]) -> dict[str, Progress]:
+def progress_of(store: Store, runs: Sequence[RunRow]) -> dict[str, Progress]:
     """By run id. A finished run has no stages to show."""
     unfinished = [run.id for run in runs if run.state != "done"]
     jobs: dict[str | None, list[Job]] = defaultdict(list)

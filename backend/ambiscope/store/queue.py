@@ -12,7 +12,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem
 from ambiscope.store.folders import remove, size_of
-from ambiscope.store.tables import ACTIVE, Job, Json, Lane, Run, new_id
+from ambiscope.store.tables import ACTIVE, Job, Json, Lane, RunRow, new_id
 from ambiscope.store.workers import live_workers
 
 
@@ -62,13 +62,13 @@ def claim(store: Store, lane: Lane, job_id: str, worker_id: str) -> Job | None:
         job.state, job.worker_id, job.claim = "running", worker_id, new_id()
         job.attempts, job.started_at, job.stages = job.attempts + 1, time.time(), {}
         if lane == "long":
-            session.get_one(Run, job.run_id).state = "running"
+            session.get_one(RunRow, job.run_id).state = "running"
         return job
 
 
-def run_of(store: Store, job: Job) -> Run:
+def run_of(store: Store, job: Job) -> RunRow:
     with store.read() as session:
-        run = session.get(Run, job.run_id)
+        run = session.get(RunRow, job.run_id)
     if run is None:
         raise ClaimLost
     return run
@@ -116,7 +116,7 @@ def add_steps(session: Session, job: Job, *steps: Sequence[tuple[str, Json]]) ->
     )
 
 
-def stop_steps(store: Store, session: Session, run: Run) -> None:
+def stop_steps(store: Store, session: Session, run: RunRow) -> None:
     """Workers see at their next heartbeat that their claim is gone."""
     steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state.in_(ACTIVE))
     session.execute(steps.values(state="cancelled", claim=None))
@@ -127,7 +127,7 @@ def stop_steps(store: Store, session: Session, run: Run) -> None:
 def _fail(store: Store, session: Session, job: Job, problem: Problem) -> None:
     job.state, job.claim, job.error = "failed", None, problem.model_dump()
     if job.lane == "long":
-        run = session.get_one(Run, job.run_id)
+        run = session.get_one(RunRow, job.run_id)
         run.state, run.error = "failed", job.error
         stop_steps(store, session, run)
 

@@ -11,7 +11,7 @@ from ambiscope.store import carried, dispatch, files, runs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
 from ambiscope.store.folders import link_tree
-from ambiscope.store.tables import Json, Run
+from ambiscope.store.tables import Json, RunRow
 from ambiscope.store.usage import require_room
 
 # The roles that a fit reads. All others have done their work once the counts exist.
@@ -30,12 +30,12 @@ class Refit:
             link_tree(folder, kept / place)
 
 
-def _is_stopped_fit(run: Run) -> bool:
+def _is_stopped_fit(run: RunRow) -> bool:
     """It has no results, but still holds the counts that it was to use."""
     return run.origin == "refit" and run.state in ("failed", "cancelled")
 
 
-def _require_same_counts(parent: Run, ids: files.FileIds, settings: Settings) -> None:
+def _require_same_counts(parent: RunRow, ids: files.FileIds, settings: Settings) -> None:
     changed = [role for role in ids if role not in FIT_ROLES and ids[role]]
     changed += [
         field
@@ -48,7 +48,7 @@ def _require_same_counts(parent: Run, ids: files.FileIds, settings: Settings) ->
 
 
 def plan_refit(
-    store: Store, session: Session, parent: Run, ids: files.FileIds, settings: Settings
+    store: Store, session: Session, parent: RunRow, ids: files.FileIds, settings: Settings
 ) -> Refit:
     """The parent's files and settings stand wherever none are given."""
     parent, kept = runs.current(session, parent), store.folders.kept(parent.id)
@@ -73,8 +73,8 @@ def plan_refit(
 
 
 def create_refit(
-    store: Store, parent: Run, name: str | None, ids: files.FileIds, settings: Settings
-) -> Run:
+    store: Store, parent: RunRow, name: str | None, ids: files.FileIds, settings: Settings
+) -> RunRow:
     """A new run on the counts of a finished run, or in place of a new fit that was stopped."""
     user, is_mending = parent.owner, _is_stopped_fit(parent)
     name = name or (parent.name if is_mending else f"{parent.name} (new fit)")

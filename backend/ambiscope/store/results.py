@@ -20,7 +20,7 @@ from ambiscope.qc.integrity import check_run
 from ambiscope.store.database import Store
 from ambiscope.store.droplets import insert_droplets
 from ambiscope.store.folders import flush, move_into_place, size_of
-from ambiscope.store.tables import Run, User, new_id
+from ambiscope.store.tables import RunRow, User, new_id
 from ambiscope.store.usage import require_room
 
 DOWNLOADS = ("droplets.tsv", "donors.tsv", "summary.json", CORRECTED_H5)
@@ -45,7 +45,7 @@ class Overview(BaseModel):
         return self
 
 
-def download_name(run: Run, file: str) -> str:
+def download_name(run: RunRow, file: str) -> str:
     """With part of the run's id, since runs may share a name."""
     return f"{safe_file_name(run.name)}_{run.id[:8]}_{file}"
 
@@ -69,7 +69,7 @@ def overview_of(result: run_folder.Run) -> Overview:
 
 
 def store_result(
-    store: Store, session: Session, run: Run, result: run_folder.Run, overview: Overview
+    store: Store, session: Session, run: RunRow, result: run_folder.Run, overview: Overview
 ) -> None:
     """Rows, folder and state, all under one commit: the run is stored whole or not at all."""
     run.overview = overview.model_dump()
@@ -79,13 +79,13 @@ def store_result(
     move_into_place(result.folder, store.folders.result(run.id))
 
 
-def import_run(store: Store, user: User, folder: Path, name: str) -> Run:
+def import_run(store: Store, user: User, folder: Path, name: str) -> RunRow:
     """Copy in a folder that `ambiscope run` wrote, unless it is damaged."""
     check_run(run_folder.Run(folder))
     return add_run(store, user, folder, name)
 
 
-def add_run(store: Store, user: User, folder: Path, name: str) -> Run:
+def add_run(store: Store, user: User, folder: Path, name: str) -> RunRow:
     """Copy in a folder that is known to be whole."""
     source = run_folder.Run(folder)
     overview = overview_of(source)
@@ -101,7 +101,7 @@ def add_run(store: Store, user: User, folder: Path, name: str) -> Run:
         flush(copy)
         source.folder = copy
         settings = source.summary.settings.model_dump(mode="json")
-        run = Run(id=new_id(), owner_id=user.id, name=name, origin="import", settings=settings)
+        run = RunRow(id=new_id(), owner_id=user.id, name=name, origin="import", settings=settings)
         with store.write() as session:
             require_room(store, session, user, size_of(copy))
             session.add(run)

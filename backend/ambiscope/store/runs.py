@@ -17,8 +17,8 @@ from ambiscope.store.tables import (
     File,
     Job,
     Origin,
-    Run,
     RunInput,
+    RunRow,
     Share,
     User,
     new_id,
@@ -28,48 +28,48 @@ from ambiscope.store.usage import require_room
 _READ_ROLES = (*ALLELE_ROLES, "matrix")
 
 
-def _visible(user: User) -> Select[Run]:
+def _visible(user: User) -> Select[RunRow]:
     shared = select(Share.run_id).where(Share.user_id == user.id)
-    return select(Run).where(or_(Run.owner_id == user.id, Run.id.in_(shared)))
+    return select(RunRow).where(or_(RunRow.owner_id == user.id, RunRow.id.in_(shared)))
 
 
-def list_runs(store: Store, user: User, run_id: str | None = None) -> list[Run]:
+def list_runs(store: Store, user: User, run_id: str | None = None) -> list[RunRow]:
     """The user's own and shared runs (or just one), newest first, with their `inputs`."""
-    query = _visible(user).options(selectinload(Run.inputs)).order_by(Run.created_at.desc())
+    query = _visible(user).options(selectinload(RunRow.inputs)).order_by(RunRow.created_at.desc())
     with store.read() as session:
-        return list(session.scalars(query.where(Run.id == run_id) if run_id else query))
+        return list(session.scalars(query.where(RunRow.id == run_id) if run_id else query))
 
 
-def readable_run(store: Store, user: User, run_id: str) -> Run:
+def readable_run(store: Store, user: User, run_id: str) -> RunRow:
     with store.read() as session:
-        run = session.scalar(_visible(user).where(Run.id == run_id))
+        run = session.scalar(_visible(user).where(RunRow.id == run_id))
     if run is None:
         raise not_found("run")
     return run
 
 
-def require_owner(run: Run, user: User) -> Run:
+def require_owner(run: RunRow, user: User) -> RunRow:
     if run.owner_id != user.id:
         cause = "This run is shared with you for reading only."
         raise Refusal(403, "read_only", cause, f"Ask {run.owner.name}, who owns it.")
     return run
 
 
-def require_done(run: Run) -> Run:
+def require_done(run: RunRow) -> RunRow:
     if run.state != "done":
         raise Refusal(409, "not_done", f"This run has no results: its state is {run.state}.")
     return run
 
 
-def current(session: Session, run: Run) -> Run:
+def current(session: Session, run: RunRow) -> RunRow:
     """The run as it is now, inside a write transaction."""
-    found = session.get(Run, run.id)
+    found = session.get(RunRow, run.id)
     if found is None:
         raise not_found("run")
     return found
 
 
-def inputs_of(session: Session, run: Run) -> Sequence[RunInput]:
+def inputs_of(session: Session, run: RunRow) -> Sequence[RunInput]:
     query = select(RunInput).where(RunInput.run_id == run.id).order_by(RunInput.position)
     return session.scalars(query).all()
 
@@ -83,7 +83,7 @@ def file_ids(inputs: Sequence[RunInput], remedy: str) -> dict[str, list[str]]:
     return ids
 
 
-def input_files(store: Store, run: Run) -> dict[str, list[File]]:
+def input_files(store: Store, run: RunRow) -> dict[str, list[File]]:
     with store.read() as session:
         ids = file_ids(inputs_of(session, run), "Upload it again and start a new run.")
         return files.by_role(session, run.owner, ids)
@@ -96,9 +96,9 @@ def queue_run(
     origin: Origin,
     settings: Settings,
     inputs: Mapping[str, Sequence[File]],
-) -> Run:
+) -> RunRow:
     values = settings.model_dump(mode="json")
-    run = Run(id=new_id(), owner_id=user.id, name=name, origin=origin, settings=values)
+    run = RunRow(id=new_id(), owner_id=user.id, name=name, origin=origin, settings=values)
     session.add(run)
     session.flush()
     for role, chosen in inputs.items():
@@ -121,7 +121,7 @@ def run_name_of(reads: File) -> str:
 
 def create_runs(
     store: Store, user: User, wanted: Sequence[tuple[str | None, files.FileIds, Settings]]
-) -> list[Run]:
+) -> list[RunRow]:
     """Queue a run for each (name, file ids by role, settings): all of them, or none."""
     made = []
     with store.write() as session:
@@ -138,7 +138,7 @@ def create_runs(
     return made
 
 
-def create_demo(store: Store, user: User) -> Run:
+def create_demo(store: Store, user: User) -> RunRow:
     with store.write() as session:
         require_room(store, session, user)
         run = queue_run(session, user, "Demo: a simulated multiome pool", "demo", Settings(), {})
@@ -146,12 +146,12 @@ def create_demo(store: Store, user: User) -> Run:
     return run
 
 
-def rename_run(store: Store, run: Run, name: str) -> None:
+def rename_run(store: Store, run: RunRow, name: str) -> None:
     with store.write() as session:
         current(session, run).name = name
 
 
-def cancel_run(store: Store, run: Run) -> None:
+def cancel_run(store: Store, run: RunRow) -> None:
     with store.write() as session:
         run = current(session, run)
         if run.state not in ACTIVE:
@@ -160,7 +160,7 @@ def cancel_run(store: Store, run: Run) -> None:
         queue.stop_steps(store, session, run)
 
 
-def retry_run(store: Store, run: Run) -> None:
+def retry_run(store: Store, run: RunRow) -> None:
     """Queue again the steps that did not finish."""
     with store.write() as session:
         run = current(session, run)
@@ -174,17 +174,17 @@ def retry_run(store: Store, run: Run) -> None:
     dispatch.send(store, "long")
 
 
-def delete_run(store: Store, run: Run) -> None:
+def delete_run(store: Store, run: RunRow) -> None:
     """Delete a run with its droplets, jobs, attachments and folder. Its uploads stay."""
     with store.write() as session:
         job_ids = session.scalars(select(Job.id).where(Job.run_id == run.id)).all()
         folders = (store.folders.run(run.id), *map(store.folders.job, job_ids))
         trash.discard_for_user(store, session, *folders)
-        session.execute(delete(Run).where(Run.id == run.id))
+        session.execute(delete(RunRow).where(RunRow.id == run.id))
     trash.empty(store)
 
 
-def sole_uploads(store: Store, run: Run) -> list[File]:
+def sole_uploads(store: Store, run: RunRow) -> list[File]:
     """The uploads that only this run uses."""
     own = select(RunInput.file_id).where(RunInput.run_id == run.id)
     others = select(RunInput.run_id).where(RunInput.file_id == File.id, RunInput.run_id != run.id)
@@ -193,7 +193,7 @@ def sole_uploads(store: Store, run: Run) -> list[File]:
         return list(session.scalars(alone.order_by(File.name)))
 
 
-def delete_inputs(store: Store, run: Run) -> None:
+def delete_inputs(store: Store, run: RunRow) -> None:
     """Its results stay."""
     for file in sole_uploads(store, run):
         files.delete_file(store, run.owner, file.id)

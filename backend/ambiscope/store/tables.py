@@ -100,7 +100,7 @@ class RunInput(Base):
     )
 
 
-class Run(Base):
+class RunRow(Base):
     __tablename__ = "runs"
 
     id: Mapped[Id]

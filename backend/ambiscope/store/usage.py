@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 from ambiscope.store.config import GB
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, disk_full
-from ambiscope.store.tables import Attachment, File, Run, User
+from ambiscope.store.tables import Attachment, File, RunRow, User
 
 _UNITS = ("B", "kB", "MB", "GB", "TB")
 
@@ -33,8 +33,8 @@ def free_bytes(store: Store) -> int:
 def _usage(store: Store, session: Session, user: User) -> Usage:
     sums = (
         select(func.sum(File.size)).where(File.owner_id == user.id, File.server_path.is_(None)),
-        select(func.sum(Run.size)).where(Run.owner_id == user.id),
-        select(func.sum(Attachment.size)).join(Run).where(Run.owner_id == user.id),
+        select(func.sum(RunRow.size)).where(RunRow.owner_id == user.id),
+        select(func.sum(Attachment.size)).join(RunRow).where(RunRow.owner_id == user.id),
     )
     uploads, runs, attachments = (int(session.scalar(query) or 0) for query in sums)
     default = store.config.quota_gb and int(store.config.quota_gb * GB)

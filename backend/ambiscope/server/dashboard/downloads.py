@@ -27,7 +27,7 @@ from ambiscope.store import exports, jobs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.results import download_name
-from ambiscope.store.tables import Job, Run
+from ambiscope.store.tables import Job, RunRow
 
 router = APIRouter()
 
@@ -45,13 +45,13 @@ def _offered(file: str, board: TheBoard) -> Export:
 OfferedExport = Annotated[Export, Depends(_offered)]
 
 
-def _download(run: Run, file: str, path: Path) -> FileResponse:
+def _download(run: RunRow, file: str, path: Path) -> FileResponse:
     name = download_name(run, file)
     return FileResponse(path, filename=name, media_type="application/octet-stream")
 
 
 def _written_here(
-    store: Store, run: Run, file: str, write: Callable[[Path], object]
+    store: Store, run: RunRow, file: str, write: Callable[[Path], object]
 ) -> FileResponse:
     scratch = tempfile.TemporaryDirectory(prefix="export-", dir=store.folders.scratch(""))
     path = Path(scratch.name, file)

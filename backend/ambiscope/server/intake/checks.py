@@ -16,7 +16,7 @@ from ambiscope.server.jobs import JobView, job_view
 from ambiscope.store import files, jobs, refits, runs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
-from ambiscope.store.tables import File, Run, User
+from ambiscope.store.tables import File, RunRow, User
 from ambiscope.store.usage import usage_of
 
 router = APIRouter()
@@ -76,7 +76,7 @@ def _require_sendable(store: Store, user: User, samples: list[FileSample]) -> No
             raise Refusal(422, "bad_request", "Its ends are longer than it is.", "", sample.name)
 
 
-def _owned_run(store: Store, user: User, run_id: str) -> Run:
+def _owned_run(store: Store, user: User, run_id: str) -> RunRow:
     return runs.require_owner(runs.readable_run(store, user, run_id), user)
 
 
