@@ -87,7 +87,7 @@ class Fuzzer:
         from ambiscope.base.errors import InputError
         from ambiscope.base.settings import CountSettings, Inputs
         from ambiscope.core.counting.alignments import ModalityAlignments
-        from ambiscope.core.counting.count import count_library
+        from ambiscope.core.counting.count import count_modality
         from ambiscope.core.counting.work import Buffers, Work
         from tests.counting.files import SITES, bgzf
 
@@ -123,7 +123,7 @@ class Fuzzer:
                     modality, Inputs(**inputs | {role: damaged}), CountSettings()
                 )
             buffers = Buffers(data=1, rows=rng.choice([1, 64]), names=1, batch=rng.choice([8, 999]))
-            count_library(Work(library, SITES, rng.choice([1, 2]), False, buffers), lambda _: None)
+            count_modality(Work(library, SITES, rng.choice([1, 2]), False, buffers), lambda _: None)
         except InputError as error:
             return error.code
         return "counted"

@@ -171,7 +171,7 @@ def test_refusals_name_file_cause_and_remedy(bam_of, role, tags, given, code, wo
     bam = bam_of([tags], **given)
     error = refusal(**{role: bam})
     assert (error.code, error.file) == (code, bam)
-    assert words in str(error)
+    assert words in error.worded("cli")
 
 
 def test_too_many_barcodes_are_refused(bam_of, monkeypatch):

@@ -10,7 +10,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.settings import CountSettings, Inputs
 from ambiscope.core.counting import Part, count_part, merge_parts, plan_parts, sample_alignments
 from ambiscope.core.counting.alignments import ModalityAlignments
-from ambiscope.core.counting.count import count_library
+from ambiscope.core.counting.count import count_modality
 from ambiscope.core.counting.work import Buffers, Work
 from tests.counting.files import (
     SITES,
@@ -47,7 +47,7 @@ def assert_any_split_agrees(expected, modality, **files):
     assert droplets_of(counts) == expected
     library = ModalityAlignments(modality, Inputs(**files), CountSettings())
     for threads in (1, 4):
-        assert_same(count_library(Work(library, SITES, threads, False, TINY), print), counts)
+        assert_same(count_modality(Work(library, SITES, threads, False, TINY), print), counts)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -11,7 +11,7 @@ from ambiscope.base.user_files.barcodes import match_barcodes, read_barcode_tabl
 from ambiscope.base.user_files.donors import read_donor_list
 from ambiscope.base.user_files.sample_sheet import Library, read_sample_sheet
 from ambiscope.base.user_files.tables import read_rows, read_table
-from ambiscope.core.loading import lists
+from ambiscope.core.checks import lists
 from tests.inputs.pool import codes, message, random_barcodes, refusal
 
 BARCODES = random_barcodes(random.Random(0), 30)

@@ -1004,7 +1004,7 @@ export interface components {
              * @description Files not yet uploaded.
              * @default []
              */
-            samples?: components["schemas"]["Sample"][];
+            samples?: components["schemas"]["FileSample"][];
             /**
              * Stored
              * @description Files that the server has.
@@ -1042,6 +1042,11 @@ export interface components {
             kind: "text" | "integer" | "number";
             /** Meaning */
             meaning: string;
+            /**
+             * Since
+             * @default 1
+             */
+            since?: number;
         };
         /** ComparedRun */
         ComparedRun: {
@@ -1284,7 +1289,7 @@ export interface components {
              * @description Files not yet uploaded.
              * @default []
              */
-            samples?: components["schemas"]["Sample"][];
+            samples?: components["schemas"]["FileSample"][];
             /**
              * Stored
              * @description Files that the server has.
@@ -1410,6 +1415,30 @@ export interface components {
         FileLabel: {
             /** Label */
             label: string | null;
+        };
+        /** FileSample */
+        FileSample: {
+            /**
+             * Role
+             * @enum {string}
+             */
+            role: "rna_bam" | "atac_bam" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
+            /** Name */
+            name: string;
+            /** Size */
+            size: number;
+            /**
+             * Head
+             * Format: base64
+             * @description Bytes, in base64.
+             */
+            head: string;
+            /**
+             * Tail
+             * Format: base64
+             * @description Bytes, in base64.
+             */
+            tail: string;
         };
         /** FileView */
         FileView: {
@@ -1968,30 +1997,6 @@ export interface components {
             created_at: string;
             /** Finished At */
             finished_at: string | null;
-        };
-        /** Sample */
-        Sample: {
-            /**
-             * Role
-             * @enum {string}
-             */
-            role: "rna_bam" | "atac_bam" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
-            /** Name */
-            name: string;
-            /** Size */
-            size: number;
-            /**
-             * Head
-             * Format: base64
-             * @description Bytes, in base64.
-             */
-            head: string;
-            /**
-             * Tail
-             * Format: base64
-             * @description Bytes, in base64.
-             */
-            tail: string;
         };
         /**
          * SampleSizes

@@ -37,7 +37,7 @@ def no_genotypes(file: Path | None, cause: str) -> InputError:
 
 
 def choose_donors(inputs: Inputs, settings: Settings, report: Report) -> tuple[str, ...]:
-    """Those who are named, or else all in the VCF. None at all where they are to be learned."""
+    """The named donors, or else all in the VCF. Empty if the donors are to be learned."""
     file = inputs.vcf[0] if inputs.vcf else None
     donors = listed = read_donor_names(inputs.vcf)
     if inputs.donor_list:

@@ -1,4 +1,4 @@
-"""What a sample of the reads and of the SNPs says that a run will have to work with."""
+"""Estimates, from a sample of the reads and SNPs, of how much a run will have to work with."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -66,10 +66,10 @@ def report_informative(
         np.diff(modality_counts.molecules.call_start),
     )
     molecules = max(total.sum(), 1)
-    # A thin sample misses most cells, but still gives the depth around an average molecule.
-    around = (total * (total - 1)).sum() / molecules + sample.share
-    cells = total[total > max(around / CELL_DEPTH_RANGE, 1)]
-    depth = min(around, np.median(cells) if len(cells) else 0) / sample.share
+    # A thin sample misses most cells, but the molecule-weighted mean depth can still be estimated.
+    weighted = (total * (total - 1)).sum() / molecules + sample.share
+    cells = total[total > max(weighted / CELL_DEPTH_RANGE, 1)]
+    depth = min(weighted, np.median(cells) if len(cells) else 0) / sample.share
     informative = depth * (1 - (1 - polymorphic) ** calls).sum() / molecules
     label = TRAITS[modality].label
     seen = (

@@ -1,4 +1,4 @@
-"""Whether the reads and the VCF speak of one genome, on one strand."""
+"""Whether the reads and the VCF are on one genome build and one strand."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def report_contig_match(
 class HeaderFault:
     file: Path
     text: str
-    is_proof: bool  # PLINK gives the last SNP's place as the length, so shorter ones may not be
+    is_proof: bool  # False for a shorter length, which may be PLINK's: the last SNP's position
     of_records: bool = False  # its SNPs, not its header, disagree with the reads' header
 
 
@@ -85,7 +85,7 @@ def length_mismatch(
 
 
 def past_the_ends(file: Path, sites: Sites, lengths: Mapping[str, int]) -> HeaderFault | None:
-    """SNPs where the reads' genome has no base. A few may be strays in a file that is right."""
+    """SNPs past the ends of the reads' contigs. A correct file may have a few."""
     ends = np.array([np.inf if is_mitochondrial(c) else lengths[c] for c in sites.contigs])
     past = np.flatnonzero(sites.position >= ends[sites.contig])
     if len(past) < max(_FEWEST_MISFITS, _STRAY_SHARE * len(sites)):
@@ -123,7 +123,7 @@ class BaseFit:
         misfit = other > ref + alt
         deep = ~misfit & (ref + alt >= _SURE_CALLS)
         both = deep & (np.minimum(ref, alt) >= np.maximum(2, 0.1 * (ref + alt)))
-        # Too few deep sites leave one sign: at random places ALT is as common as REF.
+        # With few deep sites, use the alleles: on a wrong build ALT is as common as REF.
         lean, seen = np.sign(ref - alt)[~misfit].sum(), np.count_nonzero((ref + alt)[~misfit])
         snps = both.sum() >= max(3, 0.2 * deep.sum()) or lean > 0.2 * seen + 3 * np.sqrt(seen)
         calls = ref + alt + other
@@ -145,7 +145,7 @@ class BaseFit:
 
 
 def check_build(fit: BaseFit, faults: Sequence[HeaderFault], file: Path, report: Report) -> None:
-    """Headers can lie either way, so the bases decide wherever there are enough of them."""
+    """A header may be wrong, so the reads' bases decide where there are enough of them."""
     seen = f"{1 - fit.share:.0%} of {fit.covered:,} covered SNPs"
     misfits = fit.share > _WRONG_BUILD_SHARE and fit.misfit.sum() >= _FEWEST_MISFITS
     if fit.covered < _FEWEST_SITES and not misfits:
@@ -209,7 +209,7 @@ def report_strands(flipped: int, fate: str, unsure: int, file: Path, report: Rep
 
 
 def trusted_sites(sites: Sites, fit: BaseFit, file: Path, report: Report) -> Bool:
-    """Without the sites that the reads contradict, and those that a wrong strand would invert."""
+    """All sites but those that the reads contradict, or that a wrong strand would invert."""
     if not fit.strands_in_doubt:
         return ~(fit.misfit & fit.sure)
     unsure = palindromic(sites) & ~fit.misfit

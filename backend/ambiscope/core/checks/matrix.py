@@ -22,7 +22,7 @@ if TYPE_CHECKING:  # which imports scipy
 RAW_MATRIX = "Give the raw matrix, such as raw_feature_bc_matrix.h5 or STARsolo's raw folder."
 EMPTY_DEPTH = 100
 _CELLS_TO_EMPTIES = 20  # the deepest cells have this many times the counts of any empty droplet
-_KNEE = 4  # or a typical cell this many, with hardly a barcode in between
+_KNEE = 4  # across a gap in depth, a typical cell has this many times an empty's counts
 _MATCHED_MOLECULES = 0.08
 
 

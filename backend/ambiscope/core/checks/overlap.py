@@ -35,7 +35,7 @@ def share_in_cells(counts: Counts, other: Counts, rows: I64) -> float:
     counts of one chemistry have most barcodes in common.
     """
     ours, theirs = _molecules(counts), _molecules(other)
-    typical = (theirs**2).sum() / max(theirs.sum(), 1)  # the droplet of an average molecule
+    typical = (theirs**2).sum() / max(theirs.sum(), 1)  # the molecule-weighted mean depth
     is_cell = np.append(theirs > typical / CELL_DEPTH_RANGE, False)
     return float(ours[is_cell[rows]].sum() / max(ours.sum(), 1))
 

@@ -32,7 +32,7 @@ def check_shared_sites(
 
 
 def check_vcf_starts(vcfs: Sequence[Path], counted: Sites, threads: int, report: Report) -> None:
-    """Counts made earlier against the start of a VCF, along the stretch that it covers."""
+    """Compare the counted sites with the start of each VCF, in the region that it covers."""
     for vcf in vcfs:
         snps = read_snps([vcf], threads).sites
         contig = match_contigs(snps.contigs, counted.contigs)[snps.contig]

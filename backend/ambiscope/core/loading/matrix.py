@@ -80,7 +80,7 @@ def _with_features(modality_counts: ModalityCounts, other: ModalityCounts) -> Mo
     molecules = replace(modality_counts.molecules, feature=feature, layer=layer)
     if modality_counts.total is None:
         return replace(other, molecules=molecules, origin=modality_counts.origin)
-    # Barcodes that a BAM cut down to cells lacks are known from the matrix alone.
+    # A BAM may hold only the cells. The other barcodes take their totals from the matrix.
     absent = modality_counts.total == 0
     mitochondrial = modality_counts.mitochondrial
     if mitochondrial is not None and other.mitochondrial is not None:

@@ -35,7 +35,7 @@ _FEWEST_MOLECULES = 200
 
 @dataclass
 class Prepared:
-    """A part is missing where the inputs lack it, or where it was refused."""
+    """What the checks have read. A field is empty if its file is absent or was refused."""
 
     inputs: Inputs
     barcode_map: BarcodeMap
@@ -54,7 +54,7 @@ class Prepared:
 def check_headers(
     inputs: Inputs, settings: Settings, fitting: bool, partial: Collection[Path], report: Report
 ) -> Prepared:
-    """All that the start and the end of each file can show. Only `fitting` needs donors."""
+    """Check the start and the end of each file. Donors are chosen only if `fitting`."""
     prepared = Prepared(inputs, BarcodeMap(inputs.barcode_map))
     with report.step():
         check_combination(inputs, settings, report)
@@ -109,7 +109,7 @@ def _shows_the_cells(sample: Sample) -> bool:
 
 
 def check_sample(prepared: Prepared, samples: dict[Modality, Sample], report: Report) -> None:
-    """What a sample of the reads shows of each other, the VCF, the matrix and the lists."""
+    """Check samples of the reads against each other, the VCF, the matrix and the lists."""
     inputs = prepared.inputs
     counted = {modality: sample.counts for modality, sample in samples.items()}
     joined = None
@@ -150,7 +150,7 @@ def prepare(
         find_sites(prepared, threads, progress, report)
     read_folders(prepared, settings, threads, report)
     if prepared.sites:
-        # Counting begins by reading the GTF, and its full counts replace the sample's findings.
+        # Only refusals matter here: counting reads the GTF and repeats the other checks in full.
         without_gtf = inputs.model_copy(update={"gtf": None})
         largest = max(path.stat().st_size for path in inputs.alignments())
         windows = min(max(largest // _BYTES_PER_WINDOW, _FEWEST_WINDOWS), WINDOWS)

@@ -67,7 +67,7 @@ def readable_parts(
             continue
         if role in _TEXT_ROLES:
             changed[role] = readable_start(path, scratch)
-            if role != "gtf":  # which is told of when the reads are sampled
+            if role != "gtf":  # the GTF is reported when the reads are sampled
                 report.later(path, "Only its start was seen, which does not show that it fits.")
         elif role in _FOLDER_ROLES and _may_hold_counts(path):
             changed[role] = None
