@@ -12,7 +12,6 @@ import numpy as np
 from ambiscope.base.arrays import I32, I64, Array, Bool, Bytes, starts_of, take_rows
 from ambiscope.base.counts import (
     MODALITIES,
-    UNNAMED,
     Counts,
     CountsOrigin,
     FeatureCounts,
@@ -23,9 +22,9 @@ from ambiscope.base.counts import (
 )
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command
+from ambiscope.base.old_counts import format_1_origin
 
-COUNTS_FORMAT = 2  # format 1 did not record origins
-_FORMAT_1_CELLSNP_QUALITY = 25
+COUNTS_FORMAT = 2
 
 Group = TypeVar("Group", Sites, Molecules, FeatureCounts)
 
@@ -106,26 +105,11 @@ def _with_origins(counts: Counts, index: dict[str, Any]) -> Counts:
     modalities = {}
     for m, modality_counts in counts.modalities.items():
         recorded = index["format"] > 1
-        origin = (
-            index["origins"][m] if recorded else _format_1_origin(modality_counts, counts.sites)
-        )
+        origin = index["origins"][m] if recorded else format_1_origin(modality_counts, counts.sites)
         if origin not in get_args(CountsOrigin):
             raise ValueError(origin)
         modalities[m] = replace(modality_counts, origin=origin)
     return replace(counts, modalities=modalities)
-
-
-def _format_1_origin(modality_counts: ModalityCounts, sites: Sites) -> CountsOrigin:
-    """Only a matrix has no contigs. cellsnp-lite gives single calls, all of one quality."""
-    if not sites.contigs:
-        return "matrix"
-    molecules = modality_counts.molecules
-    like_cellsnp = (
-        len(molecules.site) == len(molecules.feature) > 0
-        and (molecules.feature == UNNAMED).all()
-        and (molecules.quality == _FORMAT_1_CELLSNP_QUALITY).all()
-    )
-    return "cellsnp" if like_cellsnp or modality_counts.total is None else "reads"
 
 
 def take_sites(sites: Sites, rows: Array) -> Sites:

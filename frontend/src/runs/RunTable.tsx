@@ -1,5 +1,6 @@
 import { useState } from "react";
 import { Link } from "react-router";
+import { MODALITIES, TRAITS } from "../api/modalities";
 import { formatCount, formatTime, toggled } from "../ui";
 import type { Run } from "./queries";
 import { activityOf, StateBadge } from "./status";
@@ -21,8 +22,8 @@ const MEASURES: Measure[] = [
   { title: "Singlets", value: (run) => run.overview?.calls.singlet, format: formatCount },
   { title: "Doublets", value: (run) => run.overview?.calls.doublet, format: formatCount },
   { title: "Donors", value: (run) => run.overview?.donors || null, format: formatCount },
-  ...["rna", "atac"].map((modality) => ({
-    title: `Median ρ, ${modality.toUpperCase()}`,
+  ...MODALITIES.map((modality) => ({
+    title: `Median ρ, ${TRAITS[modality].label}`,
     value: (run: Run) => run.overview?.median_rho[modality],
     format: (rho: number) => rho.toFixed(3),
   })),

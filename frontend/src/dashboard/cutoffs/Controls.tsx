@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../../api/client";
+import { MODALITIES, TRAITS } from "../../api/modalities";
 import { Button, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
 import { NO_CUTOFFS, isCount, isMax, same } from "./address";
@@ -48,27 +49,25 @@ export function Controls(props: Props) {
   }
 
   function rows(names: (m: string) => string[]) {
-    return ["rna", "atac"]
-      .filter((m) => names(m).some(offered))
-      .map((m) => {
-        const suggested = suggestions.find(({ cutoff }) => names(m).includes(cutoff));
-        return (
-          <div key={m} className="limit-row">
-            <span>{m.toUpperCase()}</span>
-            {names(m).map(input)}
-            {suggested && (
-              <Button
-                variant="quiet"
-                title={suggested.reason}
-                onClick={() => set({ [suggested.cutoff]: suggested.value })}
-              >
-                Try {suggested.value}
-                <span className="visually-hidden">, the suggested {m.toUpperCase()} cutoff</span>
-              </Button>
-            )}
-          </div>
-        );
-      });
+    return MODALITIES.filter((m) => names(m).some(offered)).map((m) => {
+      const suggested = suggestions.find(({ cutoff }) => names(m).includes(cutoff));
+      return (
+        <div key={m} className="limit-row">
+          <span>{TRAITS[m].label}</span>
+          {names(m).map(input)}
+          {suggested && (
+            <Button
+              variant="quiet"
+              title={suggested.reason}
+              onClick={() => set({ [suggested.cutoff]: suggested.value })}
+            >
+              Try {suggested.value}
+              <span className="visually-hidden">, the suggested {TRAITS[m].label} cutoff</span>
+            </Button>
+          )}
+        </div>
+      );
+    });
   }
 
   return (

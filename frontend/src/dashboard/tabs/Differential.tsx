@@ -1,4 +1,5 @@
 import { api, type Schemas } from "../../api/client";
+import { TRAITS } from "../../api/modalities";
 import { Button, Card, Field, toggled } from "../../ui";
 import { same } from "../cutoffs/address";
 import type { Cutter } from "../cutoffs/useCutoffs";
@@ -129,7 +130,7 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
                 >
                   {dashboard.with_features.map((m) => (
                     <option key={m} value={m}>
-                      {m === "rna" ? "Genes" : "Peaks"}
+                      {TRAITS[m].features}
                     </option>
                   ))}
                 </select>

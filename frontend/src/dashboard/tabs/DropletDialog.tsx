@@ -1,4 +1,5 @@
 import type { Schemas } from "../../api/client";
+import { TRAITS } from "../../api/modalities";
 import { Badge, Dialog, formatCount, formatPercent } from "../../ui";
 
 export function formatValue({ kind }: Schemas["Column"], value?: string | number | null) {
@@ -25,7 +26,7 @@ export function DropletDialog({ droplet, columns, onClose }: Props) {
         <div key={modality}>
           <p>
             <strong>
-              {modality.toUpperCase()} ambient fraction (ρ) {rho.toFixed(3)}
+              {TRAITS[modality].label} ambient fraction (ρ) {rho.toFixed(3)}
             </strong>
             {low !== null &&
               high !== null &&

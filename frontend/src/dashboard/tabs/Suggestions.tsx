@@ -1,3 +1,4 @@
+import { TRAITS } from "../../api/modalities";
 import { Button, Card } from "../../ui";
 import type { Cutter } from "../cutoffs/useCutoffs";
 import type { Scope } from "../types";
@@ -13,7 +14,7 @@ export function Suggestions({ scope, cutter }: { scope: Scope; cutter: Cutter })
       {suggestions.map(({ modality, value, reason }) => (
         <p key={modality}>
           <strong>
-            {modality.toUpperCase()}: ρ ≤ {value}.
+            {TRAITS[modality].label}: ρ ≤ {value}.
           </strong>{" "}
           {reason}
         </p>
