@@ -22,11 +22,12 @@ SPOTS += [("chr1", 1_250_000), ("chr1", 3_000_000), ("chr2", 500), ("chr2", 2_00
 
 
 def sam_line(position, *tags, contig="chr1", flag=0, mapq=60, bases="ACGTACGTAC", **given):
-    """A read at a 0-based position; may be given `cigar`, `qualities` and `mate` (place, TLEN)."""
+    """A read at a 0-based position; takes `name`, `cigar`, `qualities` and `mate` (place, TLEN)."""
     cigar = given.get("cigar", f"{len(bases)}M")
     qualities = given.get("qualities", "*" if bases == "*" else "F" * len(bases))
     mate = ("=", given["mate"][0] + 1, given["mate"][1]) if "mate" in given else ("*", 0, 0)
-    columns = ["read", flag, contig, position + 1, mapq, cigar, *mate, bases, qualities, *tags]
+    name = given.get("name", "read")
+    columns = [name, flag, contig, position + 1, mapq, cigar, *mate, bases, qualities, *tags]
     return "\t".join(map(str, columns))
 
 
@@ -113,6 +114,7 @@ def random_rna(seed, count=600):
         gene = rng.choice([f"G{spot}"] * 5 + ["G0", "G0;G1", "-", None, None])
         tags += [f"GX:Z:{gene}", f"GN:Z:name{gene}"] * bool(gene)
         tags += [f"xf:i:{rng.choice([0, 17, 25, 25, 19])}"] + ["fb:Z:ACGT"] * (rng.random() < 0.02)
+        tags += ["mm:i:1"] * (len(lines) % 13 == 0)
         flag = rng.choice([0, 0, 0, 16, 16, 1024, 1040, 256, 512, 2048, 4, 129])
         jumps = [5, 40] if contig == "chrM" else [5, 40, 89_900, 909_950]
         read = _random_alignment(rng, jumps)

@@ -54,11 +54,11 @@ def _tag(read, tag):
 def cell_ranger_gene(read):
     """A read's gene, or UNNAMED or OUTSIDE, and its region."""
     gene, region = _tag(read, "GX"), _tag(read, "RE")
-    if ";" in gene or int(_tag(read, "xf") or 0) & 0b100110:
+    if ";" in gene or int(_tag(read, "xf") or 0) & 0b100100:
         return UNNAMED, None
     if gene:
         return gene, region
-    return UNNAMED if region in ("E", "N") else OUTSIDE, None
+    return OUTSIDE, None
 
 
 def drop_seq_gene(read):
@@ -69,7 +69,7 @@ def drop_seq_gene(read):
         genes = {g for g, s, f in listed if s == "+-"[read.is_reverse] and f in functions}
         if genes:
             return (genes.pop(), region) if len(genes) == 1 else (UNNAMED, None)
-    return UNNAMED, None
+    return OUTSIDE, None
 
 
 def annotated_gene(genes, strand="sense"):
@@ -142,6 +142,8 @@ def count_slowly(
             barcode, contig = _tag(read, barcode_tag), read.reference_name
             if read.flag & 0xB04 or read.mapping_quality < min_mapq or not barcode:
                 continue
+            if umi_tag and int(_tag(read, "xf") or 0) & 2:
+                continue
             if umi_tag and _tag(read, umi_tag) and not read.has_tag("fb"):
                 reach = read.reference_end + 100_000
                 groups[barcode, contig, _tag(read, umi_tag)].append((read, reach, *gene_of(read)))
@@ -183,6 +185,8 @@ def _feature(chain):
 def _calls(reads, alleles, min_base_quality):
     seen = defaultdict(lambda: defaultdict(list))
     for read in reads:
+        if _tag(read, "mm") == "1":
+            continue
         bases, qualities = read.query_sequence, read.query_qualities
         for offset, position in read.get_aligned_pairs(matches_only=True) if bases else []:
             place = read.reference_name, position

@@ -109,7 +109,7 @@ def test_the_duplicate_flag_does_not_collapse_rna(bam_of):
         (["GX:Z:g RE:A:E xf:i:25", "GX:Z:h RE:A:E xf:i:19"], "g", SPLICED),
         (["GX:Z:g RE:A:E", "GX:Z:h RE:A:E"], UNNAMED, 0),
         ([f"GX:Z:{'g' * 40};h RE:A:E"], UNNAMED, 0),
-        (["RE:A:N"], UNNAMED, 0),
+        (["RE:A:N"], OUTSIDE, 0),
         (["RE:A:I"], OUTSIDE, 0),
         (["GE:Z:g GI:Z:h"], "g", SPLICED),
         (["GI:Z:g", "GE:Z:-"], "g", UNSPLICED),

@@ -8,15 +8,16 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks import genome
 from ambiscope.core.checks.report import Report
-from ambiscope.core.inputs.alignments.inspection import (
-    Inspection,
-    inspect_alignments,
-    require_modality,
-)
+from ambiscope.core.inputs.alignments.inspection import Inspection, inspect_files
 from ambiscope.core.inputs.contigs import match_contigs
+
+_BESIDE = "cellranger multi writes such files beside those that hold the cells"
 
 
 def _describe(found: Inspection, modality: Modality, partial: bool) -> str:
+    if not found.barcodes:
+        what = "None of its sampled reads has a valid barcode"
+        return f"{what if found.sampled_contigs else 'It holds no aligned reads'}; {_BESIDE}."
     tags = {"barcodes": found.barcode_tag}
     if TRAITS[modality].has_umis:
         tags |= {
@@ -37,10 +38,9 @@ def check_alignments(
     """Gives the contigs of all the files, with their lengths."""
     contigs: dict[str, int] = {}
     for modality in MODALITIES:
-        for path in inputs.alignments(modality):
-            with report.step():
-                found = inspect_alignments(path, settings, inputs.reference, path in partial)
-                require_modality(found, modality)
+        with report.step():
+            for found in inspect_files(inputs, modality, settings, partial):
+                path = found.path
                 own = dict(zip(found.contigs, found.lengths, strict=True))
                 if fault := genome.length_mismatch(path, own, contigs):
                     remedy = "Align all the reads to one genome."

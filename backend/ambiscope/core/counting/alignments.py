@@ -26,12 +26,12 @@ from ambiscope.core.counting.scan_state import (
 from ambiscope.core.counting.tags import BARCODE, slots_of_tags
 from ambiscope.core.counting.tracks import Track, empty_track, gene_track, region_track
 from ambiscope.core.inputs.alignments.inspection import (
-    inspect_alignments,
+    inspect_files,
     open_alignments,
-    require_modality,
 )
+from ambiscope.core.inputs.alignments.read_names import PLAIN, READ_NAMES
 from ambiscope.core.inputs.annotations.intervals import Genes, Intervals, read_bed, read_gtf
-from ambiscope.core.inputs.contigs import is_mitochondrial, match_contigs
+from ambiscope.core.inputs.contigs import is_mitochondrial, is_oligo, match_contigs
 
 FeatureLabels = tuple[tuple[str, ...], tuple[str, ...]]  # the features' ids and names
 _READERS: dict[str, Callable[[Path], Genes | Intervals]] = {"genes": read_gtf, "peaks": read_bed}
@@ -62,12 +62,9 @@ class ModalityAlignments:
         self.modality = modality
         self._settings = settings
         self.files = [open_alignments(p, inputs.reference) for p in inputs.alignments(modality)]
-        self.inspections = [
-            inspect_alignments(file.path, settings, inputs.reference, partial)
-            for file in self.files
-        ]
-        for inspection in self.inspections:
-            require_modality(inspection, modality)
+        self.inspections = inspect_files(
+            inputs, modality, settings, inputs.alignments() if partial else ()
+        )
         self._traits = traits = TRAITS[modality]
         paths = dict(inputs)
         self._annotation_path: Path | None = paths[traits.features_role]
@@ -133,7 +130,8 @@ class ModalityAlignments:
         state["min_quality"] = self._settings.min_base_quality
         state["by_umi"] = umi_tag is not None
         state["zero_is_missing"] = found.platform == "BD Rhapsody"
-        state["enough_tags"] = 0 if has_umis else 1 | 1 << BARCODE
+        state["naming"], state["umi_in_name"] = found.naming, umi_tag == READ_NAMES
+        state["enough_tags"] = 0 if has_umis else 1 | (found.naming == PLAIN) << BARCODE
         state["strand"] = strand
         if annotation is not None:
             state["features"] = GENES_FROM_TRACK if isinstance(annotation, Genes) else PEAKS
@@ -146,6 +144,7 @@ class ModalityAlignments:
         regions = annotation.parts if isinstance(annotation, Genes) else annotation
         contigs["features"] = _lanes(found.contigs, regions, self._annotation_path)
         contigs["excluded"] = _lanes(found.contigs, self._exclusions, self._exclusion_path)
+        contigs["is_oligo"] = [is_oligo(name) for name in found.contigs]
         contigs["marks"] = [MITOCHONDRIAL * is_mitochondrial(name) for name in found.contigs]
         track = self._track(stranded=strand != UNSTRANDED)
         slots = slots_of_tags(found.barcode_tag, umi_tag, gene_tag)

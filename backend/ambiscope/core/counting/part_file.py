@@ -17,7 +17,7 @@ from ambiscope.core.counting.rows import MOLECULE, ROW, VOTE
 from ambiscope.core.counting.tally import Finished, SpanTally, new_batch
 from ambiscope.core.inputs.alignments.file import Span
 
-PART_FORMAT = 1
+PART_FORMAT = 2
 _SINGLE_ARRAYS = ("barcodes", "genes", "fates", "contigs", "edges")
 # numpy's files do not say that a record is aligned, and to numba that makes it another type.
 _RECORDS = {"molecules": MOLECULE, "held_rows": ROW, "held_votes": VOTE}

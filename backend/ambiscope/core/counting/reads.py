@@ -4,7 +4,7 @@ from ambiscope.base.arrays import I64, U8, Array
 from ambiscope.base.counts import OUTSIDE, UNNAMED
 from ambiscope.core.counting.cigar import follow_cigar, fragment_of
 from ambiscope.core.counting.names import Names, fingerprint, mix, number_of
-from ambiscope.core.counting.rows import MAX_FRAGMENT, MAX_GAP, Record
+from ambiscope.core.counting.rows import END, MAX_FRAGMENT, MAX_GAP, Record
 from ambiscope.core.counting.scan_state import (
     GENES_FROM_TAGS,
     GENES_FROM_TRACK,
@@ -20,6 +20,8 @@ from ambiscope.core.counting.tags import (
     barcode_in,
     find_tags,
     gene_in,
+    has_low_support,
+    is_rescued,
     text_in,
 )
 from ambiscope.core.counting.tracks import most_overlapped, seek
@@ -37,18 +39,19 @@ from ambiscope.core.inputs.alignments.bam_records import (
     UNMAPPED,
     tags_start,
 )
+from ambiscope.core.inputs.alignments.read_names import PLAIN, labels_in_name
 from ambiscope.core.inputs.bam_bytes import load_i32, load_u8, load_u16
 from ambiscope.core.jit import inline, lean_kernel
 
 # What becomes of a read: the first of these that applies.
 FATES = (
     *("unmapped", "not_primary", "low_mapq", "feature_barcode", "no_barcode", "no_umi"),
-    *("no_fragment", "excluded", "used"),
+    *("low_support", "no_fragment", "excluded", "used"),
 )
 _UNMAPPED, _NOT_PRIMARY, _LOW_MAPQ, _FEATURE_BARCODE, _NO_BARCODE, _NO_UMI = range(6)
-_NO_FRAGMENT, _EXCLUDED, _USED = range(6, 9)
+_LOW_SUPPORT, _NO_FRAGMENT, _EXCLUDED, _USED = range(6, 10)
 # Why the kernel stopped. These follow the fates, so that one number can be either.
-NEEDS_DATA, ROWS_FULL, NAMES_FULL, DAMAGED, UNSORTED, TOO_LARGE = range(9, 15)
+NEEDS_DATA, ROWS_FULL, NAMES_FULL, DAMAGED, UNSORTED, TOO_LARGE = range(10, 16)
 
 
 @lean_kernel
@@ -116,18 +119,25 @@ def _scan_read(
     filled = find_tags(data, tags, end, lookup.tag_slots, state["enough_tags"], found)
     if filled < 0:
         return DAMAGED
-    if (filled >> FEATURE_BARCODE) & 1:
+    contig = lookup.contigs[contig_index]
+    if (filled >> FEATURE_BARCODE) & 1 or contig["is_oligo"]:
         return _FEATURE_BARCODE
-    name, name_end = barcode_in(data, filled, found, state["zero_is_missing"])
+    umi = umi_end = 0
+    if state["naming"] == PLAIN:
+        name, name_end = barcode_in(data, filled, found, state["zero_is_missing"])
+    else:
+        name, name_end, umi, umi_end = labels_in_name(data, at, state["naming"])
     if name == name_end:
         return _NO_BARCODE
     barcode_key = fingerprint(data, name, name_end, name_end - name)
-    contig = lookup.contigs[contig_index]
     feature, marks = OUTSIDE, 0
     if state["by_umi"]:
-        umi, umi_end = text_in(data, filled, found, UMI)
+        if not state["umi_in_name"]:
+            umi, umi_end = text_in(data, filled, found, UMI)
         if umi == umi_end:
             return _NO_UMI
+        if has_low_support(data, filled, found):
+            return _LOW_SUPPORT
         key = fingerprint(data, umi, umi_end, barcode_key)
     else:
         left, right, fragment = fragment_of(data, at, flag)
@@ -168,6 +178,8 @@ def _scan_read(
     read_end, first_vote, gene, gene_marks = follow_cigar(data, at, lane, lookup, votes, state)
     if read_end < 0:
         return DAMAGED
+    if is_rescued(data, filled, found):  # it is counted, but its bases may be a paralogue's
+        first_vote = END
     if lane >= 0:
         feature, marks = gene, gene_marks
     reach = read_end + MAX_GAP if state["by_umi"] else position + MAX_FRAGMENT

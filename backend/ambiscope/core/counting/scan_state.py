@@ -20,6 +20,7 @@ CONTIG_PLACES = np.dtype(
         ),  # the same in each list that reads are looked up in; negative if absent
         ("features", np.int64),
         ("excluded", np.int64),
+        ("is_oligo", np.int64),  # it is an antibody's or a sample's tag, and not of the genome
         ("marks", np.int64),  # that its rows get
         ("used", np.int64),  # set by the scan once a read passes
     ]
@@ -32,6 +33,8 @@ STATE = np.dtype(
         ("features", np.int64),  # where they come from
         ("strand", np.int64),
         ("enough_tags", np.int64),  # the slots after which a read's other tags do not matter
+        ("naming", np.int64),  # what the reads' names hold
+        ("umi_in_name", np.bool_),
         ("by_umi", np.bool_),  # or else by fragment
         ("zero_is_missing", np.bool_),  # as a barcode
         # The scan changes the fields below.

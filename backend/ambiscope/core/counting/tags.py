@@ -5,22 +5,24 @@ import numpy as np
 from ambiscope.base.arrays import I64, U8
 from ambiscope.core.counting.rows import EXONIC, INTRONIC
 from ambiscope.core.inputs.alignments.bam_records import TEXT, is_integer, tag_end
+from ambiscope.core.inputs.alignments.read_names import READ_NAMES
 from ambiscope.core.inputs.bam_bytes import PADDING, find_byte, load_i64, load_u8, load_u16, widen
 from ambiscope.core.jit import inline
 
 # What a tag is used for. Slot 0 takes all other tags.
 BARCODE, UMI, FEATURE_BARCODE, GENE, GENE_NAME, REGION, EXTRA_FLAGS = range(1, 8)
-EXON_GENE, INTRON_GENE, GENE_LIST, STRAND_LIST, FUNCTION_LIST = range(8, 13)
-N_SLOTS = 13
+EXON_GENE, INTRON_GENE, GENE_LIST, STRAND_LIST, FUNCTION_LIST, RESCUED = range(8, 14)
+N_SLOTS = 14
 
 _GENE_TAGS = {
-    "GX": {"GX": GENE, "GN": GENE_NAME, "RE": REGION, "xf": EXTRA_FLAGS},
+    "GX": {"GX": GENE, "GN": GENE_NAME, "RE": REGION},
     "GE": {"GE": EXON_GENE, "GI": INTRON_GENE},
     "gn": {"gn": GENE_LIST, "gs": STRAND_LIST, "gf": FUNCTION_LIST},
 }
-# Cell Ranger's xf bits for reads that its matrix leaves out: a UMI with more reads in another
-# gene, mates in different genes, and a UMI that targeted filtering removed.
-_NOT_COUNTED = 2 | 4 | 32
+_RNA_TAGS = {"fr": FEATURE_BARCODE, "fb": FEATURE_BARCODE, "xf": EXTRA_FLAGS, "mm": RESCUED}
+# Cell Ranger's xf bits for reads that its matrix leaves out.
+_LOW_SUPPORT = 2  # the UMI has as many reads, or more, in another gene
+_NOT_COUNTED = 4 | 32  # mates in different genes, or a UMI that targeted filtering removed
 _DASH, _ZERO, _COMMA, _PLUS, _SEMICOLON, _E, _N = b"-0,+;EN"
 _CODING, _UTR, _INTRON = (int.from_bytes(word, "little") for word in (b"COD", b"UTR", b"INTR"))
 # Bytes at the start of the buffer, where a barcode that is a number is written out.
@@ -30,10 +32,12 @@ DIGITS_ROOM = 16
 def slots_of_tags(barcode: str, umi: str | None, gene: str | None) -> U8:
     """The slot of each of the 65,536 tags. With a barcode alone, the walk stops at it."""
     tags = dict(_GENE_TAGS[gene]) if gene else {}
-    if umi:
-        tags |= {"fr": FEATURE_BARCODE, "fb": FEATURE_BARCODE, umi: UMI}
+    if umi or gene:
+        tags |= _RNA_TAGS
+    tags |= {umi: UMI, barcode: BARCODE} if umi else {barcode: BARCODE}
+    tags.pop(READ_NAMES, None)
     slots = np.zeros(1 << 16, np.uint8)
-    for tag, slot in (tags | {barcode: BARCODE}).items():
+    for tag, slot in tags.items():
         slots[int.from_bytes(tag.encode(), "little")] = slot
     return slots
 
@@ -75,6 +79,18 @@ def _integer_in(data: U8, filled: int, found: I64, slot: int) -> int:
 
 
 @inline
+def has_low_support(data: U8, filled: int, found: I64) -> bool:
+    """Such a read is mostly a chimera, which carries another molecule's barcode and UMI."""
+    return max(_integer_in(data, filled, found, EXTRA_FLAGS), 0) & _LOW_SUPPORT != 0
+
+
+@inline
+def is_rescued(data: U8, filled: int, found: I64) -> bool:
+    """A multimapper that Cell Ranger gave MAPQ 255, because only one of its places is a gene."""
+    return _integer_in(data, filled, found, RESCUED) == 1
+
+
+@inline
 def barcode_in(data: U8, filled: int, found: I64, zero_is_missing: bool) -> tuple[int, int]:
     at, end = text_in(data, filled, found, BARCODE)
     if at == end:
@@ -91,7 +107,7 @@ def barcode_in(data: U8, filled: int, found: I64, zero_is_missing: bool) -> tupl
 
 @inline
 def gene_in(data: U8, filled: int, found: I64, reverse: bool) -> tuple[int, int, int, bool]:
-    """Where the read's gene is named, its marks, and whether it lies in any gene."""
+    """Where the read's gene is named, its marks, and whether it was assigned to any gene."""
     if (filled >> GENE_LIST) & (filled >> STRAND_LIST) & (filled >> FUNCTION_LIST) & 1:
         return _gene_in_lists(data, found, _DASH if reverse else _PLUS)
     slot, marks = GENE, 0
@@ -108,7 +124,7 @@ def gene_in(data: U8, filled: int, found: I64, reverse: bool) -> tuple[int, int,
         several |= find_byte(data, chunk, _SEMICOLON) < min(end - chunk, PADDING)
     if several or max(_integer_in(data, filled, found, EXTRA_FLAGS), 0) & _NOT_COUNTED:
         return 0, 0, marks, True
-    return at, end, marks, at < end or marks != 0
+    return at, end, marks, at < end
 
 
 @inline
@@ -137,4 +153,4 @@ def _gene_in_lists(data: U8, found: I64, strand: int) -> tuple[int, int, int, bo
                 same &= load_u8(data, at + i) == load_u8(data, gene + i)
             end = end if same else at
         gene, sign, function = gene_end + 1, sign + 2, _item_end(data, function, functions_end) + 1
-    return at, end, EXONIC * (best == 2) + INTRONIC * (best == 1), True
+    return at, end, EXONIC * (best == 2) + INTRONIC * (best == 1), best > 0

@@ -38,6 +38,11 @@ def _split(name: str) -> tuple[str, str]:
     return species, name.lstrip("0") or name
 
 
+def is_oligo(name: str) -> bool:
+    """BD Rhapsody aligns AbSeq and Sample Tag reads to contigs that it adds to the genome."""
+    return name.endswith(("|pAbO", "|stAbO")) or name.startswith("SampleTag")
+
+
 def is_mitochondrial(name: str) -> bool:
     return _split(name)[1] == "m"
 

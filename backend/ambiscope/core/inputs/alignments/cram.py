@@ -20,8 +20,8 @@ _END_MARKER = bytes.fromhex(
     "0f000000ffffffff0fe0454f4600000000010005bdd94f0001000606010001000100ee63014b"
 )
 _RAW, _GZIP = 0, 1
-# htslib's bits for the fields to decode. Names are never needed, and bases need the reference.
-_WITHOUT_BASES, _BASES = 0x9FE, 0x600
+# htslib's bits for the fields to decode. Names may hold barcodes; bases need the reference.
+_WITHOUT_BASES, _BASES = 0x9FF, 0x600
 
 
 class CramFile(DecodedFile):

@@ -4,8 +4,8 @@ import gzip
 import re
 import time
 import zlib
-from collections.abc import Hashable
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -13,10 +13,17 @@ from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command, option
 from ambiscope.base.modalities import TRAITS
-from ambiscope.base.settings import CountSettings
+from ambiscope.base.settings import CountSettings, Inputs
 from ambiscope.base.user_files.streams import GZIP_MAGIC, damaged, require_file
 from ambiscope.core.inputs.alignments import bam, cram
 from ambiscope.core.inputs.alignments.file import AlignmentFile
+from ambiscope.core.inputs.alignments.read_names import (
+    BARCODE_AND_UMI_LAST,
+    BARCODE_FIRST,
+    PLAIN,
+    READ_NAMES,
+    naming_of,
+)
 from ambiscope.core.inputs.alignments.reads import Read, sample_reads
 from ambiscope.core.inputs.alignments.sam import GzippedSamFile, SamFile
 from ambiscope.core.inputs.bgzf import BLOCK_START
@@ -25,6 +32,7 @@ _SAM_HEADER = re.compile(rb"@(HD|SQ|RG|PG|CO)\t")
 _STAR_OPTIONS = command(
     "--outSAMtype BAM SortedByCoordinate --outSAMattributes NH HI AS nM CB UB GX GN"
 )
+_NAMED_BY = {BARCODE_FIRST: "sci-ATAC, SnapATAC or sinto", BARCODE_AND_UMI_LAST: "UMI-tools"}
 
 
 @dataclass(frozen=True)
@@ -40,6 +48,7 @@ class Inspection:
     barcode_tag: str
     umi_tag: str | None
     gene_tag: str | None
+    naming: int  # what the reads' names hold, where no tag has the barcode
     barcodes: frozenset[bytes]  # of the sample
     sampled_contigs: frozenset[str]
 
@@ -85,6 +94,38 @@ def inspect_alignments(
 
     With `partial`, only the first megabytes and the end of the file need to be there.
     """
+    found = _remembered(path, settings, reference, partial)
+    if not found.barcodes:
+        raise _nothing_to_count(found)
+    return found
+
+
+def inspect_files(
+    inputs: Inputs, modality: Modality, settings: CountSettings, partial: Collection[Path] = ()
+) -> list[Inspection]:
+    """One modality's files, of which some may show no barcode at all.
+
+    `cellranger multi` writes an empty file for a sample with no cells. With one sample, its file
+    of unassigned reads holds only those whose barcode could not be corrected.
+    """
+    paths = inputs.alignments(modality)
+    each = [_remembered(path, settings, inputs.reference, path in partial) for path in paths]
+    barcoded = [found for found in each if found.barcodes]
+    if each and not barcoded:
+        raise _nothing_to_count(each[0])
+    for found in barcoded:
+        require_modality(found, modality)
+    return [found if found.barcodes else _with_tags_of(barcoded[0], found) for found in each]
+
+
+def _with_tags_of(other: Inspection, found: Inspection) -> Inspection:
+    tags = other.barcode_tag, other.umi_tag, other.gene_tag
+    return replace(found, barcode_tag=tags[0], umi_tag=tags[1], gene_tag=tags[2])
+
+
+def _remembered(
+    path: Path, settings: CountSettings | None, reference: Path | None, partial: bool
+) -> Inspection:
     require_file(path)
     chosen, status = settings or CountSettings(), path.stat()
     # A run asks several times. A file that was only just written may change within its time stamp.
@@ -115,21 +156,33 @@ def _inspect(
     usable = {"CB": True, "XC": "XC" in text, "BC": "UB" in tags and not tags & {"CB", "CR"}}
     known = [tag for tag in usable if usable[tag]]
     barcode = _first_tag(barcode_tag, known, filled)
-    if barcode is None:
-        raise _no_barcodes(file, barcode_tag, tags)
+    naming, named = PLAIN, set[bytes]()
+    if barcode is None and barcode_tag is None:
+        naming, named = naming_of([read.name for read in reads])
+    if named:
+        barcode = READ_NAMES
+    elif barcode is None:
+        # Cell Ranger leaves CB out where it could not correct the barcode.
+        if reads and not ({"CR", "xf"} <= tags and barcode_tag in (None, "CB")):
+            raise _no_barcodes(file, barcode_tag, tags)
+        barcode = "CB"
     known = ["XM", "UB"] if barcode == "XC" else ["UB", "MA", "MR", "pN"]
     umi = _first_tag(umi_tag, [tag for tag in known if tag in text], filled)
+    if naming == BARCODE_AND_UMI_LAST and not (umi or umi_tag):
+        umi = READ_NAMES
     # A sample can miss GX where few reads lie in genes, but then shows RE.
     gene = _first_tag(None, ["GX", "gn", "GE"], text | ({"GX"} if "RE" in tags else set()))
     values = (read.tags.get(barcode, b"") for read in reads)
-    barcodes = {v if isinstance(v, bytes) else b"%d" % v for v in values} - {b"", b"-"}
+    barcodes = named or {v if isinstance(v, bytes) else b"%d" % v for v in values} - {b"", b"-"}
 
     modality: Modality | None = None
     if umi or "UB" in tags or sum(read.spliced for read in reads) > len(reads) / 50:
         modality = "rna"
     elif sum(read.paired for read in reads) > len(reads) / 2:
         modality = "atac"
-    platform = _platform(file.header.text, barcode, umi, tags, barcodes, modality)
+    platform = _NAMED_BY.get(naming) or _platform(
+        file.header.text, barcode, umi, tags, barcodes, modality
+    )
     return Inspection(
         path=file.path,
         format=file.format,
@@ -140,6 +193,7 @@ def _inspect(
         barcode_tag=barcode,
         umi_tag=umi,
         gene_tag=gene,
+        naming=naming,
         barcodes=frozenset(barcodes),
         sampled_contigs=frozenset(file.header.contigs[read.contig] for read in reads),
     )
@@ -170,14 +224,23 @@ def _first_tag(chosen: str | None, known: list[str], present: set[str]) -> str |
     return next((tag for tag in ([chosen] if chosen else known) if tag in present), None)
 
 
-def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
-    if not reads:
-        raise InputError(
-            "no_aligned_reads",
-            file.path,
-            "It holds no aligned reads.",
-            "Give the file that the aligner wrote, sorted by coordinate.",
+def _nothing_to_count(found: Inspection) -> InputError:
+    if found.sampled_contigs:
+        return InputError(
+            "no_barcodes",
+            found.path,
+            "It holds only reads whose barcodes Cell Ranger could not correct.",
+            "Give sample_alignments.bam too, or the whole output folder.",
         )
+    return InputError(
+        "no_aligned_reads",
+        found.path,
+        "It holds no aligned reads.",
+        "Give the file that the aligner wrote, sorted by coordinate.",
+    )
+
+
+def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
     if sum("pr" in read.tags for read in reads) > len(reads) / 2:
         raise InputError(
             "probe_reads",
@@ -185,7 +248,7 @@ def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
             "These are Flex probe reads: they show the probes' bases, not the donors' alleles.",
             f"Estimate ambient RNA from the {option('matrix')} alone.",
         )
-    if file.has_bases and not any(read.has_bases for read in reads):
+    if reads and file.has_bases and not any(read.has_bases for read in reads):
         raise InputError(
             "no_bases",
             file.path,
@@ -195,7 +258,7 @@ def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
 
 
 def _no_barcodes(file: AlignmentFile, chosen: str | None, tags: set[str]) -> InputError:
-    where = f"the tag {chosen}" if chosen else "a known tag (CB, XC or BC)"
+    where = f"the tag {chosen}" if chosen else "a known tag (CB, XC or BC) or in their names"
     seen = ", ".join(sorted(tag for tag in tags if tag.isalnum())[:30]) or "none"
     return InputError(
         "no_barcodes",
@@ -213,6 +276,8 @@ def _platform(
     barcodes: set[bytes],
     modality: Modality | None,
 ) -> str:
+    if not barcodes:
+        return "unknown"
     if barcode in ("XC", "BC"):
         return "Drop-seq or Seq-Well" if barcode == "XC" else "zUMIs"
     if umi in ("MA", "MR") or (umi is None and all(name.isdigit() for name in barcodes)):

@@ -21,6 +21,7 @@ _SKIP = 3  # the CIGAR operation N
 
 
 class Read(NamedTuple):
+    name: bytes
     contig: int
     paired: bool
     spliced: bool
@@ -86,6 +87,5 @@ def _read(data: bytearray, start: int) -> Read:
         else:
             tags[tag] = b"" if kind in b"fd" else _NUMBERS[kind].unpack_from(record, at)[0]
             at += _NUMBERS[kind].size
-    return Read(
-        contig, bool(flag & PAIRED), any(op & 15 == _SKIP for op in cigar), n_bases > 0, tags
-    )
+    name, spliced = record[NAME : NAME + name_length - 1], any(op & 15 == _SKIP for op in cigar)
+    return Read(name, contig, bool(flag & PAIRED), spliced, n_bases > 0, tags)
