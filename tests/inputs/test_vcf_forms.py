@@ -97,6 +97,12 @@ def test_tiny_chunks(threads, pool, tmp_path, monkeypatch):
         ("GP", "0.1,0.7,0.2", [26, 179, 51], "GP"),
         ("GP", "1e-1,7E-1,.2", [26, 179, 51], "GP"),
         ("GP", "10,0,20", [23, 230, 2], "GP"),
+        ("HDS", "0.9,0.2", [20, 189, 46], "HDS"),  # all that Minimac4 writes by default
+        ("HDS", "0,1", HET, "HDS"),
+        ("HDS", "0.8", [51, 0, 204], "HDS"),  # a man's X
+        ("GT:HDS:DS", "1|0:0.9,0.2:1.1", [20, 189, 46], "HDS"),
+        ("GT:HDS", "1|1:.,.", ALT_ALT, "GT"),
+        ("HDS", "0.5,1.5", UNKNOWN, None),
         ("DS", "0.2", [204, 51, 0], "DS"),
         ("DS", "1.8", [0, 51, 204], "DS"),
         ("PL", "10,0,20", [23, 230, 2], "PL"),

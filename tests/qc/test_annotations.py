@@ -33,6 +33,12 @@ FORMATS = {
         "0\t{b}\tDBL\tA,B,0.50\tA",
         "0\t{b}\tAMB\tA,B,0.50\tA",
     ),
+    "freemuxlet": (
+        "INT_ID\tBARCODE\tDROPLET.TYPE\tBEST.GUESS\tSNG.BEST.GUESS",
+        "0\t{b}\tSNG\t{cluster},{cluster}\t{cluster}",
+        "0\t{b}\tDBL\t1,0\t1",
+        "0\t{b}\tAMB\t1,0\t1",
+    ),
     "souporcell": (
         "barcode\tstatus\tassignment\tlog_prob_singleton",
         "{b}\tsinglet\t{cluster}\t-3.2",

@@ -1,5 +1,6 @@
 """The calls of other demultiplexing tools, each known by the columns of its output."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,6 +22,8 @@ class Tool:
     name: str
     columns: tuple[str, ...]  # the barcode's, then those that `verdict` takes
     verdict: Callable[..., tuple[str, str]]  # its word for the call, and a singlet's donor
+    # What its last column holds, where another tool has the same columns.
+    mark: re.Pattern[str] | None = None
 
 
 def _as_given(call: str, donor: str) -> tuple[str, str]:
@@ -33,14 +36,21 @@ def _ambimux(call: str, donor: str, *posteriors: str) -> tuple[str, str]:
     return call if sure else "ambiguous", donor
 
 
+def _freemuxlet(call: str, cluster: str, _best_guess: str) -> tuple[str, str]:
+    return call, cluster
+
+
 def _vireo(donor: str) -> tuple[str, str]:
     return donor if donor.casefold() in ("doublet", "unassigned") else "singlet", donor
 
 
+_POPSCLE = ("BARCODE", "DROPLET.TYPE", "SNG.BEST.GUESS")
 TOOLS = (
     Tool("ambimux", ("Barcode", "best_type", "best_sample", "PP0", "PP1", "PP2"), _ambimux),
     Tool("vireo", ("cell", "donor_id"), _vireo),
-    Tool("demuxlet", ("BARCODE", "DROPLET.TYPE", "SNG.BEST.GUESS"), _as_given),  # popscle's
+    # It guesses two clusters, where demuxlet guesses two donors and their mixture.
+    Tool("freemuxlet", (*_POPSCLE, "BEST.GUESS"), _freemuxlet, re.compile(r"\d+,\d+")),
+    Tool("demuxlet", _POPSCLE, _as_given),
     Tool("demuxlet", ("BARCODE", "BEST"), lambda best: (best[:3], best[4:])),
     Tool("souporcell", ("barcode", "status", "assignment"), _as_given),
     Tool("another Ambiscope run", ("barcode", "call", "donor"), _as_given),
@@ -59,15 +69,17 @@ def read_verdicts(source: Source, file: str) -> Verdicts:
     header, rows = read_table(source, *(tool.columns[1] for tool in TOOLS), name=file)
     for tool in TOOLS:
         places = [at for name in tool.columns if (at := find_column(header, name)) is not None]
-        if len(places) == len(tool.columns):
+        if len(places) == len(tool.columns) and (
+            not tool.mark or any(tool.mark.fullmatch(row[places[-1]]) for row in rows)
+        ):
             break
     else:
         raise InputError(
             "unknown_calls",
             file,
             "Its columns are not those of a tool that Ambiscope knows.",
-            "Give ambimux's summary.txt, vireo's donor_ids.tsv, demuxlet's .best or "
-            "souporcell's clusters.tsv, with its header.",
+            "Give ambimux's summary.txt, vireo's donor_ids.tsv, demuxlet's .best, "
+            "freemuxlet's .clust1.samples.gz or souporcell's clusters.tsv, with its header.",
         )
     verdicts = Verdicts(tool.name, [], [], [])
     for row in rows:

@@ -147,6 +147,11 @@ def looks_like_barcode(text: str) -> bool:
     )
 
 
+def _header_likeness(row: Row) -> int:
+    """How like a header it is. A row of sums, such as singlecell.csv's NO_BARCODE, is less so."""
+    return sum(2 if re.search(r"[^\W\d]", text) else bool(text) for text in row)
+
+
 def read_barcode_table(
     source: Source, barcodes: Names, is_cell: Bool | None = None, name: Path | str | None = None
 ) -> BarcodeTable:
@@ -181,6 +186,6 @@ def read_barcode_table(
     first = is_data.index(True)
     data = rows.where(is_data)
     above = [row for row in rows[:first] if len(row) >= len(data[0]) - 1]
-    header = max(reversed(above), key=lambda row: sum(map(bool, row)), default=[])
+    header = max(reversed(above), key=_header_likeness, default=[])
     header = fit_header(header, data) if header else []
     return BarcodeTable(file, header, data, column, index[np.array(is_data)], len(barcodes))

@@ -12,9 +12,9 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
 from ambiscope.base.modalities import ALLELE_ROLES, RIVAL_ROLES
 from ambiscope.base.settings import Inputs, validated
+from ambiscope.base.user_files.mtx_folders import is_stock_mtx_name, mtx_files
 from ambiscope.base.user_files.roles import HEAD_BYTES, role_of
 
-MTX_FILE = re.compile(r"matrix\.mtx(\.gz)?$")
 _CELLSNP_FILE = re.compile(r"cellSNP\.(?:tag\.)?(base|samples|AD|DP|OTH)\.(?:vcf|tsv|mtx)(?:\.gz)?")
 # What the pipelines call the files that a run needs. An RNA or an ATAC BAM is told by content.
 _PIPELINE_FILE = re.compile(
@@ -30,7 +30,9 @@ _PASSED_OVER = re.compile(
     r"|Aligned\.(out|toTr)|SJ\.out\.tab$|(filtered|sample_raw|raw_probe)_\w+\.h5$"
     r"|\.(bai|csi|crai|tbi|fai|cloupe|html|json|bigwig|bedpe)$"
 )
-_NOT_RAW = re.compile(r"filtered|Velocyto|SJ/|sample_raw|tf_bc")
+_NOT_RAW = re.compile(r"(?<!un)filtered|Velocyto|SJ/|sample_raw|tf_bc")
+_KB_COPY = "counts_unfiltered/cellranger"  # the same counts in another layout
+_ALL_PARSE_SAMPLES = re.compile(r"(^|/)all-(sample|well)/")
 TAKE_SEVERAL = {name for name, field in Inputs.model_fields.items() if field.default == []}
 _SAME = (*RIVAL_ROLES, ("donor_list", "donors"))
 
@@ -38,23 +40,7 @@ _SAME = (*RIVAL_ROLES, ("donor_list", "donors"))
 def has_stock_name(name: str) -> bool:
     """Whether a pipeline gives a file of every library this name."""
     known = _PIPELINE_FILE.match(name) or _CELLSNP_FILE.fullmatch(name)
-    return bool(known or re.fullmatch(r"(matrix\.mtx|(barcodes|features|genes)\.tsv)(\.gz)?", name))
-
-
-def mtx_files(names: Iterable[str]) -> tuple[str, str, str] | None:
-    """The matrix, barcodes and features among a folder's files. They may share a prefix."""
-    listed = set(names)
-    prefixes = sorted({MTX_FILE.sub("", name) for name in listed if MTX_FILE.search(name)}, key=len)
-    if not prefixes or (len(prefixes) > 1 and prefixes[0]):
-        return None
-
-    def first(*stems: str) -> str | None:
-        spellings = (prefixes[0] + stem + end for stem in stems for end in (".gz", ""))
-        return next((name for name in spellings if name in listed), None)
-
-    matrix, barcodes = first("matrix.mtx"), first("barcodes.tsv")
-    features = first("features.tsv", "genes.tsv", "peaks.bed")
-    return (matrix, barcodes, features) if matrix and barcodes and features else None
+    return bool(known or is_stock_mtx_name(name))
 
 
 def cellsnp_files(names: Iterable[str]) -> dict[str, str]:
@@ -83,7 +69,7 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
             names = [name for name in names if not name.startswith("cellSNP.")]
         elif parts := mtx_files(names):
             folders["matrix"].append(folder)
-            names = [name for name in names if name not in parts]
+            names = [name for name in names if name not in parts.names]
         for name in names:
             path = str(PurePosixPath(folder, name))
             if not (known := _PIPELINE_FILE.search(name)):
@@ -119,8 +105,10 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
 
 
 def _raw_folders(folders: list[str], can_do_without: bool) -> list[str]:
-    """STARsolo writes several; the one that counts introns too has the most molecules."""
+    """Of STARsolo's, the one that counts introns too; of Parse's, the one with all samples."""
     raw = [folder for folder in folders if not _NOT_RAW.search(folder)]
+    raw = [folder for folder in raw if not folder.endswith(_KB_COPY)] or raw
+    raw = list(filter(_ALL_PARSE_SAMPLES.search, raw)) or raw
     full = [folder for folder in raw if "GeneFull" in folder]
     return (
         full[:1]
@@ -183,7 +171,7 @@ def inputs_from(folder: Path | None, given: Mapping[str, Any]) -> Inputs:
             "folder_empty",
             folder,
             "No alignments, cellsnp-lite counts or raw matrix were found in it.",
-            "Give the output folder of Cell Ranger, Cell Ranger ARC or STARsolo.",
+            "Give the output folder of a pipeline such as Cell Ranger or STARsolo.",
         )
     given = {role: value for role, value in given.items() if value}
     displaced = displaced_by(given)

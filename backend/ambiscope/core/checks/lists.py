@@ -1,17 +1,23 @@
 """Whether a list of cells or cell types is of this library, and lists only cells."""
 
+import re
 from pathlib import Path
 
 from ambiscope.base.counts import Counts
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import read_barcode_table
-from ambiscope.base.user_files.tables import find_column, read_rows
+from ambiscope.base.user_files.tables import Row, plain, read_rows
 from ambiscope.core.checks.report import Report
 
 _SURELY_RAW_ROWS = 500_000
-CELL_MARKS = ("is_cell", "is__cell_barcode")
+_CELL_MARK = re.compile(r"iscell|is.*cellbarcode")  # Cell Ranger ATAC names the genome in it
 _SURE_TO_BE_SAMPLED = 200  # a sample of reads meets some of this many cells
 _MOST_MATCHED = 0.8
+
+
+def cell_marks(header: Row) -> list[int]:
+    """The columns that say which barcodes are cells."""
+    return [column for column, title in enumerate(header) if _CELL_MARK.fullmatch(plain(title))]
 
 
 def report_overlap(found: int, listed: int, path: Path, report: Report) -> None:
@@ -46,5 +52,5 @@ def check_against_sample(path: Path, sample: Counts, has_types: bool, report: Re
     else:
         if has_types:
             table.cell_type_column()
-        elif len(table.rows) >= _SURELY_RAW_ROWS and find_column(table.header, *CELL_MARKS) is None:
+        elif len(table.rows) >= _SURELY_RAW_ROWS and not cell_marks(table.header):
             report_raw(f"{len(table.rows):,} barcodes", path, report)

@@ -8,11 +8,12 @@ from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import Counts
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import read_barcode_table
-from ambiscope.base.user_files.tables import cell, find_column
-from ambiscope.core.checks.lists import CELL_MARKS, report_overlap, report_raw
+from ambiscope.base.user_files.tables import cell
+from ambiscope.core.checks.lists import cell_marks, report_overlap, report_raw
 from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
 
+_YES = ("1", "true")
 _CELL_DEPTH = 100
 _RAW_LIST_ROWS = 100_000  # more than a channel has cells
 _RAW_LIST_CELLS = 0.2
@@ -29,8 +30,8 @@ def listed_droplets(path: Path, counts: Counts, report: Report) -> Bool | None:
     is_cell = _cell_like(counts)
     table = read_barcode_table(path, counts.barcodes, is_cell)
     index = table.index
-    if (column := find_column(table.header, *CELL_MARKS)) is not None:
-        index = index[[cell(row, column).lower() in ("1", "true") for row in table.rows]]
+    if marks := cell_marks(table.header):
+        index = index[[any(cell(row, c).lower() in _YES for c in marks) for row in table.rows]]
     listed = np.zeros(len(counts.barcodes), np.bool_)
     listed[index[index >= 0]] = True
     cells = int((listed & is_cell).sum())

@@ -11,9 +11,9 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.folders import (
     cellsnp_files,
     find_files,
-    mtx_files,
     require_one_library,
 )
+from ambiscope.base.user_files.mtx_folders import mtx_files
 from ambiscope.base.user_files.run_names import run_name
 from ambiscope.store.files import ROLES
 
@@ -70,7 +70,8 @@ def _members(role: str, found: str, paths: list[str]) -> list[str]:
     if found in paths:
         return [found]
     inside = {p.name: path for path in paths if str((p := PurePosixPath(path)).parent) == found}
-    names = mtx_files(inside) or () if role == "matrix" else cellsnp_files(inside).values()
+    parts = mtx_files(inside) if role == "matrix" else None
+    names = parts.names if parts else cellsnp_files(inside).values()
     return [inside[name] for name in names]
 
 

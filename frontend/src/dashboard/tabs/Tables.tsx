@@ -118,7 +118,7 @@ export function OtherTools({ scope }: { scope: Scope }) {
         scope={scope}
         kind="calls"
         label="Its calls"
-        help="ambimux's summary.txt, vireo's donor_ids.tsv, demuxlet's .best or souporcell's clusters.tsv."
+        help="ambimux's summary.txt, vireo's donor_ids.tsv, demuxlet's .best, freemuxlet's .clust1.samples.gz or souporcell's clusters.tsv."
       />
     </Card>
   );

@@ -27,7 +27,8 @@ _GENE_NAMES = [re.compile(rb"[\t ;]" + key + _VALUE) for key in (b"gene_name", b
 # R writes round positions as 1e+05. Excel's 1.2E+08 has lost digits, and is refused.
 _POSITION = re.compile(r"[0-9]{1,10}(\.0)?|[0-9](\.[0-9]+)?e\+0[0-9]")
 _SEPARATOR = re.compile(r" *+[^\s,;]++ *+([\t,;])")  # or else spaces
-_BED_COMMENT = re.compile(r'"?(#|track\b|browser\b)|[\s,;"]*$')
+# A spreadsheet's row of sums would pass for a region.
+_BED_COMMENT = re.compile(r'"?(#|track\b|browser\b|(?i:(grand )?total|sum)\b)|[\s,;"]*$')
 
 
 @dataclass(frozen=True)

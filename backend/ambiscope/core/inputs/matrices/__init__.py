@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from ambiscope.base.user_files.folders import MTX_FILE
 from ambiscope.base.user_files.roles import HDF5_MAGIC
 from ambiscope.base.user_files.streams import open_bytes
-from ambiscope.core.inputs.matrices.mtx import read_mtx_folder
+from ambiscope.core.inputs.matrices.mtx_folder import read_mtx_folder
 from ambiscope.core.inputs.matrices.stored import Matrix, as_counts, not_a_matrix
 
 __all__ = ["Matrix", "read_matrix"]
@@ -21,5 +20,5 @@ def read_matrix(path: Path) -> Matrix:
         from ambiscope.core.inputs.matrices.hdf5 import read_hdf5
 
         return as_counts(path, read_hdf5(path))
-    hint = "it is one file of an mtx folder" if MTX_FILE.search(path.name) else "it is not HDF5"
+    hint = "it is one file of an mtx folder" if ".mtx" in path.suffixes else "it is not HDF5"
     raise not_a_matrix(path, hint)

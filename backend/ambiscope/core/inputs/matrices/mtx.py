@@ -1,4 +1,4 @@
-"""Matrix Market files, and the folders that hold one with its barcodes and features."""
+"""Matrix Market files, and the lists of barcodes beside them."""
 
 import re
 from pathlib import Path
@@ -9,15 +9,8 @@ import scipy.io
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import Bytes
-from ambiscope.base.user_files.folders import mtx_files
 from ambiscope.base.user_files.streams import damaged, open_bytes
-from ambiscope.base.user_files.tables import cell, read_rows
-from ambiscope.core.inputs.matrices.stored import (
-    SparseRows,
-    StoredMatrix,
-    not_a_matrix,
-    require_size,
-)
+from ambiscope.core.inputs.matrices.stored import SparseRows, not_a_matrix, require_size
 
 _HEADER = re.compile(
     rb"%%MatrixMarket matrix coordinate (?:integer|real) (?:general|symmetric)\s*\n"
@@ -45,8 +38,11 @@ class _WholeLines:
         return data
 
 
-def read_mtx(path: Path, shape: tuple[int, int]) -> SparseRows:
-    """A matrix of that many features and barcodes, with a row for each barcode."""
+def read_mtx(path: Path, shape: tuple[int, int], by_barcode: bool = False) -> SparseRows:
+    """A matrix of that many features and barcodes, with a row for each barcode.
+
+    `by_barcode` says whether the file's rows are barcodes, which a square one cannot show.
+    """
     with open_bytes(path) as stream:
         header = _HEADER.match(stream.read(1 << 16))
         if not header:
@@ -66,7 +62,8 @@ def read_mtx(path: Path, shape: tuple[int, int]) -> SparseRows:
             entered = scipy.io.mmread(_WholeLines(stream), spmatrix=False)  # type: ignore[call-overload]
         except (ValueError, OverflowError) as error:
             raise damaged(path, str(error).rstrip(".")[:100]) from None
-    return (entered.T if shape == (features, barcodes) else entered).tocsr()
+    by_barcode = by_barcode if features == barcodes else shape != (features, barcodes)
+    return (entered if by_barcode else entered.T).tocsr()
 
 
 def read_barcode_lines(path: Path) -> Bytes:
@@ -87,23 +84,3 @@ def read_barcode_lines(path: Path) -> Bytes:
     )
     barcodes = np.strings.strip(np.array(lines, np.bytes_))
     return np.asarray(barcodes[barcodes != b""])
-
-
-def read_mtx_folder(folder: Path) -> StoredMatrix:
-    names = mtx_files(entry.name for entry in folder.iterdir())
-    if names is None:
-        raise not_a_matrix(folder, "the folder lacks a matrix, its barcodes or its features")
-    matrix, barcode_list, feature_list = (folder / name for name in names)
-    barcodes = read_barcode_lines(barcode_list)
-    features = read_rows(feature_list, separators="\t")
-    types = None
-    if "peaks.bed" in feature_list.name:
-        ids = names_shown = [f"{row[0]}:{cell(row, 1)}-{cell(row, 2)}" for row in features]
-    else:
-        ids = [row[0] for row in features]
-        names_shown = [cell(row, 1) or row[0] for row in features]
-        if all(cell(row, 2) for row in features):
-            types = [row[2] for row in features]
-    return StoredMatrix(
-        barcodes, ids, names_shown, types, read_mtx(matrix, (len(ids), len(barcodes)))
-    )

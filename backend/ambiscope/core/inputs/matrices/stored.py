@@ -45,7 +45,7 @@ def not_a_matrix(path: Path, detail: str) -> InputError:
         "not_a_matrix",
         path,
         f"It cannot be read as a matrix: {detail}.",
-        "Give a 10x .h5, an .h5ad, or the folder with matrix.mtx, barcodes.tsv and features.tsv.",
+        "Give a 10x .h5, an .h5ad, or the folder that holds an .mtx file and its two lists.",
     )
 
 

@@ -22,8 +22,8 @@ from ambiscope.core.inputs.vcf.record_kernel import (
 from ambiscope.core.jit import inline, lean_kernel
 
 # FORMAT fields, from the best to the last resort.
-FIELDS = ("GP", "DS", "PL", "GL", "GT")
-GP, DS, PL, GL, GT, NO_FIELD = range(6)
+FIELDS = ("GP", "HDS", "DS", "PL", "GL", "GT")
+GP, HDS, DS, PL, GL, GT, NO_FIELD = range(7)
 FIELD_WORDS = tuple(word(name.encode()) for name in FIELDS)
 R2, DR2, INFO = map(word, (b"R2", b"DR2", b"INFO"))
 PLUS, MINUS, SLASH, COLON, EQUALS, E, BAR = b"+-/:=E|"
@@ -97,6 +97,12 @@ def _weights(text: U8, start: int, field: int, ploidy: int, weight: F64) -> bool
             break
         i += 1
     a, b, c = weight[0], weight[1], weight[2]
+    if field == HDS:  # each haplotype's chance of ALT
+        if found == 1 or math.isnan(b):
+            weight[0], weight[1], weight[2] = 1 - a, 0.0, a
+            return bool(0 <= a <= 1)
+        weight[0], weight[1], weight[2] = (1 - a) * (1 - b), a + b - 2 * a * b, a * b
+        return bool((found == 2) & (0 <= a <= 1) & (0 <= b <= 1))
     if field == DS:
         share = a if (ploidy == 1) & (a <= 1) else a / 2
         b = 0.0 if ploidy == 1 else 1 - abs(2 * share - 1)
