@@ -78,6 +78,17 @@ class ModalityCounts:
     total: I32 | None  # molecules per barcode
     mitochondrial: I32 | None
     origin: CountsOrigin = "reads"  # a matrix that is joined later does not change it
+    # Of ATAC fragments outside the mitochondria; see `chromatin.py`.
+    length_classes: I32 | None = None  # [barcode, (nucleosome-free, mononucleosomal)]
+    tss_cuts: I32 | None = None  # [barcode, (centre, flanks)]
+
+    def tallies(self) -> dict[str, I32]:
+        """Those of the `TALLIES` that it has."""
+        return {name: found for name in TALLIES if (found := getattr(self, name)) is not None}
+
+
+# The fields of `ModalityCounts` that have a row for each barcode, and the shape of a row.
+TALLIES = {"total": (), "mitochondrial": (), "length_classes": (2,), "tss_cuts": (2,)}
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 from ambiscope.base.arrays import I32, I64, Array, Bool, Bytes, starts_of, take_rows
 from ambiscope.base.counts import (
     MODALITIES,
+    TALLIES,
     Counts,
     CountsOrigin,
     FeatureCounts,
@@ -38,8 +39,7 @@ def save_counts(counts: Counts, folder: Path) -> None:
     for modality, modality_counts in counts.modalities.items():
         groups[f"{modality}.molecules"] = modality_counts.molecules
         groups[f"{modality}.features"] = modality_counts.features
-        values[f"{modality}.total"] = modality_counts.total
-        values[f"{modality}.mitochondrial"] = modality_counts.mitochondrial
+        values |= {f"{modality}.{name}": rows for name, rows in modality_counts.tallies().items()}
     for prefix, group in groups.items():
         if group is not None:
             values |= {f"{prefix}.{f.name}": getattr(group, f.name) for f in fields(group)}
@@ -92,8 +92,7 @@ def _load(source: Path, arrays: set[str], names: dict[str, list[str]], mapped: b
         m: ModalityCounts(
             group(Molecules, f"{m}.molecules"),
             group(FeatureCounts, f"{m}.features") if f"{m}.features.start" in arrays else None,
-            optional(f"{m}.total"),
-            optional(f"{m}.mitochondrial"),
+            **{name: optional(f"{m}.{name}") for name in TALLIES},
         )
         for m in MODALITIES
         if f"{m}.molecules.start" in arrays
@@ -110,6 +109,16 @@ def _with_origins(counts: Counts, index: dict[str, Any]) -> Counts:
             raise ValueError(origin)
         modalities[m] = replace(modality_counts, origin=origin)
     return replace(counts, modalities=modalities)
+
+
+def no_sites() -> Sites:
+    i32, u8 = np.empty(0, np.int32), np.empty(0, np.uint8)
+    return Sites((), i32, i32, u8, u8)
+
+
+def no_molecules(n_barcodes: int) -> Molecules:
+    i32, u8 = np.empty(0, np.int32), np.empty(0, np.uint8)
+    return Molecules(np.zeros(n_barcodes + 1, np.int64), i32, u8, starts_of(i32), i32, u8, u8)
 
 
 def take_sites(sites: Sites, rows: Array) -> Sites:
@@ -137,9 +146,10 @@ def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCount
             return starts_of(np.append(np.diff(starts), 0)[rows]), slice(None)
         return take_rows(starts, rows)
 
-    def per_barcode(values: I32 | None) -> I32 | None:
-        return None if values is None else np.append(values, np.int32(0))[rows]
-
+    tallies: dict[str, Any] = {
+        name: np.concatenate([values, np.zeros((1, *TALLIES[name]), np.int32)])[rows]
+        for name, values in modality_counts.tallies().items()
+    }
     molecules, features = modality_counts.molecules, modality_counts.features
     start, chosen = take(molecules.start)
     if isinstance(chosen, slice):
@@ -160,13 +170,7 @@ def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCount
         features = replace(
             features, start=start, feature=features.feature[chosen], counts=features.counts[chosen]
         )
-    return ModalityCounts(
-        molecules,
-        features,
-        per_barcode(modality_counts.total),
-        per_barcode(modality_counts.mitochondrial),
-        modality_counts.origin,
-    )
+    return replace(modality_counts, molecules=molecules, features=features, **tallies)
 
 
 def select_barcodes(counts: Counts, rows: Array) -> Counts:

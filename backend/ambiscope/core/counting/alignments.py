@@ -13,6 +13,7 @@ from ambiscope.base.counts import MODALITIES, Modality, Sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import CountSettings, Inputs
+from ambiscope.core.counting.chromatin import TssTrack, tss_track
 from ambiscope.core.counting.rows import MITOCHONDRIAL
 from ambiscope.core.counting.scan_state import (
     CONTIG_PLACES,
@@ -71,7 +72,10 @@ class ModalityAlignments:
         self._exclusion_path: Path | None = (
             paths[traits.exclusions_role] if traits.exclusions_role else None
         )
-        self.annotation_paths = [p for p in (self._annotation_path, self._exclusion_path) if p]
+        self._tss_path = None if traits.has_umis else inputs.gtf
+        self.annotation_paths = [
+            path for path in (self._annotation_path, self._exclusion_path, self._tss_path) if path
+        ]
         self._tracks: dict[bool, Track] = {}
         self.contig_numbers = self._number_contigs()
 
@@ -105,6 +109,18 @@ class ModalityAlignments:
         return read_bed(self._exclusion_path) if self._exclusion_path else None
 
     @cached_property
+    def _tss_genes(self) -> Genes | None:
+        return read_gtf(self._tss_path) if self._tss_path else None
+
+    @cached_property
+    def _tss(self) -> TssTrack:
+        return tss_track(self._tss_genes)
+
+    @property
+    def has_tss(self) -> bool:
+        return bool(self._tss.marks.any())
+
+    @cached_property
     def labels(self) -> FeatureLabels | None:
         """None where the features, if there are any, are named by the reads."""
         if isinstance(self.annotation, Intervals):
@@ -115,7 +131,7 @@ class ModalityAlignments:
         if stranded not in self._tracks:
             found = self.annotation
             self._tracks[stranded] = (
-                gene_track(found, stranded) if isinstance(found, Genes) else _region_track(found)
+                gene_track(found, stranded) if isinstance(found, Genes) else track_of_regions(found)
             )
         return self._tracks[stranded]
 
@@ -142,21 +158,23 @@ class ModalityAlignments:
         contigs["shared"] = self.contig_numbers[index] << 32
         contigs["sites"] = match_contigs(found.contigs, sites.contigs).astype(np.int64) << 32
         regions = annotation.parts if isinstance(annotation, Genes) else annotation
-        contigs["features"] = _lanes(found.contigs, regions, self._annotation_path)
-        contigs["excluded"] = _lanes(found.contigs, self._exclusions, self._exclusion_path)
         contigs["is_oligo"] = [is_oligo(name) for name in found.contigs]
+        contigs["features"] = lanes_of(found.contigs, regions, self._annotation_path)
+        contigs["excluded"] = lanes_of(found.contigs, self._exclusions, self._exclusion_path)
+        genes = self._tss_genes
+        contigs["tss"] = lanes_of(found.contigs, genes.parts if genes else None, self._tss_path)
         contigs["marks"] = [MITOCHONDRIAL * is_mitochondrial(name) for name in found.contigs]
         track = self._track(stranded=strand != UNSTRANDED)
         slots = slots_of_tags(found.barcode_tag, umi_tag, gene_tag)
-        excluded = _region_track(self._exclusions)
-        return FileSetup(state, Lookup(contigs, site_places, track, excluded, slots))
+        excluded = track_of_regions(self._exclusions)
+        return FileSetup(state, Lookup(contigs, site_places, track, excluded, self._tss, slots))
 
 
-def _region_track(regions: Intervals | None) -> Track:
+def track_of_regions(regions: Intervals | None) -> Track:
     return region_track(regions) if regions else empty_track()
 
 
-def _lanes(contigs: Sequence[str], regions: Intervals | None, path: Path | None) -> I64:
+def lanes_of(contigs: Sequence[str], regions: Intervals | None, path: Path | None) -> I64:
     """The first place of each contig in the regions' track; negative where it has none."""
     if regions is None:
         return np.full(len(contigs), -1)

@@ -42,15 +42,17 @@ def _run_of(batches: list[Array], cuts: I64, run: int, dtype: np.dtype) -> Array
     return np.concatenate([np.empty(0, np.int64), *pieces]).view(dtype)
 
 
-def arrange_features(work: Work, batches: list[I64], n_barcodes: int) -> tuple[I64, I32, I32]:
+def arrange_features(
+    batches: list[I64], shape: tuple[int, int], batch: int, threads: int
+) -> tuple[I64, I32, I32]:
     """The starts, features and counts of compressed sparse rows, from batches of entries."""
-    threads = work.threads
+    n_barcodes, n_layers = shape
     map_threads(np.ndarray.sort, batches, threads)
-    cuts = _cuts(batches, work.buffers.batch // 2, threads, ENTRY_BARCODE)
+    cuts = _cuts(batches, batch // 2, threads, ENTRY_BARCODE)
     lengths = np.zeros(n_barcodes, np.int32)
     # Room for every entry: pages that stay unwritten take no memory.
     feature = np.empty(cuts[:, -1].sum(), np.int32)
-    counts = np.empty((len(feature), work.n_layers), np.int32)
+    counts = np.empty((len(feature), n_layers), np.int32)
 
     def gather(run: int) -> tuple[I64, int]:
         entries = _run_of(batches, cuts, run, np.dtype(np.int64))

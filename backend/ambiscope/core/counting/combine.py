@@ -6,7 +6,7 @@ import numpy as np
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import I32, Array, Bytes
-from ambiscope.core.counting.molecules import TOTAL, TOTAL_MITOCHONDRIAL, renumber_entries
+from ambiscope.core.counting.molecules import renumber_entries
 from ambiscope.core.counting.names import sorted_names
 from ambiscope.core.counting.rows import CONFLICT, MAX_BARCODES
 from ambiscope.core.counting.tally import Finished, SpanTally
@@ -33,10 +33,9 @@ def combine_tallies(work: Work, tallies: list[SpanTally]) -> SpanTally:
 
     jobs = zip(tallies, rows_of, features_of, strict=True)
     map_threads(lambda job: _renumber(*job), jobs, work.threads)
-    totals = np.zeros((len(barcodes), 2), np.int32)
+    totals = np.zeros((len(barcodes), work.n_sums), np.int32)
     for tally, rows in zip(tallies, rows_of, strict=True):
-        for column in (TOTAL, TOTAL_MITOCHONDRIAL):
-            totals[rows, column] += tally.finished.totals[:, column]
+        totals[rows] += tally.finished.totals[:, : work.n_sums]
     return SpanTally(
         tallies[0].file,
         barcodes,

@@ -9,8 +9,7 @@ from ambiscope.core.counting.alignments import FeatureLabels, ModalityAlignments
 from ambiscope.core.counting.arrange import arrange_features, arrange_molecules
 from ambiscope.core.counting.combine import combine_tallies, gather_finished
 from ambiscope.core.counting.held import join_held
-from ambiscope.core.counting.molecules import TOTAL, TOTAL_MITOCHONDRIAL
-from ambiscope.core.counting.tally import SpanTally
+from ambiscope.core.counting.tally import SpanTally, tallies_of
 from ambiscope.core.counting.work import OnProgress, Work
 
 
@@ -34,10 +33,11 @@ def merge_tallies(work: Work, tallies: list[SpanTally], report: OnProgress) -> C
     ids, names = work.alignments.labels or _labels_of(whole.genes)
     features = None
     if ids:
-        features = FeatureCounts(ids, names, *arrange_features(work, finished.entries, n_barcodes))
+        shape, batch = (n_barcodes, work.n_layers), work.buffers.batch
+        rows = arrange_features(finished.entries, shape, batch, work.threads)
+        features = FeatureCounts(ids, names, *rows)
     report(1)
-    total, mitochondrial = totals[:, TOTAL].copy(), totals[:, TOTAL_MITOCHONDRIAL].copy()
-    counts = ModalityCounts(molecules, features, total, mitochondrial)
+    counts = ModalityCounts(molecules, features, **tallies_of(totals, work.alignments.has_tss))
     return Counts(
         whole.barcodes, take_sites(work.sites, covered), {work.alignments.modality: counts}
     )

@@ -4,6 +4,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I32, I64, U8, Array
 from ambiscope.base.counts import ALT, AMBIGUOUS, OTHER, REF, SPLICED, UNNAMED, UNSPLICED
+from ambiscope.core.counting.chromatin import CENTRE, CUTS_MASK, FLANK, FREE, MONO
 from ambiscope.core.counting.rows import (
     CALL_ALLELE,
     CALL_SITE,
@@ -22,8 +23,10 @@ from ambiscope.core.counting.rows import (
 from ambiscope.core.inputs.bam_bytes import widen
 from ambiscope.core.jit import inline, lean_kernel
 
-# Columns of the table that has a row for each barcode.
-TOTAL, TOTAL_MITOCHONDRIAL, LAST_ENTRY = range(3)
+# Columns of the table that has a row for each barcode. RNA has only the first two sums.
+TOTAL, TOTAL_MITOCHONDRIAL, TOTAL_FREE, TOTAL_MONO, TOTAL_CENTRE, TOTAL_FLANK = range(6)
+RNA_SUMS, ATAC_SUMS = 2, 6
+LAST_ENTRY = -1  # follows the sums while molecules are being counted
 _ACGT = int.from_bytes(b"ACGT", "little")
 _MOST_VOTES = np.iinfo(np.uint16).max
 
@@ -121,6 +124,37 @@ def _consensus(vote: Record, ref: U8, alt: U8) -> int:
     return -1 if tie else site << CALL_SITE | allele << CALL_ALLELE | widen(vote["quality"][best])
 
 
+@inline
+def add_to_totals(totals: I32, barcode: int, marks: int) -> None:
+    totals[barcode, TOTAL] += 1
+    totals[barcode, TOTAL_MITOCHONDRIAL] += (marks & MITOCHONDRIAL) != 0
+    if totals.shape[1] > ATAC_SUMS:
+        totals[barcode, TOTAL_FREE] += (marks >> FREE) & 1
+        totals[barcode, TOTAL_MONO] += (marks >> MONO) & 1
+        totals[barcode, TOTAL_CENTRE] += (marks >> CENTRE) & CUTS_MASK
+        totals[barcode, TOTAL_FLANK] += (marks >> FLANK) & CUTS_MASK
+
+
+@inline
+def add_to_entries(
+    entries: I64, n_entries: int, totals: I32, barcode: int, feature: int, layer: int
+) -> int:
+    """Count a molecule for its feature, and give the new number of entries."""
+    # A barcode's molecules in one feature come together, so most add to its last entry.
+    entry = barcode << ENTRY_BARCODE | feature << ENTRY_FEATURE
+    last, shift = widen(totals[barcode, LAST_ENTRY]), layer * LAYER_BITS
+    if (
+        last < n_entries
+        and (entries[last] ^ entry) >> ENTRY_FEATURE == 0
+        and (entries[last] >> shift) & LAYER_FULL != LAYER_FULL
+    ):
+        entries[last] += 1 << shift
+        return n_entries
+    entries[n_entries] = entry | 1 << shift
+    totals[barcode, LAST_ENTRY] = n_entries
+    return n_entries + 1
+
+
 @lean_kernel
 def finish(
     rows: Array,
@@ -155,8 +189,7 @@ def finish(
             n_held += 1
             continue
         barcode, feature = widen(row["barcode"]), max(widen(row["feature"]), UNNAMED)
-        totals[barcode, TOTAL] += 1
-        totals[barcode, TOTAL_MITOCHONDRIAL] += (row["marks"] & MITOCHONDRIAL) != 0
+        add_to_totals(totals, barcode, widen(row["marks"]))
         layer = 0
         if feature >= 0:
             if layered:
@@ -164,19 +197,7 @@ def finish(
                 layer = (
                     SPLICED if marks == EXONIC else UNSPLICED if marks == INTRONIC else AMBIGUOUS
                 )
-            # A barcode's molecules in one feature come together, so most add to its last entry.
-            entry = barcode << ENTRY_BARCODE | feature << ENTRY_FEATURE
-            last, shift = widen(totals[barcode, LAST_ENTRY]), layer * LAYER_BITS
-            if (
-                last < n_entries
-                and (entries[last] ^ entry) >> ENTRY_FEATURE == 0
-                and (entries[last] >> shift) & LAYER_FULL != LAYER_FULL
-            ):
-                entries[last] += 1 << shift
-            else:
-                entries[n_entries] = entry | 1 << shift
-                totals[barcode, LAST_ENTRY] = n_entries
-                n_entries += 1
+            n_entries = add_to_entries(entries, n_entries, totals, barcode, feature, layer)
         first_call, vote = n_calls, row["votes"]
         while vote != END:
             calls[n_calls] = _consensus(votes[vote], ref, alt)

@@ -41,6 +41,11 @@ def text_of(names: Names) -> Bytes:
     return names.text[: count_of(names)].view(f"S{names.text.shape[1]}").ravel()
 
 
+def is_printable(names: Bytes) -> bool:
+    letters = names.view(np.uint8)
+    return not ((letters > ord("~")) | ((letters < ord(" ")) & (letters != 0))).any()
+
+
 def with_room(names: Names) -> Names:
     """The same names, with room for the one that `number_of` turned down."""
     slots, old, sizes = names

@@ -1,10 +1,12 @@
 """The kernel that turns BAM records into rows: one for each read that passes."""
 
 from ambiscope.base.arrays import I64, U8, Array
+from ambiscope.base.chromatin import END_SHIFT, START_SHIFT
 from ambiscope.base.counts import OUTSIDE, UNNAMED
+from ambiscope.core.counting.chromatin import cut_marks, length_marks
 from ambiscope.core.counting.cigar import follow_cigar, fragment_of
 from ambiscope.core.counting.names import Names, fingerprint, mix, number_of
-from ambiscope.core.counting.rows import END, MAX_FRAGMENT, MAX_GAP, Record
+from ambiscope.core.counting.rows import END, MAX_FRAGMENT, MAX_GAP, MITOCHONDRIAL, Record
 from ambiscope.core.counting.scan_state import (
     GENES_FROM_TAGS,
     GENES_FROM_TRACK,
@@ -33,6 +35,7 @@ from ambiscope.core.inputs.alignments.bam_records import (
     N_BASES,
     NAME,
     NOT_PRIMARY,
+    PAIRED,
     POSITION,
     REVERSE,
     SECOND_MATE,
@@ -130,7 +133,7 @@ def _scan_read(
     if name == name_end:
         return _NO_BARCODE
     barcode_key = fingerprint(data, name, name_end, name_end - name)
-    feature, marks = OUTSIDE, 0
+    feature, marks, chromatin = OUTSIDE, 0, 0
     if state["by_umi"]:
         if not state["umi_in_name"]:
             umi, umi_end = text_in(data, filled, found, UMI)
@@ -155,6 +158,8 @@ def _scan_read(
             near = seek(lookup.features.ends, state["stretch"][0], lane + left + 1)
             state["stretch"][0] = near
             feature = most_overlapped(lookup.features, near, lane + left, lane + right)
+        if not contig["marks"] & MITOCHONDRIAL:
+            chromatin = _chromatin_marks(lookup, state, contig["tss"], left, right, flag)
 
     barcodes, genes = names
     barcode = number_of(barcodes, barcode_key, data, (name, name_end), (name, name))
@@ -186,7 +191,21 @@ def _scan_read(
     row = rows[state["n_rows"]]
     row["key"], row["barcode"], row["feature"], row["votes"] = key, barcode, feature, first_vote
     row["start"], row["reach"] = contig["shared"] + position, contig["shared"] + reach
-    row["marks"] = contig["marks"] | (marks if feature >= 0 else 0)
+    row["marks"] = contig["marks"] | chromatin | (marks if feature >= 0 else 0)
     state["n_rows"] += 1
     contig["used"] = 1
     return _USED
+
+
+@inline
+def _chromatin_marks(
+    lookup: Lookup, state: Record, lane: int, left: int, right: int, flag: int
+) -> int:
+    """An unpaired read shows one cut, at its 5' end, and no length."""
+    start, end = left + START_SHIFT, right + END_SHIFT
+    marks = length_marks(end - start) if flag & PAIRED else 0
+    if lane >= 0:
+        first, state["tss"] = cut_marks(lookup.tss, state["tss"], lane + start)
+        last, _ = cut_marks(lookup.tss, state["tss"], lane + end - 1)
+        marks += first + last if flag & PAIRED else last if flag & REVERSE else first
+    return marks

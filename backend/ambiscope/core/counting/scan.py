@@ -23,6 +23,7 @@ from ambiscope.core.inputs.alignments.file import AlignmentFile, Span
 from ambiscope.core.inputs.annotations.intervals import Genes
 
 Task = tuple[int, Sequence[Span]]  # a file of the modality, and spans to scan as one
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _LARGEST_SPAN = 512 << 20  # bytes, which bounds the molecules that one thread has open
@@ -51,7 +52,7 @@ def scan_modality(work: Work, tasks: Sequence[Task], report: OnProgress) -> list
     with ThreadPoolExecutor(work.threads) as pool:
         try:
             indices = sorted({index for index, _ in tasks})
-            (setups,) = _results([pool.submit(_set_up, work, indices)], lambda: report(0))
+            (setups,) = results_of([pool.submit(_set_up, work, indices)], lambda: report(0))
             before = sum(file.bytes_read for file in files)
 
             def report_bytes() -> None:
@@ -59,12 +60,12 @@ def scan_modality(work: Work, tasks: Sequence[Task], report: OnProgress) -> list
 
             n_workers = min(work.threads, len(tasks))
             workers = [pool.submit(_scan, work, queue, setups, stop) for _ in range(n_workers)]
-            return [tally for tallies in _results(workers, report_bytes) for tally in tallies]
+            return [tally for tallies in results_of(workers, report_bytes) for tally in tallies]
         finally:
             stop.set()
 
 
-def _results(futures: list[Future[Result]], tick: Callable[[], None]) -> list[Result]:
+def results_of(futures: list[Future[Result]], tick: Callable[[], None]) -> list[Result]:
     """Wait for all, or for the first error."""
     while True:
         done, running = wait(futures, timeout=0.25, return_when=FIRST_EXCEPTION)
@@ -80,7 +81,7 @@ def _scan(
     """Take tasks until none is left. Those of one file share a scanner, and so its barcodes."""
     tallies: list[SpanTally] = []
     scanner = None
-    while task := _next_task(queue):
+    while task := next_task(queue):
         index, spans = task
         if scanner and scanner.index != index:
             tallies.append(scanner.tally())
@@ -90,7 +91,7 @@ def _scan(
     return [*tallies, scanner.tally()] if scanner else tallies
 
 
-def _next_task(queue: deque[Task]) -> Task | None:
+def next_task(queue: deque[Item]) -> Item | None:
     with suppress(IndexError):
         return queue.popleft()
     return None

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ambiscope.base.arrays import I64, U8, Array
+from ambiscope.core.counting.chromatin import TssTrack
 from ambiscope.core.counting.tracks import Track
 
 NO_FEATURES, GENES_FROM_TAGS, GENES_FROM_TRACK, PEAKS = range(4)
@@ -21,6 +22,7 @@ CONTIG_PLACES = np.dtype(
         ("features", np.int64),
         ("excluded", np.int64),
         ("is_oligo", np.int64),  # it is an antibody's or a sample's tag, and not of the genome
+        ("tss", np.int64),
         ("marks", np.int64),  # that its rows get
         ("used", np.int64),  # set by the scan once a read passes
     ]
@@ -46,6 +48,7 @@ STATE = np.dtype(
         ("n_bases", np.int64),  # of the last read, which may need as many votes
         ("site", np.int64),  # where the last look-ups ended, and the next ones begin
         ("excluded", np.int64),
+        ("tss", np.int64),
         ("stretch", np.int64, 2),
     ],
     align=True,
@@ -59,4 +62,5 @@ class Lookup(NamedTuple):
     sites: I64  # places, then LAST_PLACE
     features: Track
     excluded: Track
+    tss: TssTrack
     tag_slots: U8

@@ -71,8 +71,7 @@ class Scanner:
 
     def tally(self) -> SpanTally:
         barcodes, genes = names.text_of(self._barcodes), names.text_of(self._genes)
-        letters = barcodes.view(np.uint8)
-        if ((letters > ord("~")) | ((letters < ord(" ")) & (letters != 0))).any():
+        if not names.is_printable(barcodes):
             raise self._file.bad_barcodes()
         contigs = self._lookup.contigs
         return SpanTally(

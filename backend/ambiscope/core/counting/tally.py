@@ -2,12 +2,22 @@
 
 import mmap
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ambiscope.base.arrays import I32, I64, Array, Bytes
-from ambiscope.core.counting.molecules import finish
+from ambiscope.core.counting.molecules import (
+    ATAC_SUMS,
+    TOTAL,
+    TOTAL_CENTRE,
+    TOTAL_FLANK,
+    TOTAL_FREE,
+    TOTAL_MITOCHONDRIAL,
+    TOTAL_MONO,
+    finish,
+)
 from ambiscope.core.counting.rows import MOLECULE
 from ambiscope.core.counting.work import Work
 
@@ -23,6 +33,25 @@ def new_batch(length: int, dtype: DTypeLike) -> Array:
     if size < 1 << 18:
         return np.empty(length, dtype)
     return np.frombuffer(mmap.mmap(-1, size, mmap.MAP_PRIVATE), dtype)
+
+
+def with_rows(totals: I32, n_barcodes: int) -> I32:
+    """The same totals, with rows for at least this many barcodes."""
+    if n_barcodes <= len(totals):
+        return totals
+    grown = np.zeros((max(n_barcodes, 2 * len(totals)), totals.shape[1]), np.int32)
+    grown[: len(totals)] = totals
+    return grown
+
+
+def tallies_of(totals: I32, with_tss: bool) -> dict[str, Any]:
+    """The table of totals as the fields of a `ModalityCounts`."""
+    columns = {"total": totals[:, TOTAL], "mitochondrial": totals[:, TOTAL_MITOCHONDRIAL]}
+    if totals.shape[1] == ATAC_SUMS:
+        columns["length_classes"] = totals[:, [TOTAL_FREE, TOTAL_MONO]]
+    if with_tss:
+        columns["tss_cuts"] = totals[:, [TOTAL_CENTRE, TOTAL_FLANK]]
+    return {name: values.copy() for name, values in columns.items()}
 
 
 @dataclass
@@ -56,7 +85,7 @@ class Collector:
 
     def __init__(self, work: Work) -> None:
         self._sites, self._layered, self._batch = work.sites, work.n_layers > 1, work.buffers.batch
-        self._done = Finished(np.zeros((0, 3), np.int32))
+        self._done = Finished(np.zeros((0, work.n_sums + 1), np.int32))
         self._entries, self._calls = np.empty((2, 0), np.int64)
         self._molecules = np.empty(0, MOLECULE)
         self._sizes = np.zeros(3, np.int64)
@@ -101,10 +130,7 @@ class Collector:
             self._store_entries(self._batch + n_rows)
         if n_molecules + n_rows > len(self._molecules) or n_calls + n_votes > len(self._calls):
             self._store_molecules(self._batch // 4 + n_rows, self._batch // 2 + n_votes)
-        old = self._done.totals
-        if n_barcodes > len(old):
-            self._done.totals = np.zeros((max(n_barcodes, 2 * len(old)), 3), np.int32)
-            self._done.totals[: len(old)] = old
+        self._done.totals = with_rows(self._done.totals, n_barcodes)
 
     def _store_entries(self, room: int) -> None:
         if self._sizes[0]:

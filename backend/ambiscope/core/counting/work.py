@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ambiscope.base.counts import Sites
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.counting.alignments import ModalityAlignments
+from ambiscope.core.counting.molecules import ATAC_SUMS, RNA_SUMS
 
 # Called with the share of a step that is done.
 OnProgress = Callable[[float], None]
@@ -33,3 +34,7 @@ class Work:
     @property
     def n_layers(self) -> int:
         return TRAITS[self.alignments.modality].layers
+
+    @property
+    def n_sums(self) -> int:
+        return RNA_SUMS if TRAITS[self.alignments.modality].has_umis else ATAC_SUMS

@@ -43,13 +43,18 @@ def is_oligo(name: str) -> bool:
     return name.endswith(("|pAbO", "|stAbO")) or name.startswith("SampleTag")
 
 
+def plain_name(name: str) -> str:
+    """The spelling that all aliases of a contig share, in any species."""
+    return _split(name)[1]
+
+
 def is_mitochondrial(name: str) -> bool:
-    return _split(name)[1] == "m"
+    return plain_name(name) == "m"
 
 
 def is_diploid(name: str) -> bool:
     """Whether everyone has two active copies: not so for the sex chromosomes and chrM."""
-    return _split(name)[1] not in ("x", "y", "z", "w", "m")
+    return plain_name(name) not in ("x", "y", "z", "w", "m")
 
 
 def _by_species(names: Sequence[str]) -> dict[str, dict[str, list[int]]]:

@@ -86,4 +86,10 @@ def _with_features(modality_counts: ModalityCounts, other: ModalityCounts) -> Mo
     if mitochondrial is not None and other.mitochondrial is not None:
         mitochondrial = np.where(absent, other.mitochondrial, mitochondrial)
     total = np.where(absent, depth(other), modality_counts.total)
-    return ModalityCounts(molecules, features, total, mitochondrial, modality_counts.origin)
+    return replace(
+        modality_counts,
+        molecules=molecules,
+        features=features,
+        total=total,
+        mitochondrial=mitochondrial,
+    )

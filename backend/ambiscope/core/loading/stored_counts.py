@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ambiscope.base.arrays import Array, Bool
-from ambiscope.base.counts import AMBIGUOUS, OTHER, UNNAMED, Counts, ModalityCounts
+from ambiscope.base.counts import AMBIGUOUS, OTHER, TALLIES, UNNAMED, Counts, ModalityCounts
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.user_files.streams import damaged
 
@@ -23,9 +23,6 @@ def _starts_rows(starts: Array, rows: int, items: int) -> bool:
 def _is_sound(modality_counts: ModalityCounts, n_barcodes: int, n_sites: int) -> bool:
     m, features = modality_counts.molecules, modality_counts.features
     n_molecules, n_calls = m.feature.size, m.site.size
-    per_barcode = [
-        a for a in (modality_counts.total, modality_counts.mitochondrial) if a is not None
-    ]
     return (
         _starts_rows(m.start, n_barcodes, n_molecules)
         and _starts_rows(m.call_start, n_molecules, n_calls)
@@ -34,7 +31,11 @@ def _is_sound(modality_counts: ModalityCounts, n_barcodes: int, n_sites: int) ->
         and _within(m.site, n_calls, 0, n_sites)
         and _within(m.allele, n_calls, 0, OTHER + 1)
         and _within(m.quality, n_calls, 0, 256)
-        and all(_within(values, n_barcodes, 0, 2**31) for values in per_barcode)
+        and all(
+            rows.shape == (n_barcodes, *TALLIES[name])
+            and _within(rows.ravel(), rows.size, 0, 2**31)
+            for name, rows in modality_counts.tallies().items()
+        )
         and (
             features is None
             or (

@@ -22,7 +22,7 @@ _EXON, _GENE, _TRANSCRIPT, _GENE_ID = (
 
 
 @inline
-def _find(text: U8, at: int, end: int, byte: int) -> int:
+def find_next(text: U8, at: int, end: int, byte: int) -> int:
     """Where the byte comes next, or `end`."""
     step = PADDING
     while step == PADDING and at < end:
@@ -60,19 +60,19 @@ def scan_gtf(text: U8, lines: Array) -> tuple[int, int, int]:
     line_end = -1
     while line_end + 1 < size:
         at = first = line_end + 1
-        line_end = _find(text, at, size, _NEWLINE)
+        line_end = find_next(text, at, size, _NEWLINE)
         seen += 1
         while first < line_end and (load_u8(text, first) <= _SPACE or text[first] == _QUOTE):
             first += 1
         if first == line_end or load_u8(text, first) == _HASH:
             continue
-        contig_end = _find(text, at, line_end, _TAB)
-        kind = _find(text, contig_end + 1, line_end, _TAB) + 1
-        start_at = _find(text, kind, line_end, _TAB) + 1
-        end_at = _find(text, start_at, line_end, _TAB) + 1
-        score = _find(text, end_at, line_end, _TAB) + 1
-        strand = _find(text, score, line_end, _TAB) + 1
-        id_at = _find(text, _find(text, strand, line_end, _TAB) + 1, line_end, _TAB) + 1
+        contig_end = find_next(text, at, line_end, _TAB)
+        kind = find_next(text, contig_end + 1, line_end, _TAB) + 1
+        start_at = find_next(text, kind, line_end, _TAB) + 1
+        end_at = find_next(text, start_at, line_end, _TAB) + 1
+        score = find_next(text, end_at, line_end, _TAB) + 1
+        strand = find_next(text, score, line_end, _TAB) + 1
+        id_at = find_next(text, find_next(text, strand, line_end, _TAB) + 1, line_end, _TAB) + 1
         if id_at > line_end:
             if load_i64(text, at) & 0xFFFFFFFFFF == 0x6B63617274:  # a browser's track line
                 continue
@@ -87,7 +87,7 @@ def scan_gtf(text: U8, lines: Array) -> tuple[int, int, int]:
             return count, seen, MALFORMED
         while id_at < line_end and load_i64(text, id_at) & 0xFFFFFFFFFFFFFF != _GENE_ID:
             blank = load_u8(text, id_at) == _SPACE or load_u8(text, id_at) == _QUOTE
-            id_at = 1 + (id_at if blank else _find(text, id_at, line_end, _SEMICOLON))
+            id_at = 1 + (id_at if blank else find_next(text, id_at, line_end, _SEMICOLON))
         if id_at >= line_end:
             return count, seen, NO_GENE_ID
         line, previous = lines[count], lines[max(count - 1, 0)]
@@ -95,7 +95,10 @@ def scan_gtf(text: U8, lines: Array) -> tuple[int, int, int]:
             count > 0
             and _same(text, at, previous["at"], contig_end + 1 - at)
             and _same(
-                text, id_at, previous["id_at"], _find(text, id_at, line_end, _SEMICOLON) + 1 - id_at
+                text,
+                id_at,
+                previous["id_at"],
+                find_next(text, id_at, line_end, _SEMICOLON) + 1 - id_at,
             )
         )
         sign = load_u8(text, strand)

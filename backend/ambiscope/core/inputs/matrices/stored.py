@@ -9,7 +9,8 @@ import numpy as np
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import I32, Array, Bool, Bytes, starts_of
-from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCounts, Molecules, Sites
+from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCounts
+from ambiscope.base.counts_file import no_molecules, no_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.inputs.contigs import is_mitochondrial
@@ -73,11 +74,6 @@ def whole_counts(values: Array, path: Path) -> I32:
             "Give the raw counts. In an h5ad they may be in a layer called counts.",
         )
     return values.astype(np.int32, copy=False)
-
-
-def no_molecules(n_barcodes: int) -> Molecules:
-    i32, u8 = np.empty(0, np.int32), np.empty(0, np.uint8)
-    return Molecules(np.zeros(n_barcodes + 1, np.int64), i32, u8, starts_of(i32), i32, u8, u8)
 
 
 def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
@@ -173,6 +169,5 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
             "Give the gene expression or peak matrix.",
         )
     left_out = {str(k): int(n) for k, n, m in zip(kinds, sizes, modality_of, strict=True) if not m}
-    i32, u8 = np.empty(0, np.int32), np.empty(0, np.uint8)
-    counts = Counts(barcodes, Sites((), i32, i32, u8, u8), modalities)
+    counts = Counts(barcodes, no_sites(), modalities)
     return Matrix(counts, len(stored.barcodes), left_out, stored.corrected)
