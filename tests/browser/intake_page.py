@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from tests.service.servers import PASSWORD
 
+TWO_CLICKS = "button => { button.click(); button.click(); }"
+
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=isinstance(name, str))

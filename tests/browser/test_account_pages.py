@@ -21,13 +21,12 @@ def test_the_links_token_becomes_a_cookie_and_leaves_the_address(page, server):
     (cookie,) = page.context.cookies()
     assert cookie["httpOnly"]
     assert server.token not in page.url + cookie["value"]
-    assert page.evaluate("[document.cookie, localStorage.length, sessionStorage.length]") == [
-        "",
-        0,
-        0,
-    ]
+    as_the_first_release_left_it = f"tus::{server.url}|patient 7.bam|9|1|2::3"
+    page.evaluate("key => localStorage.setItem(key, '{}')", as_the_first_release_left_it)
     page.reload()
     expect(button(page, "Sign out")).to_be_visible()
+    kept = page.evaluate("[document.cookie, localStorage.length, sessionStorage.length]")
+    assert kept == ["", 0, 0]
     page.go_back()
     assert server.token not in page.url
 

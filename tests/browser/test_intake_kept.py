@@ -7,6 +7,7 @@ import shutil
 from playwright.sync_api import expect
 
 from tests.browser.intake_page import (
+    TWO_CLICKS,
     button,
     card,
     choose_files,
@@ -20,8 +21,6 @@ from tests.browser.intake_page import (
 from tests.browser.test_intake_page import MATRIX, RNA, UPLOAD_AND_START, VCF
 from tests.inputs.pool import GENE_ROWS, Pool, write_h5
 from tests.service.servers import PASSWORD
-
-TWO_CLICKS = "button => { button.click(); button.click(); }"
 
 
 def test_a_form_outlasts_other_pages_and_a_reload_and_its_failed_fit_is_mended(

@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from ambiscope.base.user_files.roles import HDF5_MAGIC
 from tests.browser.intake_page import (
+    TWO_CLICKS,
     button,
     card,
     choose_files,
@@ -89,25 +90,29 @@ def test_a_waiting_run_is_cancelled_retried_renamed_and_deleted(
 ):
     api = idle_server.api
     api.json("POST", "/api/runs/demo")
-    button(page, "Try the demo").click()
+    changes = []
+    page.on("request", lambda request: request.method != "GET" and changes.append(request.method))
+    button(page, "Try the demo").evaluate(TWO_CLICKS)
     run_id = started_run(page)
     progress = card(page, "Progress")
     expect(progress).to_contain_text("Number 2 in the queue")
-    expect(progress).to_contain_text("No worker is running.")
+    expect(progress).to_contain_text("No worker is running")
     assert_accessible(page, "queued")
 
-    button(page, "Cancel the run").click()
-    expect(progress).to_contain_text("Cancelled")
-    assert api.run(run_id)["state"] == "cancelled"
-    button(page, "Retry").click()
-    expect(progress).to_contain_text("in the queue")
+    for name, then in (("Cancel the run", "Cancelled"), ("Retry", "in the queue")):
+        button(page, name).click()
+        expect(progress).to_contain_text(then)
+        assert api.run(run_id)["state"] == ("queued" if name == "Retry" else "cancelled")
+        # The second half of a slow double click lands on the button's other meaning.
+        progress.get_by_role("button").dispatch_event("click", {"detail": 2})
 
     button(page, "Rename").click()
     page.get_by_label("Name", exact=True).fill("../a")
-    page.keyboard.press("Enter")
+    page.get_by_role("dialog").locator("[type=submit]").evaluate(TWO_CLICKS)
     expect(heading(page)).to_have_text("../a")
     button(page, "Delete").click()
-    button(page, "Delete the run").click()
+    button(page, "Delete the run").evaluate(TWO_CLICKS)
     expect(page.get_by_role("row", name="Next in the queue")).to_be_visible()
     expect(link(page, "../a")).to_have_count(0)
     assert api.get(f"/api/runs/{run_id}").status_code == 404
+    assert changes == ["POST", "POST", "POST", "PATCH", "DELETE"]  # one for each double click

@@ -3,6 +3,7 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,8 @@ from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core import pipeline
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.simulation import PRESETS, simulate
-from ambiscope.store import accounts, droplets, files, tables
+from ambiscope.store import accounts, broker, droplets, files, tables
+from ambiscope.store.job_kinds import task_name
 from ambiscope.store.tables import Job
 from tests.service.processes import wait_until
 
@@ -113,3 +115,11 @@ def worker_of(server):
 def lane_of(server, lane):
     (found,) = [process for process in worker_of(server).family()[1:] if lane in process.cmdline()]
     return found
+
+
+def carry_out(store, job):
+    """Its Celery task, in this process."""
+    import_module(f"ambiscope_worker.tasks.{job.task}")
+    app = broker.celery_app(store.config)
+    app.store, app.worker_id = store, "the test"
+    app.tasks[task_name(job.task)](job.id)

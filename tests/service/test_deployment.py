@@ -119,5 +119,6 @@ def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):
             line.split("\t")[1] for line in (tmp_path / "droplets.tsv").read_text().splitlines()
         ]
         assert calls.count("singlet") > 0.8 * Run(pool.expected).summary.calls["singlet"]
+        assert 0 < len((tmp_path / "barcodes.txt").read_text().split()) < calls.count("singlet")
     assert not containers.is_healthy("worker")
     assert all(token not in log.read_text() for log in tmp_path.glob("*.log"))

@@ -91,7 +91,8 @@ def test_redis_restarts_empty(server, pool, redis):
         wait_until(lambda: jobs_of(server, under_way)[running.position].state == "done")
         assert server.api.get("/api/health/ready").json()["broker"] is False
         waiting = server.api.start_run(inputs)
-        assert server.api.run(waiting)["state"] == "queued"
+        run = server.api.run(waiting)
+        assert (run["state"], run["progress"]["no_worker"]) == ("queued", True)
     finally:
         redis.start()
     for run_id in (under_way, waiting):

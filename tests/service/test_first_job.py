@@ -7,17 +7,17 @@ import pkgutil
 import shutil
 import subprocess
 import sys
-from importlib import import_module
 
 import pytest
 
 from ambiscope.base.settings import Settings
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.store import broker, exports, jobs, labels, queue, results, runs
-from ambiscope.store.job_kinds import JOB_KINDS, task_name
+from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
 from tests.qc.genotypes import family, write_learned
+from tests.service.pools import carry_out
 from tests.service.processes import clean_environment, wait_until
 from tests.service.servers import isolated_config
 
@@ -37,11 +37,8 @@ def next_step(store):
 def step_of_a_run(kind):
     def case(store, user, pool):
         runs.create_runs(store, user, [(None, pool.picked(store, user), Settings())])
-        app = broker.celery_app(store.config)
-        app.store, app.worker_id = store, "the test"
         while (job := next_step(store)).task != kind:  # the earlier steps are done here
-            import_module(f"{tasks.__name__}.{job.task}")
-            app.tasks[task_name(job.task)](job.id)
+            carry_out(store, job)
         return job
 
     return case

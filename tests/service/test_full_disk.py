@@ -6,8 +6,9 @@ import shutil
 import pytest
 from sqlalchemy import text
 
-from ambiscope.store import accounts, attachments, dispatch, runs, workers
+from ambiscope.store import accounts, attachments, dispatch, files, runs, workers
 from ambiscope.store.database import open_store
+from ambiscope.store.errors import Refusal
 from tests.service.disks import fill
 from tests.service.pools import row_counts
 from tests.service.processes import wait_until
@@ -85,4 +86,17 @@ def test_a_run_fails_and_says_why_if_the_broker_has_no_room_for_its_job(small_di
     fill(small_disk / "someone else's")
     dispatch.send(store, "long")
     assert runs.readable_run(store, user, run.id).error["code"] == "disk_full"
+    store.engine.dispose()
+
+
+def test_room_that_an_upload_has_reserved_is_not_promised_again(small_disk):
+    store = open_store(isolated_config(data_dir=small_disk / "data", min_free_gb=0))
+    ann, bob = accounts.link_user(store), accounts.add_user(store, "bob", PASSWORD)
+    reserved = files.create_upload(store, ann, "a.bam", 40_000_000)
+    for sent in (0, 30_000_000):  # bytes count once, whether they have arrived or not
+        store.folders.upload(reserved.id).write_bytes(bytes(sent))
+        with pytest.raises(Refusal) as refusal:
+            files.create_upload(store, bob, "b.bam", 40_000_000)
+        assert refusal.value.code == "no_room"
+        files.delete_file(store, bob, files.create_upload(store, bob, "c.bam", 20_000_000).id)
     store.engine.dispose()

@@ -11,6 +11,7 @@ from ambiscope.server.fields import Body, Moment, Name, View
 from ambiscope.store import files
 from ambiscope.store.database import Store
 from ambiscope.store.tables import File
+from ambiscope.store.usage import received
 
 router = APIRouter(prefix="/files", tags=["files"])
 
@@ -38,7 +39,7 @@ class FileView(View):
 
 
 def file_view(store: Store, file: File) -> FileView:
-    derived = {"received": files.received(store, file), "in_place": file.server_path is not None}
+    derived = {"received": received(store, file), "in_place": file.server_path is not None}
     return FileView.model_validate(vars(file) | derived)
 
 

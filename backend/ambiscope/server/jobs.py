@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ambiscope.server.dependencies import CurrentUser, TheStore
 from ambiscope.server.fields import View
-from ambiscope.store import jobs
+from ambiscope.store import dispatch, jobs
 from ambiscope.store.errors import Problem
 from ambiscope.store.progress import Stage, stages_of
 from ambiscope.store.tables import ACTIVE, Job, State
@@ -23,6 +23,7 @@ class JobView(View):
     stages: list[Stage]
     result: dict[str, Any] | None
     error: Problem | None
+    no_worker: bool = False  # it waits, and no worker is running or can be reached
 
 
 def job_view(job: Job) -> JobView:
@@ -42,5 +43,9 @@ async def get_job(
     while True:  # asleep, it holds none of the threads that other requests need
         job = await run_in_threadpool(jobs.get_job, store, user, job_id)
         if job.state not in ACTIVE or time.monotonic() >= deadline:
-            return job_view(job)
+            break
         await asyncio.sleep(0.05)
+    view = job_view(job)
+    if job.state in ACTIVE:
+        view.no_worker = await run_in_threadpool(dispatch.is_stalled, store, job.state)
+    return view

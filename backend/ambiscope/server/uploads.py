@@ -21,7 +21,7 @@ from ambiscope.store.config import GB
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, disk_full, not_found
 from ambiscope.store.tables import File, User
-from ambiscope.store.usage import free_bytes
+from ambiscope.store.usage import free_bytes, received
 
 router = APIRouter(prefix="/uploads", tags=["uploads"])
 
@@ -77,7 +77,7 @@ def create_upload(
 
 def _settle(store: Store, user: User, file: File) -> int:
     """The offset. A client that is told the full length sends no more, so the file ends here."""
-    offset = files.received(store, file)
+    offset = received(store, file)
     if offset == file.size and not file.complete:
         files.finish_upload(store, user, file.id)
     return offset

@@ -8,11 +8,10 @@ from fastapi.responses import JSONResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from ambiscope.store import jobs
+from ambiscope.store import dispatch, jobs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
 from ambiscope.store.tables import ACTIVE, Job
-from ambiscope.store.workers import live_workers
 
 LONGEST_PAUSE = 0.5
 _NO_WORKER_SECONDS = 20  # long enough for one to restart
@@ -32,12 +31,13 @@ async def wait_for(store: Store, job: Job, request: Request | None = None) -> Jo
         await asyncio.sleep(min(LONGEST_PAUSE, 0.02 + (time.monotonic() - started) / 10))
         if request and await request.is_disconnected():
             raise ClientDisconnect
-        if await run_in_threadpool(live_workers, store):
+        if not await run_in_threadpool(dispatch.is_stalled, store, found.state):
             worker_seen = time.monotonic()
         elif time.monotonic() - worker_seen > _NO_WORKER_SECONDS:
             await run_in_threadpool(jobs.forget, store, found)
-            remedy = "Start one, or ask who runs the server to, and try again."
-            raise Refusal(503, "no_worker", "No worker is running.", remedy)
+            cause = "No worker is running, or none can be reached."
+            remedy = "Try again shortly. If it goes on, tell whoever runs the server."
+            raise Refusal(503, "no_worker", cause, remedy)
         found = await run_in_threadpool(jobs.find, store, job.id)
     return found
 

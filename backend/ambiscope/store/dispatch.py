@@ -13,7 +13,8 @@ from ambiscope.store import broker, queue
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, disk_full, is_disk_full
 from ambiscope.store.housekeeping import repeat
-from ambiscope.store.tables import LANES, Job, Lane
+from ambiscope.store.tables import LANES, Job, Lane, State
+from ambiscope.store.workers import live_workers
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,11 @@ def send(store: Store, lane: Lane) -> None:
         _send_due(store, lane)
     except Exception as error:  # each transport has errors of its own
         log.warning("Jobs cannot be sent (%s), and wait.", type(error).__name__)
+
+
+def is_stalled(store: Store, state: State) -> bool:
+    """Whether an unfinished job cannot get on. One that is running needs no broker."""
+    return not live_workers(store) or (state == "queued" and not broker.is_reachable(store))
 
 
 class Reconciler:

@@ -69,16 +69,6 @@ def path_of(store: Store, file: File) -> Path:
     return Path(file.server_path) if file.server_path else store.folders.upload(file.id)
 
 
-def received(store: Store, file: File) -> int:
-    """An upload's offset is its file's size, so that no crash can put the two out of step."""
-    if file.complete:
-        return file.size
-    try:
-        return path_of(store, file).stat().st_size
-    except FileNotFoundError:
-        return 0
-
-
 def _new_upload(store: Store, user: User, name: str, size: int) -> File:
     name = re.sub(r"[\x00-\x1f\x7f]", " ", name).strip()[-255:] or "upload"
     if size > store.config.max_upload_gb * GB:

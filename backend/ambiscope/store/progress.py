@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 from sqlalchemy import select
 
-from ambiscope.store import queue
+from ambiscope.store import dispatch, queue
 from ambiscope.store.database import Store
 from ambiscope.store.tables import Job, RunRow
-from ambiscope.store.workers import live_workers
 
 
 class Stage(BaseModel):
@@ -21,7 +20,7 @@ class Progress(BaseModel):
     stages: list[Stage] = []  # those begun so far, in order
     queue_position: int | None = None  # 1 is next; None unless the run is waiting for a worker
     seconds_left: float | None = None  # in the stage under way, once that can be told
-    no_worker: bool = False  # it waits, and no worker is running
+    no_worker: bool = False  # it waits, and no worker is running or can be reached
 
 
 def stages_of(jobs: Sequence[Job]) -> Progress:
@@ -56,7 +55,7 @@ def progress_of(store: Store, runs: Sequence[RunRow]) -> dict[str, Progress]:
                 jobs[job.run_id].append(job)
             in_turn = session.scalars(queue.ready("long").with_only_columns(Job.run_id))
             waiting = list(dict.fromkeys(in_turn))
-    no_worker = bool(waiting) and not live_workers(store)
+    no_worker = bool(waiting) and dispatch.is_stalled(store, "queued")
     found = {run.id: stages_of(jobs[run.id]) for run in runs}
     for run_id, progress in found.items():
         if run_id in waiting and not any(job.state == "running" for job in jobs[run_id]):

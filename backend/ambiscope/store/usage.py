@@ -21,13 +21,28 @@ class Usage(BaseModel):
     uploads: int
     results: int
     quota: int | None
-    free: int  # on the server's disk, less its reserve
+    free: int  # on the server's disk, less its reserve and what unfinished uploads have yet to send
     max_upload: int
 
 
 def free_bytes(store: Store) -> int:
     reserve = int(store.config.min_free_gb * GB)
     return max(0, shutil.disk_usage(store.folders.root).free - reserve)
+
+
+def received(store: Store, file: File) -> int:
+    """An upload's offset is its file's size, so that no crash can put the two out of step."""
+    if file.complete:
+        return file.size
+    try:
+        return store.folders.upload(file.id).stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _promised(store: Store, session: Session) -> int:
+    unfinished = session.scalars(select(File).where(~File.complete))
+    return sum(file.size - received(store, file) for file in unfinished)
 
 
 def _usage(store: Store, session: Session, user: User) -> Usage:
@@ -42,7 +57,7 @@ def _usage(store: Store, session: Session, user: User) -> Usage:
         uploads=uploads,
         results=runs + attachments,
         quota=default if user.quota_bytes is None else user.quota_bytes,
-        free=free_bytes(store),
+        free=max(0, free_bytes(store) - _promised(store, session)),
         max_upload=int(store.config.max_upload_gb * GB),
     )
 
@@ -71,9 +86,9 @@ def require_room(store: Store, session: Session, user: User, size: int = 1) -> N
             f"Delete at least {_spelled(excess, ROUND_UP)} of uploads or runs, "
             "or ask for a larger quota.",
         )
-    if not usage.free:
+    if not free_bytes(store):
         raise disk_full()
-    if size > usage.free:
+    if size > max(usage.free, 1):  # reserved room holds back other bytes, but no run
         raise Refusal(
             413,
             "no_room",

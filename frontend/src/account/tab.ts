@@ -39,6 +39,11 @@ function forget(isKept = (_key: string) => false) {
   }
 }
 
+// Version 0.1.0 left the name of each upload here, for any user of the browser to read.
+for (const key of Object.keys(localStorage)) {
+  if (key.startsWith(`tus::${ANY_USERS}`)) localStorage.removeItem(key);
+}
+
 /** Hides and drops all that is this user's at once, and loads the page anew when it can. */
 export async function leave(lastCall?: Promise<unknown>) {
   useTab.setState({ isLeaving: true });

@@ -1622,6 +1622,11 @@ export interface components {
                 [key: string]: unknown;
             } | null;
             error: components["schemas"]["Problem"] | null;
+            /**
+             * No Worker
+             * @default false
+             */
+            no_worker?: boolean;
         };
         /** LeftOut */
         LeftOut: {
@@ -3703,6 +3708,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
             };
             header?: never;
             path: {
@@ -3768,6 +3775,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
             };
             header?: never;
             path: {
@@ -3837,6 +3846,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
             };
             header?: never;
             path: {
@@ -3905,6 +3916,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
             };
             header?: never;
             path: {

@@ -1,5 +1,6 @@
 import { api } from "../api/client";
 import { ApiError } from "../api/errors";
+import { NoWorker } from "../runs/NoWorker";
 import { ErrorNotice } from "../ui";
 
 /** The mutation that starts a job. */
@@ -25,12 +26,14 @@ export function useJob(start: Start, startedId?: string) {
   return {
     working: start.isPending || (!!id && !error && !ended(job?.state)),
     done: job?.stages[0]?.done,
+    noWorker: job?.no_worker,
     result: job?.result,
     error: start.error ?? error ?? (job?.error && new ApiError(422, job.error)),
   };
 }
 
 export function JobStatus({ job, label }: { job: ReturnType<typeof useJob>; label: string }) {
+  if (job.working && job.noWorker) return <NoWorker />;
   if (job.working) return <progress aria-label={label} value={job.done} />;
   return <ErrorNotice error={job.error} />;
 }

@@ -8,9 +8,9 @@ import {
   refusalOf,
   formatPercent,
   Loading,
-  Notice,
   ToneIcon,
 } from "../ui";
+import { NoWorker } from "./NoWorker";
 import { isActive, on, refreshRuns, type Run } from "./queries";
 import { activityOf, StateBadge } from "./status";
 
@@ -53,12 +53,7 @@ export function RunProgress({ run }: { run: Run }) {
     >
       <Stages run={run} />
       {isActive(run) && <Loading>{activityOf(run)}</Loading>}
-      {run.progress.no_worker && (
-        <Notice tone="warning">
-          No worker is running. If this lasts, whoever runs the server should start one with{" "}
-          <code>ambiscope worker</code>.
-        </Notice>
-      )}
+      {run.progress.no_worker && <NoWorker />}
       {error && (
         <div role="alert">
           <FindingNotice finding={refusalOf(error)} />

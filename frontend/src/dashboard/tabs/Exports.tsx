@@ -1,9 +1,10 @@
 import { useState, type MouseEventHandler, type ReactNode } from "react";
 import { Link } from "react-router";
 import { api, apiUrl, body, client, type Schemas } from "../../api/client";
+import { NoWorker } from "../../runs/NoWorker";
 import { Button, Card, ErrorNotice } from "../../ui";
-import { changedFrom, withCutoffs } from "../cutoffs/address";
-import { runLink } from "../links";
+import { withCutoffs } from "../cutoffs/address";
+import { cutoffsQuery, runLink } from "../links";
 import { runPath, type Scope } from "../types";
 import { useLatest } from "../useLatest";
 import { prepareAndDownload, usePreparation } from "./preparing";
@@ -45,7 +46,7 @@ function Download({ href, label, file, help, onClick, children }: DownloadProps)
 }
 
 function Export({ scope: { runId, cutoffs }, heavy, ...link }: ExportProps) {
-  const { state, done, error } = usePreparation(runId, link.file) ?? {};
+  const { state, done, noWorker, error } = usePreparation(runId, link.file) ?? {};
   const prepare: MouseEventHandler = (event) => {
     event.preventDefault();
     void prepareAndDownload(runId, link.file, cutoffs);
@@ -56,7 +57,8 @@ function Export({ scope: { runId, cutoffs }, heavy, ...link }: ExportProps) {
       href={runLink(runId, `exports/${link.file}`, cutoffs)}
       onClick={heavy ? prepare : undefined}
     >
-      {state && (
+      {noWorker && <NoWorker />}
+      {state && !noWorker && (
         <p className="small preparing" role="status">
           {state === "queued" ? "Waiting for its turn…" : "Preparing the file…"}
           <progress aria-label={`Preparing ${link.file}`} value={done || undefined} />
@@ -119,7 +121,7 @@ export function Exports({ scope }: { scope: Scope }) {
 
 function Text({ scope, file, label, help }: ExportProps) {
   const { runId, cutoffs } = scope;
-  const query = { cutoffs: JSON.stringify(changedFrom(cutoffs)) };
+  const query = cutoffsQuery(cutoffs);
   const text = useLatest(query, () =>
     body(
       client.GET("/api/runs/{run_id}/exports/{file}", {

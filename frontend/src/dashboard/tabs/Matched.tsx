@@ -1,15 +1,14 @@
 import { body, client } from "../../api/client";
 import { Card, ErrorNotice, plural } from "../../ui";
-import { changedFrom } from "../cutoffs/address";
 import { NumberInput } from "../cutoffs/NumberInput";
-import { runLink } from "../links";
+import { cutoffsQuery, runLink } from "../links";
 import { runPath, type Scope } from "../types";
 import { useKept } from "../useKept";
 import { useLatest } from "../useLatest";
 
 export function Matched({ scope: { runId, dashboard, cutoffs } }: { scope: Scope }) {
   const [threshold, setThreshold] = useKept(runId, "threshold", dashboard.middle_rho);
-  const query = { threshold, cutoffs: JSON.stringify(changedFrom(cutoffs)) };
+  const query = { threshold, ...cutoffsQuery(cutoffs) };
   const matched = useLatest({ query, labelling: dashboard.labelling }, () =>
     body(client.GET("/api/runs/{run_id}/matched", { params: { ...runPath(runId), query } })),
   );

@@ -3,13 +3,13 @@
 import { create } from "zustand";
 import { body, client } from "../../api/client";
 import { ApiError } from "../../api/errors";
-import { changedFrom } from "../cutoffs/address";
-import { runLink } from "../links";
+import { cutoffsQuery, runLink } from "../links";
 import type { Cutoffs } from "../types";
 
 interface Preparation {
   state?: "queued" | "running";
   done?: number;
+  noWorker?: boolean;
   error?: unknown;
 }
 
@@ -25,12 +25,11 @@ export async function prepareAndDownload(runId: string, file: string, cutoffs: C
   if (usePreparations.getState()[key]?.state) return;
   show({ state: "queued" });
   try {
-    const query = { cutoffs: JSON.stringify(changedFrom(cutoffs)) };
-    const params = { path: { run_id: runId, file }, query };
+    const params = { path: { run_id: runId, file }, query: cutoffsQuery(cutoffs) };
     let job = await body(client.POST("/api/runs/{run_id}/exports/{file}", { params }));
     const asking = { params: { path: { job_id: job.id }, query: { wait: 0.5 } } };
     while (job.state === "queued" || job.state === "running") {
-      show({ state: job.state, done: job.stages[0]?.done });
+      show({ state: job.state, done: job.stages[0]?.done, noWorker: job.no_worker });
       job = await body(client.GET("/api/jobs/{job_id}", asking));
     }
     if (job.error) throw new ApiError(422, job.error);
