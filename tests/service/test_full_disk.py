@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from sqlalchemy import text
@@ -9,6 +10,7 @@ from sqlalchemy import text
 from ambiscope.store import accounts, attachments, dispatch, files, runs, workers
 from ambiscope.store.database import open_store
 from ambiscope.store.errors import Refusal
+from ambiscope.store.folders import BALLAST_BYTES
 from tests.service.disks import fill
 from tests.service.pools import row_counts
 from tests.service.processes import wait_until
@@ -99,4 +101,18 @@ def test_room_that_an_upload_has_reserved_is_not_promised_again(small_disk):
             files.create_upload(store, bob, "b.bam", 40_000_000)
         assert refusal.value.code == "no_room"
         files.delete_file(store, bob, files.create_upload(store, bob, "c.bam", 20_000_000).id)
+    store.engine.dispose()
+
+
+def test_no_other_program_gets_the_ballast_while_a_writer_waits_its_turn(small_disk):
+    store = open_store(isolated_config(data_dir=small_disk / "data", min_free_gb=0))
+    store.keep_ballast()
+    fill(small_disk / "someone else's")
+    with ThreadPoolExecutor() as threads, store.read() as other_writer:
+        other_writer.execute(text("BEGIN IMMEDIATE"))
+        waiting = threads.submit(workers.report_alive, store, "a worker")
+        wait_until(lambda: store.engine.pool.checkedout() == 2)
+        fill(small_disk / "someone else's")
+    waiting.result()
+    assert store.folders.ballast.stat().st_size > BALLAST_BYTES / 2
     store.engine.dispose()

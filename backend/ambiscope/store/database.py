@@ -39,16 +39,22 @@ class Store:
         and so a check followed by a change is safe on both, and nothing can deadlock.
         """
         lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-        if full := self.folders.are_full():  # the ballast's room is lent to this transaction
-            self.folders.ballast.unlink(missing_ok=True)
+        lent = False
         try:
             with Session(self.engine, expire_on_commit=False) as session, session.begin():
-                if full and self.is_sqlite:
-                    _save_room(session)
+                if self.is_sqlite and self.folders.are_full():
+                    session.execute(text("PRAGMA secure_delete=FAST"))  # logs no freed page
+                    _reuse_log(session, "RESTART")
                 session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else lock))
+                # Not before the lock is ours: another program could take the room while we wait.
+                if lent := self.folders.are_full():
+                    self.folders.ballast.unlink(missing_ok=True)
                 yield session
         finally:
-            if full:
+            if lent:
+                if self.is_sqlite:
+                    with self.read() as session:
+                        _reuse_log(session, "PASSIVE")
                 self.keep_ballast()
 
     def keep_ballast(self) -> None:
@@ -61,11 +67,10 @@ class Store:
             session.execute(text("SELECT 1"))
 
 
-def _save_room(session: Session) -> None:
-    """Have SQLite write over its log rather than extend it, and log no page that it only frees."""
-    session.execute(text("PRAGMA secure_delete=FAST"))
+def _reuse_log(session: Session, mode: str) -> None:
+    """Have SQLite write over its log, not extend it. RESTART waits for others; PASSIVE does not."""
     with suppress(OperationalError):  # the database itself may have to grow for it
-        session.execute(text("PRAGMA wal_checkpoint(RESTART)")).close()
+        session.execute(text(f"PRAGMA wal_checkpoint({mode})")).close()
 
 
 def open_store(config: Config) -> Store:
