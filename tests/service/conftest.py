@@ -1,4 +1,6 @@
 import itertools
+from contextlib import ExitStack
+from functools import cache
 
 import pytest
 
@@ -45,12 +47,18 @@ def browsable(tmp_path_factory):
     return tmp_path_factory.mktemp("browsable")
 
 
-@pytest.fixture(scope="session", params=FORMS)
-def idle_server(request, new_server, browsable):  # noqa: F811
+@pytest.fixture(scope="session")
+def shared_server(new_server):  # noqa: F811
+    """Starts each kind once. A session's fixture with `params` restarts at each change of form."""
+    with ExitStack() as stack:
+        yield cache(lambda *flags, **settings: stack.enter_context(new_server(*flags, **settings)))
+
+
+@pytest.fixture(params=FORMS)
+def idle_server(request, shared_server, browsable):
     """A server with no worker, so that runs stay queued."""
     flags = ("--no-worker", "--browse", browsable)
-    with new_server(request.param, *flags, workers=0, max_upload_gb=1) as server:
-        yield server
+    return shared_server(request.param, *flags, workers=0, max_upload_gb=1)
 
 
 @pytest.fixture
@@ -64,8 +72,7 @@ def pool(browsable):
     return make_pool(browsable)
 
 
-@pytest.fixture(scope="session", params=FORMS)
-def server(request, new_server, browsable):  # noqa: F811
+@pytest.fixture(params=FORMS)
+def server(request, shared_server, browsable):
     """A server with a worker, which counts the pool in about a dozen parts."""
-    with new_server(request.param, browse=browsable, **QUICK) as server:
-        yield server
+    return shared_server(request.param, browse=browsable, **QUICK)

@@ -48,6 +48,7 @@ def is_gone(process):
 def clean_environment(**settings):
     """The environment less every AMBISCOPE_ variable, so that no real deployment is touched."""
     kept = {name: value for name, value in os.environ.items() if not name.startswith("AMBISCOPE_")}
+    kept.pop("PYTHONDONTWRITEBYTECODE", None)  # or each process would compile our source again
     return kept | {f"AMBISCOPE_{name.upper()}": str(value) for name, value in settings.items()}
 
 
