@@ -21,8 +21,11 @@ from tests.browser.intake_page import (
     sign_in,
     started_run,
 )
+from tests.exports.clients import export_jobs
+from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_run
 from tests.service.manual import nginx
+from tests.service.pools import carry_out
 from tests.service.processes import accepts, free_port
 from tests.service.servers import PASSWORD, Api
 
@@ -262,3 +265,11 @@ def test_a_shared_run_is_marked_for_both_and_read_by_one(
     table = reader.request.get(f"{lab.address}api/runs/{run_id}/results/droplets.tsv")
     assert table.body() == (finished / "droplets.tsv").read_bytes()
     assert bob.run(run_id)["readers"] == []
+
+    reader.goto(f"{lab.address}#/runs/{run_id}?tab=export")
+    reader.get_by_role("link", name="droplets.csv").click()
+    expect(reader.get_by_text("No worker is running")).to_be_visible()
+    assert_accessible(reader, "export-no-worker")
+    with reader.expect_download() as started:
+        carry_out(lab.store, export_jobs(lab, run_id)[0])
+    assert started.value.path().read_text().count(",True,") == len(kept_barcodes(finished))

@@ -1,6 +1,7 @@
 """A real `ambiscope serve`, with its workers, and a client that acts as a user would."""
 
 import base64
+import os
 import secrets
 import subprocess
 from contextlib import ExitStack
@@ -131,4 +132,8 @@ class Server(Process):
     def import_run(self, folder, name="A run", user=None):
         """`ambiscope import` in this process, and unchecked for made-up runs. Gives the id."""
         owner = accounts.find_user(self.store, user or accounts.LINK_USER)
-        return results.add_run(self.store, owner, Path(folder), name).id
+        earlier = os.umask(0o077)  # as the command sets it
+        try:
+            return results.add_run(self.store, owner, Path(folder), name).id
+        finally:
+            os.umask(earlier)
