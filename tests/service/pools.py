@@ -113,7 +113,8 @@ def worker_of(server):
 
 
 def lane_of(server, lane):
-    (found,) = [process for process in worker_of(server).family()[1:] if lane in process.cmdline()]
+    family = worker_of(server).family
+    (found,) = wait_until(lambda: [child for child in family()[1:] if lane in child.cmdline()])
     return found
 
 
