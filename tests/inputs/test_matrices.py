@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 import scipy.sparse
 
-from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNNAMED
+from ambiscope.base.counts import AMBIGUOUS, OUTSIDE, SPLICED
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.matrices import read_matrix
 from ambiscope.core.loading.matrix import read_raw_matrix
@@ -176,7 +176,7 @@ def test_a_matrix_beside_a_bam_supplies_the_features(pool, counts, gathered, cle
     assert np.array_equal(rna.total, before.total)
     assert allele_counts(found) == allele_counts(clean.counts)
     old = before.molecules.feature
-    assert np.array_equal(rna.molecules.feature, np.where(old == 0, UNNAMED, 11 - old))
+    assert np.array_equal(rna.molecules.feature, np.where(old == 0, OUTSIDE, 11 - old))
 
 
 def test_the_pipelines_matrix_keeps_the_layers_of_the_reads(pool, counts, gathered, tmp_path):

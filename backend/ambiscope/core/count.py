@@ -34,8 +34,8 @@ def count(
     with new_folder(out) as folder:
         prepared = prepare(inputs, all_settings, False, threads, progress, report)
         counts, _ = count_modalities(prepared, all_settings, threads, progress, report)
-        if prepared.matrix and inputs.matrix:
-            counts, _ = with_matrix(counts, prepared.matrix, inputs.matrix, report)
+        if prepared.matrix:
+            counts, _ = with_matrix(counts, prepared.matrix, inputs, report)
         listed = listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None
         progress(STAGE, 0)
         cells = counts if listed is None else select_barcodes(counts, listed)

@@ -63,8 +63,8 @@ def counts_to_fit(
         prepared.sites = None  # to free them: there are millions, and most are not covered
         if counts.has_alleles or inputs.vcf:
             counts = genotyping.trusted(counts, fit)
-        if prepared.matrix and inputs.matrix:
-            counts, own = with_matrix(counts, prepared.matrix, inputs.matrix, report)
+        if prepared.matrix:
+            counts, own = with_matrix(counts, prepared.matrix, inputs, report)
             tested = own if counts.origins == {"cellsnp"} else None
         if inputs.counts:
             tested = cellsnp_barcodes(counts)

@@ -6,12 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from ambiscope.base.arrays import I32, Bool
-from ambiscope.base.counts import UNNAMED, Counts, FeatureCounts, ModalityCounts
+from ambiscope.base.counts import UNNAMED, Counts, FeatureCounts, ModalityCounts, Sites
 from ambiscope.base.counts_file import take_barcodes, union_of_sorted
+from ambiscope.base.mentions import option
+from ambiscope.base.modalities import TRAITS
+from ambiscope.base.settings import Inputs
+from ambiscope.base.user_files.folders import has_stock_name
 from ambiscope.core.checks.matrix import EMPTY_DEPTH, check_raw, match_matrix
 from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.layers import with_layers
+from ambiscope.core.loading.membership import check_alike, in_genes, in_peaks, peak_places
 
 
 def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Counts:
@@ -36,8 +41,12 @@ def _renumbered(old: FeatureCounts, features: FeatureCounts) -> I32:
     return np.array(new, np.int32)
 
 
-def with_matrix(counts: Counts, matrix: Counts, path: Path, report: Report) -> tuple[Counts, Bool]:
+def with_matrix(
+    counts: Counts, matrix: Counts, inputs: Inputs, report: Report
+) -> tuple[Counts, Bool]:
     """The counts with the matrix's features and barcodes, and which barcodes were their own."""
+    path = inputs.matrix
+    assert path is not None
     names = match_matrix(counts, matrix, path, report)
     barcodes = union_of_sorted([counts.barcodes, names])[0]
     own_rows, matrix_rows = np.full((2, len(barcodes)), -1)
@@ -49,9 +58,31 @@ def with_matrix(counts: Counts, matrix: Counts, path: Path, report: Report) -> t
         modality_counts = take_barcodes(modality_counts, own_rows)
         if modality in matrix.modalities:
             other = take_barcodes(matrix.modalities[modality], matrix_rows)
-            modality_counts = _with_features(modality_counts, other)
+            if TRAITS[modality].features == "genes":
+                modality_counts = _with_genes(modality_counts, other, path, report)
+            elif inputs.peaks and not inputs.counts and _has_other_peaks(modality_counts, other):
+                _report_other_peaks(path, inputs.peaks, report)
+            else:
+                modality_counts = _with_peaks(modality_counts, other, counts.sites)
         modalities[modality] = modality_counts
     return Counts(barcodes, counts.sites, modalities), own_rows >= 0
+
+
+def _has_other_peaks(reads: ModalityCounts, matrix: ModalityCounts) -> bool:
+    if reads.features is None or matrix.features is None:
+        return False
+    ours, theirs = peak_places(reads.features) or [], peak_places(matrix.features) or []
+    return {place[1:] for place in ours} != {place[1:] for place in theirs}  # 1 may be chr1
+
+
+def _report_other_peaks(matrix: Path, peaks: Path, report: Report) -> None:
+    seen = f"Its peaks are not those of {peaks.name}, which are counted and corrected instead."
+    if has_stock_name(matrix.name):
+        report.fine("own_peaks", matrix, seen)
+    else:
+        cause = f"{option('peaks')} decides which peaks a run has."
+        remedy = f"To correct the matrix's peaks, give the reads without {option('peaks')}."
+        report.warn("file_unused", matrix, seen, cause, remedy)
 
 
 def are_cells(counts: Counts, counted: Bool) -> bool:
@@ -63,18 +94,33 @@ def are_cells(counts: Counts, counted: Bool) -> bool:
     return not most_barcodes and bool((totals[counted] >= EMPTY_DEPTH).mean() > 0.5)
 
 
-def _with_features(modality_counts: ModalityCounts, other: ModalityCounts) -> ModalityCounts:
+def _with_genes(
+    reads: ModalityCounts, matrix: ModalityCounts, path: Path, report: Report
+) -> ModalityCounts:
+    assert matrix.features is not None
+    if reads.features is None:
+        if reads.total is not None:
+            check_alike(depth(matrix)[reads.total > 0].sum(), reads.total.sum(), path, report)
+        return _with_features(reads, matrix, np.full_like(reads.molecules.feature, UNNAMED))
+    new = _renumbered(reads.features, matrix.features)
+    layered = replace(matrix, features=with_layers(matrix.features, reads.features, new))
+    return _with_features(reads, layered, in_genes(reads, matrix, new, path, report))
+
+
+def _with_peaks(reads: ModalityCounts, matrix: ModalityCounts, sites: Sites) -> ModalityCounts:
+    assert matrix.features is not None
+    if reads.features is None or _has_other_peaks(reads, matrix):
+        return _with_features(reads, matrix, in_peaks(reads.molecules, sites, matrix.features))
+    new, old = _renumbered(reads.features, matrix.features), reads.molecules.feature
+    return _with_features(reads, matrix, np.where(old < 0, old, new[old.clip(min=0)]))
+
+
+def _with_features(
+    modality_counts: ModalityCounts, other: ModalityCounts, feature: I32
+) -> ModalityCounts:
+    """`feature` is each molecule's among those of `other`."""
     assert other.features is not None
-    features, old, layer = (
-        other.features,
-        modality_counts.molecules.feature,
-        modality_counts.molecules.layer,
-    )
-    feature = np.full_like(old, UNNAMED)
-    if modality_counts.features is not None:
-        new = _renumbered(modality_counts.features, features)
-        feature = np.where(old < 0, old, np.append(new, np.int32(UNNAMED))[old.clip(min=0)])
-        features = with_layers(features, modality_counts.features, new)
+    features, layer = other.features, modality_counts.molecules.layer
     if features.counts.shape[1] == 1:
         layer = np.zeros_like(layer)
     molecules = replace(modality_counts.molecules, feature=feature, layer=layer)

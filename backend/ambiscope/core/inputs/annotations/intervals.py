@@ -19,6 +19,7 @@ MAX_FEATURES = 2_000_000
 MAX_GTF_BYTES = 8_000 * limits.MB
 MAX_GTF_LINES = 50_000_000  # of genes, transcripts and exons
 MAX_LINE = limits.MB
+PEAK_NAME = re.compile(r"(.+)[:_-](\d{1,10})[-_](\d{1,10})")
 
 _GTF_COLUMNS = ("starts_run", "start", "end", "strand", "is_exon")
 _VALUE = rb'[ =]+"*([^";\t\r\n]*)'

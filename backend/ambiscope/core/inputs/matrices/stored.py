@@ -13,11 +13,11 @@ from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCount
 from ambiscope.base.counts_file import no_molecules, no_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
+from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
 from ambiscope.core.inputs.contigs import is_mitochondrial
 
 SparseRows = Any  # scipy.sparse.csr_array
 
-_PEAK = re.compile(r"(.+)[:_-]\d+[-_]\d+")
 _MITOCHONDRIAL_GENE = re.compile(r"(^|_)mt[-:]", re.IGNORECASE)
 _MODALITY_OF_TYPE: dict[str, Modality] = {t.feature_type.lower(): m for m, t in TRAITS.items()}
 _LARGEST_COUNT = 2**31 - 1
@@ -101,7 +101,7 @@ def _modality_counts(
         rows = rows[:, chosen]
     rows.sum_duplicates()
     if TRAITS[modality].features == "peaks":
-        contigs = [peak[1] if (peak := _PEAK.fullmatch(name)) else "" for name in ids]
+        contigs = [peak[1] if (peak := PEAK_NAME.fullmatch(name)) else "" for name in ids]
         mitochondria = set(filter(is_mitochondrial, set(contigs)))
         on_mitochondria = [contig in mitochondria for contig in contigs]
     else:
@@ -123,7 +123,7 @@ def _modality_counts(
 
 
 def _type_by_id(name: str) -> str:
-    is_peak = _PEAK.fullmatch(name) and (":" in name or name.startswith("chr"))
+    is_peak = PEAK_NAME.fullmatch(name) and (":" in name or name.startswith("chr"))
     return "Peaks" if is_peak else "Gene Expression"
 
 
