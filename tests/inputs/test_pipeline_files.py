@@ -8,6 +8,7 @@ from ambiscope.base.user_files.folders import inputs_from
 from ambiscope.base.user_files.run_names import run_name
 from ambiscope.core.inputs.annotations.intervals import read_bed
 from ambiscope.core.inputs.matrices import read_matrix
+from ambiscope.qc.other_tools import read_verdicts
 from ambiscope.server.intake.entries import sort_files
 from tests.inputs.pool import GENE_ROWS, dense, refusal, write_mtx
 
@@ -15,12 +16,17 @@ IDS, NAMES, _ = zip(*GENE_ROWS, strict=True)
 
 
 @pytest.mark.parametrize(
-    "marks", [["is__cell_barcode"], ["is_GRCh38_cell_barcode", "is_mm10_cell_barcode"]]
+    ("marks", "number"),
+    [
+        (["is__cell_barcode"], int),
+        (["is__cell_barcode"], float),  # after pandas
+        (["is_GRCh38_cell_barcode", "is_mm10_cell_barcode"], int),
+    ],
 )
-def test_singlecell_csv_lists_only_its_cells(marks, pool, gathered, tmp_path):
+def test_singlecell_csv_lists_only_its_cells(marks, number, pool, gathered, tmp_path):
     def row(barcode):
         species = pool.cells.index(barcode) % len(marks) if barcode in pool.cells else None
-        return [barcode, "812", "90", *(str(int(i == species)) for i in range(len(marks)))]
+        return [barcode, "812", "90", *(str(number(i == species)) for i in range(len(marks)))]
 
     rows = [["barcode", "total", "passed_filters", *marks], row("NO_BARCODE")]
     rows += map(row, pool.barcodes)
@@ -33,6 +39,13 @@ def test_singlecell_csv_lists_only_its_cells(marks, pool, gathered, tmp_path):
 def test_a_row_of_sums_is_no_peak(last, tmp_path):
     (tmp_path / "a.bed").write_text(f"chr1\t100\t200\nchr2\t300\t500\n{last}\n")
     assert read_bed(tmp_path / "a.bed").names() == ("chr1:100-200", "chr2:300-500")
+
+
+def test_a_row_of_sums_is_no_call(tmp_path):
+    rows = ["BARCODE\tDROPLET.TYPE\tBEST.GUESS\tSNG.BEST.GUESS", "AAACCTGA-1\tSNG\t1,1\t1"]
+    put(tmp_path, {"calls": [*rows, "Total\t\t\t1"]})
+    found = read_verdicts(tmp_path / "calls", "calls")
+    assert (found.tool, found.calls, found.donors) == ("freemuxlet", ["singlet"], ["1"])
 
 
 def put(folder, files):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ambiscope.base.columns import CALL_POSTERIOR, CALLS, Call
 from ambiscope.base.errors import InputError
+from ambiscope.base.user_files.barcodes import looks_like_barcode
 from ambiscope.base.user_files.streams import Source
 from ambiscope.base.user_files.tables import MISSING, find_column, read_table
 
@@ -84,7 +85,7 @@ def read_verdicts(source: Source, file: str) -> Verdicts:
     verdicts = Verdicts(tool.name, [], [], [])
     for row in rows:
         barcode, *cells = (row[place] for place in places)
-        if not any(cells):
+        if not any(cells) or not (cells[0] or looks_like_barcode(barcode)):  # such as a row of sums
             continue
         try:
             word, donor = tool.verdict(*cells)

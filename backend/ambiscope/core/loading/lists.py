@@ -13,7 +13,7 @@ from ambiscope.core.checks.lists import cell_marks, report_overlap, report_raw
 from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
 
-_YES = ("1", "true")
+_YES = ("1", "1.0", "true")
 _CELL_DEPTH = 100
 _RAW_LIST_ROWS = 100_000  # more than a channel has cells
 _RAW_LIST_CELLS = 0.2
