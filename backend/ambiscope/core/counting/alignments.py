@@ -1,5 +1,6 @@
 """One modality's files, with all that their reads are looked up in."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -26,6 +27,7 @@ from ambiscope.core.counting.scan_state import (
 )
 from ambiscope.core.counting.tags import BARCODE, slots_of_tags
 from ambiscope.core.counting.tracks import Track, empty_track, gene_track, region_track
+from ambiscope.core.inputs.alignments.bam_records import NOT_PRIMARY, SECONDARY
 from ambiscope.core.inputs.alignments.inspection import (
     inspect_files,
     open_alignments,
@@ -139,10 +141,13 @@ class ModalityAlignments:
         found, annotation = self.inspections[index], self.annotation
         has_umis = self._traits.has_umis
         umi_tag = found.umi_tag if has_umis else None
-        gene_tag = found.gene_tag if has_umis and annotation is None else None
+        rescues = has_umis and found.platform == "STARsolo"
+        gene_tag = found.gene_tag if rescues or (has_umis and annotation is None) else None
 
         state = np.zeros(1, STATE)
         state["min_mapq"] = self._settings.min_mapq
+        state["rescues"] = rescues
+        state["never_rescued"] = _never_rescued(self.files[index].header.text)
         state["min_quality"] = self._settings.min_base_quality
         state["by_umi"] = umi_tag is not None
         state["zero_is_missing"] = found.platform == "BD Rhapsody"
@@ -188,3 +193,13 @@ def lanes_of(contigs: Sequence[str], regions: Intervals | None, path: Path | Non
             "Give a file for the genome that the reads were aligned to.",
         )
     return matched.astype(np.int64) << 33
+
+
+def _never_rescued(header: str) -> int:
+    """From 2.7.10, STARsolo tags only the alignment in the gene, which may be a secondary one.
+
+    Before, it could tag them all, and to take more than the primary would count a read twice.
+    """
+    found = re.search(r"\tPN:STAR\tVN:(\d+)\.(\d+)\.(\d+)", header)
+    recent = found and tuple(map(int, found.groups())) >= (2, 7, 10)
+    return NOT_PRIMARY & ~SECONDARY if recent else NOT_PRIMARY

@@ -24,6 +24,7 @@ from ambiscope.core.counting.tags import (
     gene_in,
     has_low_support,
     is_rescued,
+    rescue,
     text_in,
 )
 from ambiscope.core.counting.tracks import most_overlapped, seek
@@ -111,10 +112,13 @@ def _scan_read(
     if place < state["last"]:
         return UNSORTED
     state["first"], state["last"] = min(state["first"], place), place
+    fate = _USED
     if flag & NOT_PRIMARY:
-        return _NOT_PRIMARY
-    if load_u8(data, at + MAPQ) < state["min_mapq"]:
-        return _LOW_MAPQ
+        fate = _NOT_PRIMARY
+    elif load_u8(data, at + MAPQ) < state["min_mapq"]:
+        fate = _LOW_MAPQ
+    if fate != _USED and (not state["rescues"] or flag & state["never_rescued"]):
+        return fate
     state["n_bases"] = load_i32(data, at + N_BASES)
     if state["n_rows"] == len(rows) or state["n_votes"] + state["n_bases"] > len(votes):
         return ROWS_FULL
@@ -122,6 +126,10 @@ def _scan_read(
     filled = find_tags(data, tags, end, lookup.tag_slots, state["enough_tags"], found)
     if filled < 0:
         return DAMAGED
+    if fate != _USED:
+        filled = rescue(data, filled, found)
+        if not is_rescued(data, filled, found):
+            return fate
     contig = lookup.contigs[contig_index]
     if (filled >> FEATURE_BARCODE) & 1 or contig["is_oligo"]:
         return _FEATURE_BARCODE

@@ -31,6 +31,8 @@ CONTIG_PLACES = np.dtype(
 STATE = np.dtype(
     [
         ("min_mapq", np.int64),
+        ("rescues", np.bool_),  # whether a multimapper counts if its tags name a gene
+        ("never_rescued", np.int64),  # the flags that rule that out
         ("min_quality", np.int64),
         ("features", np.int64),  # where they come from
         ("strand", np.int64),

@@ -13,6 +13,7 @@ from ambiscope.core.jit import inline
 BARCODE, UMI, FEATURE_BARCODE, GENE, GENE_NAME, REGION, EXTRA_FLAGS = range(1, 8)
 EXON_GENE, INTRON_GENE, GENE_LIST, STRAND_LIST, FUNCTION_LIST, RESCUED = range(8, 14)
 N_SLOTS = 14
+_RESCUED_HERE = 1 << N_SLOTS  # among the filled slots, though no tag says so
 
 _GENE_TAGS = {
     "GX": {"GX": GENE, "GN": GENE_NAME, "RE": REGION},
@@ -85,9 +86,16 @@ def has_low_support(data: U8, filled: int, found: I64) -> bool:
 
 
 @inline
+def rescue(data: U8, filled: int, found: I64) -> int:
+    """STARsolo counts a multimapper whose places hold just one gene, and names that gene."""
+    at, end = text_in(data, filled, found, GENE)
+    return filled | _RESCUED_HERE * (at < end)
+
+
+@inline
 def is_rescued(data: U8, filled: int, found: I64) -> bool:
-    """A multimapper that Cell Ranger gave MAPQ 255, because only one of its places is a gene."""
-    return _integer_in(data, filled, found, RESCUED) == 1
+    """A multimapper that counts, because only one of its places is a gene."""
+    return filled & _RESCUED_HERE != 0 or _integer_in(data, filled, found, RESCUED) == 1
 
 
 @inline
