@@ -75,7 +75,7 @@ class Bench:
     figures: list[Figure] = field(default_factory=list)
     notes: list[tuple[str, str]] = field(default_factory=list)
 
-    def pool(self, scenario: Scenario, *, bams: bool = True) -> Path:
+    def pool(self, scenario: Scenario, *, bams: bool = True, fastq: bool = False) -> Path:
         """A simulated folder, from the cache if it is there. With `tiny`, it is shrunk."""
         if self.tiny:
             scenario = scenario.but(
@@ -85,10 +85,11 @@ class Bench:
                 peaks=_TINY_FEATURES,
                 genome_mb=0,
             )
-        recipe = scenario.model_dump_json(exclude_defaults=True) + str(bams)
+        recipe = scenario.model_dump_json(exclude_defaults=True) + ("fastq" if fastq else str(bams))
         name = f"pool-{scenario.nuclei}-{hashlib.sha256(recipe.encode()).hexdigest()[:10]}"
         return self.cached(
-            name, lambda out: simulate(scenario, self.seed, out, self.threads, bams=bams)
+            name,
+            lambda out: simulate(scenario, self.seed, out, self.threads, bams=bams, fastq=fastq),
         )
 
     def cached(self, name: str, make: Callable[[Path], object]) -> Path:

@@ -23,11 +23,14 @@ from ambiscope.core.simulation import PRESETS, Scenario
     "The defaults shown are those of mixed, the default.",
 )
 @click.option("--seed", type=click.IntRange(min=0), default=1, help="The same seed, the same pool.")
-@click.option("--no-bams", is_flag=True, help="Write all but the reads.")
+@click.option("--no-bams", is_flag=True, help="Leave out the BAMs.")
+@click.option(
+    "--fastq", is_flag=True, help="Write unaligned reads and their genome in place of the BAMs."
+)
 @threads_option
 @options_from(Scenario)
 def command(
-    out: Path, preset: str, seed: int, no_bams: bool, threads: int | None, **flags: Any
+    out: Path, preset: str, seed: int, no_bams: bool, fastq: bool, threads: int | None, **flags: Any
 ) -> None:
     """Simulate a pooled experiment with known truth."""
     from ambiscope.core.simulation import simulate
@@ -39,5 +42,6 @@ def command(
             "bad_setting", None, "real-cells has no cells of its own.", "Give --source-matrix."
         )
     with progress_bars() as progress:
-        simulate(scenario, seed, out, threads or available_threads(), progress, bams=not no_bams)
+        threads = threads or available_threads()
+        simulate(scenario, seed, out, threads, progress, bams=not no_bams, fastq=fastq)
     click.echo(f"Wrote {out}; the answers are in {out / 'truth'}.", err=True)

@@ -26,6 +26,10 @@ class Variants(NamedTuple):
     error: int  # the chance that a base is replaced, out of 2**16
 
 
+def coded(letters: bytes) -> U8:
+    return np.searchsorted(LETTERS, np.frombuffer(letters, np.uint8)).astype(np.uint8)
+
+
 @inline
 def reference_word(position: int) -> int:
     """The 16 bases around a position. As a function of it, the genome takes no memory."""

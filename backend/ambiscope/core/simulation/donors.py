@@ -39,7 +39,7 @@ class Donors:
 def make_donors(scenario: Scenario, rng: Generator, genome: Genome) -> Donors:
     pooled, people = scenario.donors, scenario.donors + scenario.extra_donors
     position = _positions(scenario, rng, genome)
-    frequency = _frequencies(rng, len(position))
+    frequency = draw_frequencies(rng, len(position))
     haplotypes = np.empty((len(position), people, 2), np.bool_)
     for person in range(people):
         haplotypes[:, person] = rng.random((len(position), 2), np.float32) < frequency[:, None]
@@ -91,7 +91,7 @@ def _positions(scenario: Scenario, rng: Generator, genome: Genome) -> I64:
     return positions[: np.searchsorted(positions, end)]
 
 
-def _frequencies(rng: Generator, sites: int) -> F64:
+def draw_frequencies(rng: Generator, sites: int) -> F64:
     """The neutral spectrum, whose density is 1 / frequency, cut down to common SNPs."""
     return np.exp(rng.uniform(np.log(_RAREST), np.log(1 - _RAREST), sites))
 

@@ -17,10 +17,13 @@ from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import Inputs
 from ambiscope.core.inputs.bgzf import END_MARKER
 from ambiscope.core.simulation.bam_file import bam_header, index_bam, read_packer
+from ambiscope.core.simulation.fastq_file import write_fastqs
 from ambiscope.core.simulation.feature_files import write_gtf, write_matrix, write_peaks
 from ambiscope.core.simulation.molecules import batches, draw_molecules
 from ambiscope.core.simulation.pool import ModalityPlan, Pool, make_pool
 from ambiscope.core.simulation.reads import Spool, make_reads
+from ambiscope.core.simulation.reference import Reference, with_reference
+from ambiscope.core.simulation.reference_files import planted_tables, write_fasta
 from ambiscope.core.simulation.scenario import Scenario
 from ambiscope.core.simulation.tally import join_features, tally_droplets, tally_features
 from ambiscope.core.simulation.truth import Truth, make_truth
@@ -29,6 +32,11 @@ from ambiscope.core.threads import map_in_rounds
 
 BAMS = {"rna": "gex_possorted_bam.bam", "atac": "atac_possorted_bam.bam"}
 VCF, GTF, PEAKS, MATRIX = "donors.vcf.gz", "genes.gtf", "atac_peaks.bed", "raw_feature_bc_matrix.h5"
+FASTQS = {
+    "rna": ("gex_R1.fastq.gz", "gex_R2.fastq.gz"),
+    "atac": ("atac_R1.fastq.gz", "atac_R2.fastq.gz"),
+}
+FASTA, WHITELIST = "genome.fa", "whitelist.txt"
 
 
 def simulate(
@@ -39,11 +47,19 @@ def simulate(
     progress: Progress = silent,
     *,
     bams: bool = True,
+    fastq: bool = False,
 ) -> Inputs:
-    """Write the pool of `simulate_counts` into a new folder. Threads do not change the files."""
+    """Write the pool of `simulate_counts` into a new folder. Threads do not change the files.
+
+    With `fastq`, unaligned reads and their genome take the place of the BAMs.
+    """
     with new_folder(out) as folder:
         progress("Simulating donors", 0)
         pool = make_pool(scenario, seed)
+        reference = None
+        if fastq:
+            pool, reference = with_reference(pool, seed)
+            _write_unaligned(folder, pool, reference, threads, progress)
         donors = pool.donors
         listed = (donors.listed, donors.listed_male, donors.listed_copies.__getitem__)
         write_vcf(folder / VCF, pool.genome, donors, *listed)
@@ -52,7 +68,7 @@ def simulate(
         features: dict[Modality, FeatureCounts] = {}
         for plan in pool.plans:
             m = plan.modality
-            bam = folder / BAMS[m] if bams else None
+            bam = folder / BAMS[m] if bams and not fastq else None
             tallies[m], features[m] = _make_modality(pool, plan, bam, threads, progress)
             if m == "rna":
                 write_gtf(folder / GTF, pool.genome)
@@ -61,7 +77,7 @@ def simulate(
 
         report = partial(progress, "Writing the truth")
         write_matrix(folder / MATRIX, pool.droplets.barcodes, features, threads, report)
-        _write_truth(folder / "truth", pool, make_truth(pool, tallies), seed)
+        _write_truth(folder / "truth", pool, make_truth(pool, tallies), seed, reference)
     return simulated_inputs(out)
 
 
@@ -122,7 +138,20 @@ def _write_bam(
     index_bam(path, threads)
 
 
-def _write_truth(folder: Path, pool: Pool, truth: Truth, seed: int) -> None:
+def _write_unaligned(
+    folder: Path, pool: Pool, reference: Reference, threads: int, progress: Progress
+) -> None:
+    write_fasta(folder / FASTA, pool.genome, reference.sequence)
+    (folder / WHITELIST).write_bytes(b"\n".join(pool.droplets.barcodes.tolist()) + b"\n")
+    for plan in pool.plans:
+        first, second = FASTQS[plan.modality]
+        report = partial(progress, f"Writing {TRAITS[plan.modality].label} reads")
+        write_fastqs((folder / first, folder / second), pool, plan, reference, threads, report)
+
+
+def _write_truth(
+    folder: Path, pool: Pool, truth: Truth, seed: int, reference: Reference | None
+) -> None:
     folder.mkdir()
     droplets, donors = pd.DataFrame(truth.droplets), pd.DataFrame(truth.donors)
     tables = {
@@ -131,6 +160,7 @@ def _write_truth(folder: Path, pool: Pool, truth: Truth, seed: int) -> None:
         "cell_types": droplets.loc[droplets["kind"] != "empty", ["barcode", "cell_type"]],
         "conditions": donors[["donor", "condition"]],
         "features": pd.concat(map(_feature_table, pool.plans)),
+        **(planted_tables(pool, reference) if reference else {}),
     }
     for name, table in tables.items():
         table.to_csv(folder / f"{name}.tsv", sep="\t", index=False, float_format="%.6g")

@@ -68,7 +68,8 @@ class Genome:
         nuclear = features.spans[~self.on("chrM", features.spans[:, 0])]
         starts = np.sort(np.concatenate([self.starts[:-1], nuclear[:, 1]]))
         ends = np.sort(np.concatenate([self.starts[1:], nuclear[:, 0]]))
-        return np.column_stack([starts + 20, ends - 20])
+        # Where two features overlap, the stretch between them ends before it starts.
+        return np.column_stack([starts + 20, ends - 20])[starts < ends]
 
 
 def make_genome(

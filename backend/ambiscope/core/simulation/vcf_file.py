@@ -43,7 +43,7 @@ def write_vcf(
             if samples:
                 haploid = sex_linked[contig, None] & male
                 columns += [b"\tGT", _GENOTYPES[haploid.view(np.int8), copies(rows)]]
-            file.write(pack(_lines(len(contig), [*columns, b"\n"])))
+            file.write(pack(join_columns(len(contig), [*columns, b"\n"])))
         file.write(END_MARKER)
     pysam.tabix_index(str(path), preset="vcf")
 
@@ -62,7 +62,7 @@ def _header(genome: Genome, samples: Sequence[str]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _lines(n: int, columns: Sequence[Array | bytes]) -> bytes:
+def join_columns(n: int, columns: Sequence[Array | bytes]) -> bytes:
     """Columns of text side by side, without the zeros that pad them to one width."""
     blocks = [np.full(n, c) if isinstance(c, bytes) else c for c in columns]
     padded = np.hstack([block.view(np.uint8).reshape(n, -1) for block in blocks])
