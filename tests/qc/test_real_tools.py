@@ -14,29 +14,41 @@ import pytest
 from ambiscope.qc.other_tools import read_verdicts
 
 FOLDER = Path(__file__).with_name("other_tools")
-NAMED = {f"donor{i}" for i in range(1, 5)}
 
 
-# The singlets, doublets and ambiguous droplets were counted in each file with awk.
+def read(file, tool, calls):
+    """`calls` are the singlets, doublets and ambiguous droplets, as awk counts them."""
+    verdicts = read_verdicts(FOLDER / file, file)
+    assert verdicts.tool == tool
+    assert tuple(map(verdicts.calls.count, ("singlet", "doublet", "ambiguous"))) == calls
+    return verdicts
+
+
 @pytest.mark.parametrize(
-    ("file", "tool", "calls", "donors"),
+    ("file", "tool", "calls"),
     [
-        ("ambimux.summary.txt", "ambimux", (71, 3, 6), NAMED),
-        ("vireo.donor_ids.tsv", "vireo", (71, 4, 13), NAMED),
-        ("vireo-no-genotypes.donor_ids.tsv", "vireo", (74, 2, 12), {f"donor{i}" for i in "0123"}),
-        ("demuxlet.best", "demuxlet", (48, 33, 0), NAMED),
-        ("popscle.best", "demuxlet", (62, 13, 5), NAMED),
-        ("freemuxlet.clust1.samples.gz", "freemuxlet", (77, 0, 4), set("0123")),
+        ("ambimux.summary.txt", "ambimux", (71, 3, 6)),
+        ("vireo.donor_ids.tsv", "vireo", (71, 4, 13)),
+        ("demuxlet.best", "demuxlet", (48, 33, 0)),
+        ("popscle.best", "demuxlet", (62, 13, 5)),
     ],
 )
-def test_a_real_tools_calls_are_read(file, tool, calls, donors):
-    read = read_verdicts(FOLDER / file, file)
-    assert read.tool == tool
-    assert tuple(map(Counter(read.calls).__getitem__, ("singlet", "doublet", "ambiguous"))) == calls
+def test_with_genotypes_singlets_get_their_true_donors(file, tool, calls):
+    verdicts = read(file, tool, calls)
+    truth = pd.read_csv(FOLDER / "truth.tsv", sep="\t", index_col="barcode").loc[verdicts.barcodes]
+    singlets = truth.assign(theirs=verdicts.donors).query("kind == 'singlet'").dropna()
+    assert len(singlets) > 40
+    assert singlets["theirs"].tolist() == singlets["donor"].tolist()
 
-    truth = pd.read_csv(FOLDER / "truth.tsv", sep="\t", index_col="barcode").loc[read.barcodes]
-    singlets = truth.assign(theirs=read.donors).query("kind == 'singlet'").dropna()
-    pairs = set(zip(singlets["theirs"], singlets["donor"], strict=True))
-    assert {theirs for theirs, _ in pairs} == donors
-    assert len(pairs) == len(NAMED)
-    assert donors != NAMED or all(theirs == true for theirs, true in pairs)
+
+@pytest.mark.parametrize(
+    ("file", "tool", "calls", "prefix", "sizes"),
+    [
+        ("vireo-no-genotypes.donor_ids.tsv", "vireo", (74, 2, 12), "donor", [17, 10, 20, 27]),
+        ("freemuxlet.clust1.samples.gz", "freemuxlet", (77, 0, 4), "", [24, 16, 22, 15]),
+    ],
+)
+def test_without_genotypes_singlets_get_the_tools_clusters(file, tool, calls, prefix, sizes):
+    """In so small a pool, the tools' clusters are not quite the donors."""
+    clusters = Counter(filter(None, read(file, tool, calls).donors))
+    assert clusters == {f"{prefix}{number}": size for number, size in enumerate(sizes)}
