@@ -13,7 +13,7 @@ import ambiscope
 from ambiscope.base.arrays import row_of_items
 from ambiscope.base.counts import ALT, OTHER, Counts
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, score, simulate_counts
 from ambiscope.qc.figures.statistics import spearman_without_noise
 from benchmarks.accuracy_expression import PUBLIC_DATA, Figures
@@ -23,7 +23,7 @@ def pool(preset: str, seed: int, settings: Settings | None = None, **changes: An
     """Every score of a simulated pool."""
     counts, genotypes, truth = simulate_counts(PRESETS[preset].but(**changes), seed)
     started = time.process_time()
-    found = analyse(counts, genotypes if genotypes.donors else None, settings or Settings())
+    found = fit_model(counts, genotypes if genotypes.donors else None, settings or Settings())
     figures = {"fit_seconds": time.process_time() - started}
     figures |= score(found.droplets, truth.droplets)
 

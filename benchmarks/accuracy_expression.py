@@ -20,7 +20,8 @@ from ambiscope.base.counts_file import select_sites
 from ambiscope.base.settings import Settings
 from ambiscope.core.correction.outputs import corrected_counts
 from ambiscope.core.inputs.matrices import read_matrix
-from ambiscope.core.model.analysis import Analysis, analyse
+from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.report.assemble import ModelFit
 from ambiscope.core.simulation import PRESETS, Truth, score, simulate_counts
 
 Figures = dict[str, float]
@@ -33,7 +34,7 @@ class Fit:
     """A run in memory. Tables and matrices have a row for every barcode."""
 
     counts: Counts
-    analysis: Analysis
+    analysis: ModelFit
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -42,7 +43,10 @@ class Fit:
 
     @cached_property
     def observed(self) -> dict[Modality, sparse.csr_array]:
-        return {m: as_sparse(self.counts.modalities[m].features) for m in self.analysis.features}
+        return {
+            m: as_sparse(self.counts.modalities[m].features)
+            for m in self.analysis.estimates.features
+        }
 
     @cached_property
     def corrected(self) -> dict[Modality, sparse.csr_array]:
@@ -102,13 +106,13 @@ def trial(preset: str, seed: int, *, alleles: bool = True, **changes: Any) -> Tr
     )
     if not alleles:
         counts = select_sites(counts, np.zeros(len(counts.sites), np.bool_))
-    return Trial(counts, analyse(counts, genotypes if alleles else None, Settings()), truth)
+    return Trial(counts, fit_model(counts, genotypes if alleles else None, Settings()), truth)
 
 
 def errors(found: Trial, chosen: Bool | None = None, against: str = "") -> Figures:
     """Of rho in singlets: alone, and as a multiple of the errors from alleles."""
     scores, figures = found.scores(chosen, against), {}
-    for m in found.analysis.features:
+    for m in found.analysis.estimates.features:
         figures |= {name: scores[name] for name in (f"mae_{m}", f"bias_{m}", f"coverage_{m}")}
         for other in ("ml", "alleles"):
             if f"mae_{m}_{other}" in scores:
@@ -120,7 +124,7 @@ def errors(found: Trial, chosen: Bool | None = None, against: str = "") -> Figur
 def closeness(found: Trial) -> Figures:
     """How much of the L1 distance to each cell type's own summed counts correction takes away."""
     figures = {}
-    for m in found.analysis.features:
+    for m in found.analysis.estimates.features:
         sums = [found.sums(m, found.singlets(name)) for name in found.cell_types]
         closer = [1 - np.abs(new - own).sum() / np.abs(old - own).sum() for old, new, own in sums]
         figures |= {f"closer_{m}_mean": float(np.mean(closer)), f"closer_{m}_least": min(closer)}
@@ -148,7 +152,7 @@ def rough(seed: int, **changes: Any) -> Figures:
 
 def no_ambient(seed: int, **changes: Any) -> Figures:
     found, figures = trial("no-ambient", seed, **changes), {}
-    for m in found.analysis.features:
+    for m in found.analysis.estimates.features:
         observed, corrected, _ = found.sums(m, found.table["call"].to_numpy() != "empty")
         figures[f"removed_{m}"] = 1 - corrected.sum() / observed.sum()
     return figures
@@ -184,14 +188,14 @@ def same_donor_doublets(seed: int, **changes: Any) -> Figures:
     hidden = (true["kind"] == "doublet") & (true["donor"] == true["donor2"])
     return {
         f"bias_{m}": (found.table[f"rho_{m}"] - true[f"rho_{m}"])[hidden].mean()
-        for m in found.analysis.features
+        for m in found.analysis.estimates.features
     }
 
 
 def rho_by_type(seed: int, **changes: Any) -> Figures:
     """The error of each cell type's mean rho: the largest, and the mean."""
     found, figures = trial("rho-by-type", seed, **changes), {}
-    for m in found.analysis.features:
+    for m in found.analysis.estimates.features:
         error = found.table[f"rho_{m}"] - found.truth.droplets[f"rho_{m}"]
         by_type = np.abs([error[found.singlets(name)].mean() for name in found.cell_types])
         figures |= {f"type_error_{m}_most": by_type.max(), f"type_error_{m}_mean": by_type.mean()}
@@ -200,7 +204,7 @@ def rho_by_type(seed: int, **changes: Any) -> Figures:
 
 def _public(path: Path) -> Fit:
     counts = read_matrix(path).counts
-    return Fit(counts, analyse(counts, None, Settings()))
+    return Fit(counts, fit_model(counts, None, Settings()))
 
 
 def pbmc4k(folder: Path = PUBLIC_DATA / "pbmc4k") -> Figures:

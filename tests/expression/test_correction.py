@@ -11,7 +11,7 @@ from ambiscope.base.profiles import load_profiles
 from ambiscope.base.settings import Settings
 from ambiscope.core.correction.outputs import write_corrected
 from ambiscope.core.correction.tenx import Labelled, write_h5, write_mtx_folder
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.expression.matrix import Matrix
 from ambiscope.core.simulation import PRESETS, read_truth, score, simulate, simulate_counts
 from benchmarks.accuracy_expression import CASES, Trial, as_sparse, closeness
@@ -54,7 +54,7 @@ def test_with_no_ambient_little_is_removed(case):
 def test_peaks_lose_their_own_share_whatever_molecules_the_estimate_uses():
     scenario = PRESETS["outside-peaks"].but(**SMALL | {"modalities": "atac", "genes": 50})
     counts, genotypes, truth = simulate_counts(scenario, SEED, own_counts=True)
-    found = Trial(counts, analyse(counts, genotypes, Settings(reads="all")), truth)
+    found = Trial(counts, fit_model(counts, genotypes, Settings(reads="all")), truth)
     observed, corrected, own = (sums.sum() for sums in found.sums("atac", found.singlets()))
     assert found.table["rho_atac"][found.singlets()].mean() > 0.15
     assert corrected / observed == pytest.approx(own / observed, abs=0.015)

@@ -8,7 +8,7 @@ import pytest
 
 from ambiscope.base.counts_file import select_barcodes, take_barcodes
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 from benchmarks.accuracy_expression import CASES, Trial, errors, trial
 from tests.expression.pools import SEED, SMALL, SMALL_RNA
@@ -80,7 +80,7 @@ def test_features_that_belong_to_other_cells_get_no_weight(pool):
     rows[cells] = np.random.default_rng(SEED).permutation(cells)
     shuffled = replace(library, features=take_barcodes(library, rows).features)
     counts = replace(counts, modalities={"rna": shuffled})
-    figures = errors(Trial(counts, analyse(counts, genotypes, Settings()), truth))
+    figures = errors(Trial(counts, fit_model(counts, genotypes, Settings()), truth))
     assert figures["weight_rna"] < 0.05
     assert figures["rna_over_alleles"] < 1.03
 
@@ -122,7 +122,7 @@ def test_intervals_hold_in_hard_runs(case, changes):
 def test_with_no_empty_droplets_the_cells_stand_in_for_the_soup(pool):
     counts, genotypes, truth = pool
     counts = select_barcodes(counts, truth.droplets["kind"] != "empty")
-    found = Trial(counts, analyse(counts, genotypes, Settings()), truth)
+    found = Trial(counts, fit_model(counts, genotypes, Settings()), truth)
     assert found.analysis.fitted.soup_from == "cells"
     assert errors(found)["rna_over_alleles"] < 0.8
 
@@ -136,7 +136,7 @@ def test_features_tell_empty_droplets_from_cells_where_alleles_cannot():
 
     def confusion(counts):
         """The expected number of droplets on the wrong side."""
-        table = Trial(counts, analyse(counts, genotypes, Settings()), truth).table
+        table = Trial(counts, fit_model(counts, genotypes, Settings()), truth).table
         return (table["p_empty"] - ~cell).abs().sum()
 
     assert confusion(counts) < 0.3 * confusion(bare)
@@ -146,7 +146,7 @@ def test_given_cell_types_name_the_groups_and_are_never_mixed(pool):
     counts, genotypes, truth = pool
     coarse = {"type1": "a", "type2": "a", "type3": "b", "type4": "<c>"}
     given = np.array([coarse.get(name) for name in truth.droplets["cell_type"]], object)
-    found = Trial(counts, analyse(counts, genotypes, Settings(), cell_types=given), truth)
+    found = Trial(counts, fit_model(counts, genotypes, Settings(), cell_types=given), truth)
     singlet = found.singlets()
     assert found.table["cluster"][singlet].tolist() == given[singlet].tolist()
     assert sorted(found.analysis.group_names) == ["<c>", "a", "a", "b", "unlabelled"]
@@ -155,7 +155,7 @@ def test_given_cell_types_name_the_groups_and_are_never_mixed(pool):
 
 def test_a_name_for_every_cell_is_as_good_as_none(pool):
     counts, genotypes, truth = pool
-    analysis = analyse(counts, genotypes, Settings(), cell_types=truth.droplets["barcode"])
+    analysis = fit_model(counts, genotypes, Settings(), cell_types=truth.droplets["barcode"])
     assert errors(Trial(counts, analysis, truth))["rna_over_alleles"] < 0.75
 
 

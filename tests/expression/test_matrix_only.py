@@ -8,7 +8,7 @@ import pytest
 from ambiscope.base.counts_file import select_barcodes
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from benchmarks.accuracy_expression import CASES, Fit, hgmm100, pbmc4k, trial
 from tests.expression.pools import SEED, SMALL, SMALL_RNA
 
@@ -80,7 +80,7 @@ def test_a_handful_of_cells_get_intervals_that_hold(multiome, n_cells, empties):
     kept = (true["kind"] == "empty") & empties
     kept[cells] = True
     counts = select_barcodes(multiome.counts, kept)
-    found = Fit(counts, analyse(counts, None, Settings()))
+    found = Fit(counts, fit_model(counts, None, Settings()))
     table = found.table.loc[true["barcode"][cells]]
     assert (table["call"] == "singlet").mean() > 0.9
     rho = true["rho_rna"][cells]
@@ -93,7 +93,7 @@ def test_listed_droplets_with_no_counts_are_refused(multiome):
     listed = np.diff(counts.modalities["atac"].features.start) == 0
     atac_only = replace(counts, modalities={"atac": counts.modalities["atac"]})
     with pytest.raises(InputError, match="gene or a peak"):
-        analyse(atac_only, None, Settings(), listed)
+        fit_model(atac_only, None, Settings(), listed)
 
 
 @pytest.mark.parametrize(("ambient", "alerted"), [("high", 1), ("low", 0)])

@@ -6,7 +6,8 @@ from functools import cache
 import pandas as pd
 
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import Analysis, analyse
+from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.report.assemble import ModelFit
 from ambiscope.core.simulation import PRESETS, Truth, score, simulate_counts
 
 SEED = 4101  # the model was developed on others
@@ -14,7 +15,7 @@ SEED = 4101  # the model was developed on others
 
 @dataclass
 class Fitted:
-    analysis: Analysis
+    analysis: ModelFit
     truth: Truth
 
     @property
@@ -40,7 +41,7 @@ class Fitted:
 def fitted(preset, pool_size=None, reads=None, **changes):
     counts, genotypes, truth = simulate_counts(PRESETS[preset].but(**changes), SEED)
     settings = Settings(pool_size=pool_size, reads=reads)
-    return Fitted(analyse(counts, genotypes if genotypes.donors else None, settings), truth)
+    return Fitted(fit_model(counts, genotypes if genotypes.donors else None, settings), truth)
 
 
 def small(preset, **changes):

@@ -12,7 +12,7 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.model.alleles.fit import fit_alleles
 from ambiscope.core.model.alleles.likelihood import BALANCES, curves
 from ambiscope.core.model.alleles.noise import Noise
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.donors.soup import minimise_on_simplex
 from ambiscope.core.model.fractions.grid import RHO
 from ambiscope.core.simulation import PRESETS, simulate_counts
@@ -103,7 +103,7 @@ def test_a_droplet_is_judged_on_what_the_other_droplets_taught(pool):
 
 def test_threads_do_not_change_the_result(pool):
     counts, genotypes, _ = pool
-    one, three = (analyse(counts, genotypes, Settings(), threads=n) for n in (1, 3))
+    one, three = (fit_model(counts, genotypes, Settings(), threads=n) for n in (1, 3))
     np.testing.assert_equal(one.droplets, three.droplets)
     np.testing.assert_equal(one.donors, three.donors)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 from tests.model.pools import SEED, fitted, small
 
@@ -76,7 +76,7 @@ def test_listed_barcodes_are_tested_instead():
     kind = truth.droplets["kind"]
     listed = np.zeros(len(kind), bool)
     listed[np.flatnonzero(kind == "singlet")[:40]] = listed[np.flatnonzero(kind == "empty")[:9]] = 1
-    found = analyse(counts, genotypes, Settings(), listed).droplets
+    found = fit_model(counts, genotypes, Settings(), listed).droplets
     assert list(found["barcode"]) == list(truth.droplets["barcode"][listed])
     assert (found["call"][kind[listed] == "singlet"] == "singlet").mean() > 0.9
     assert set(found["call"][kind[listed] == "empty"]) <= {"empty", "ambiguous"}
@@ -104,7 +104,7 @@ def test_without_totals_a_shallow_population_is_the_empty_class(empties, soup_fr
     scenario = PRESETS["rough"].but(modalities="rna", empties=empties, empty_depth=100, **sizes)
     counts, genotypes, truth = simulate_counts(scenario, SEED)
     bare = replace(counts.modalities["rna"], total=None, mitochondrial=None, features=None)
-    found = analyse(replace(counts, modalities={"rna": bare}), genotypes, Settings())
+    found = fit_model(replace(counts, modalities={"rna": bare}), genotypes, Settings())
     assert len(found.droplets["call"]) == len(counts.barcodes)
     assert found.fitted.soup_from == soup_from
     empty = truth.droplets["kind"] == "empty"

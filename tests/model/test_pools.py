@@ -5,7 +5,7 @@ import pysam
 import pytest
 
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.results.learned import write_learned
 from ambiscope.core.simulation import PRESETS, simulate_counts
 from tests.model.pools import SEED, small
@@ -63,9 +63,9 @@ def test_wrong_genotypes_invent_no_donor(wrong):
 def test_without_genotypes_the_learned_ones_are_the_donors(tmp_path):
     scenario = PRESETS["no-genotypes"].but(nuclei=500, donors=4, genes=1500, peaks=1500)
     counts, _, truth = simulate_counts(scenario, SEED)
-    analysis = analyse(counts, None, Settings(pool_size=4))
+    analysis = fit_model(counts, None, Settings(pool_size=4))
     assert not analysis.alerts
-    write_learned(analysis.alleles, counts.sites, tmp_path / "learned.vcf.gz")
+    write_learned(analysis.estimates.alleles, counts.sites, tmp_path / "learned.vcf.gz")
 
     sites = counts.sites
     row_of = {

@@ -8,7 +8,7 @@ import pytest
 from ambiscope.base.arrays import row_of_items, starts_of
 from ambiscope.base.counts import Genotypes, Molecules, Sites
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.analysis import analyse
+from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.empties import FLOOR, plateau_top
 from ambiscope.core.simulation import PRESETS, score, simulate_counts
 from ambiscope.qc.figures.statistics import spearman_without_noise
@@ -48,7 +48,7 @@ def test_many_small_cells_beside_a_few_large_ones_are_no_plateau():
     total = (random.normal(1, 0.1, 400) * np.where(np.arange(400) < 40, 20_000, 800)).astype("i4")
     assert plateau_top(total) > FLOOR
     library = replace(counts.modalities["rna"], total=total, features=None)
-    found = analyse(replace(counts, modalities={"rna": library}), genotypes, Settings())
+    found = fit_model(replace(counts, modalities={"rna": library}), genotypes, Settings())
     assert score(found.droplets, truth.droplets)["recall"] > 0.97
 
 
@@ -83,7 +83,7 @@ def test_quirks_of_alleles_are_not_taken_for_soup():
     assert singlets(pool).rho_rna_ml.median() > 0.02
     assert pool.scores["singlets_called_doublets"] < 0.01
     assert pool.analysis.fitted.modalities["rna"].het_overdispersion > 0.1
-    funnel = pool.analysis.alleles.sites
+    funnel = pool.analysis.estimates.alleles.sites
     assert funnel["polymorphic in the pool"] > funnel["autosomal"] > funnel["fitting the genotypes"]
 
 
@@ -113,7 +113,7 @@ def test_snps_in_perfect_linkage_count_once():
             modalities={"rna": replace(counts.modalities["rna"], molecules=calls, features=None)},
         )
         given = Genotypes(genotypes.donors, np.repeat(genotypes.probability, copies, axis=0))
-        return score(analyse(repeated, given, Settings()).droplets, truth.droplets)
+        return score(fit_model(repeated, given, Settings()).droplets, truth.droplets)
 
     once, four_times = fit(1), fit(4)
     assert four_times["recall"] >= once["recall"] - 0.01

@@ -11,7 +11,6 @@ class Traits:
     features: str  # what its features are called, also in column names
     # Most molecules lie outside features, and have an ambient fraction of their own.
     mostly_outside: bool
-    type_signal: float  # what a molecule says of a cell's type, beside one of RNA
     feature_type: str  # as 10x's matrices name its features
     colour: str
     has_umis: bool  # without them, a molecule is a fragment, known by its ends
@@ -28,7 +27,6 @@ TRAITS: dict[Modality, Traits] = {
         label="RNA",
         features="genes",
         mostly_outside=False,
-        type_signal=1,
         feature_type="Gene Expression",
         colour="#0072b2",
         has_umis=True,
@@ -41,7 +39,6 @@ TRAITS: dict[Modality, Traits] = {
         label="ATAC",
         features="peaks",
         mostly_outside=True,
-        type_signal=0.1,
         feature_type="Peaks",
         colour="#00875f",
         has_umis=False,

@@ -13,7 +13,7 @@ from ambiscope.core.loading.counts import counts_to_fit
 from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import cell_types
 from ambiscope.core.loading.prepare import Prepared, prepare
-from ambiscope.core.model.alleles.screens import screen_cohort
+from ambiscope.core.model.fit import screen_cohort
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,9 @@ from ambiscope.base.summary import Summary
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.correction.outputs import write_corrected
 from ambiscope.core.gather import Gathered, gather
-from ambiscope.core.model.analysis import Analysis, analyse
-from ambiscope.core.model.results.learned import write_learned
+from ambiscope.core.learned_genotypes import write_learned
+from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.report.assemble import ModelFit
 
 
 def run(
@@ -36,25 +37,25 @@ def run(
         if threads == 1:
             saving.result()
         try:
-            analysis = analyse(
+            fit = fit_model(
                 counts, found.genotypes, settings, found.tested, found.cell_types, threads, progress
             )
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise InputError(error.code, source, error.marked_cause, error.marked_remedy) from None
-        if analysis.features:
-            write_corrected(counts, analysis, folder, threads, progress)
+        if fit.estimates.features:
+            write_corrected(counts, fit, folder, threads, progress)
         progress("Writing results", 0)
         saving.result()
-        if analysis.alleles:
-            write_learned(analysis.alleles, counts.sites, folder / LEARNED_GENOTYPES)
-        summary = _summary(inputs, settings, found, analysis)
-        write_run(folder, analysis.droplets, analysis.donors, summary)
+        if fit.estimates.alleles:
+            write_learned(fit.estimates.alleles, folder / LEARNED_GENOTYPES)
+        summary = _summary(inputs, settings, found, fit)
+        write_run(folder, fit.droplets, fit.donors, summary)
         progress("Writing results", 1)
     return Run(out)
 
 
-def _summary(inputs: Inputs, settings: Settings, found: Gathered, analysis: Analysis) -> Summary:
+def _summary(inputs: Inputs, settings: Settings, found: Gathered, fit: ModelFit) -> Summary:
     versions = {name: version(name) for name in ("ambiscope", "numba", "numpy", "pysam")}
     return Summary(
         versions=versions | {"python": platform.python_version()},
@@ -62,9 +63,9 @@ def _summary(inputs: Inputs, settings: Settings, found: Gathered, analysis: Anal
         inputs={role: [p.name for p in paths] for role, paths in paths_by_role(inputs).items()},
         settings=settings,
         n_barcodes=len(found.counts.barcodes),
-        calls={call: (analysis.droplets["call"] == call).sum() for call in CALLS},
-        sites=found.funnel | (analysis.alleles.sites if analysis.alleles else {}),
-        fitted=analysis.fitted,
+        calls={call: (fit.droplets["call"] == call).sum() for call in CALLS},
+        sites=found.funnel | fit.sites,
+        fitted=fit.fitted,
         checks=found.checks,
-        alerts=[check for check in found.checks if check.level == "warning"] + analysis.alerts,
+        alerts=[check for check in found.checks if check.level == "warning"] + fit.alerts,
     )

@@ -7,70 +7,69 @@ from dataclasses import dataclass
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, starts_of
+from ambiscope.core.correction.origins import Origins
 from ambiscope.core.jit import inline, lean_kernel
-from ambiscope.core.model.expression.matrix import Matrix
-from ambiscope.core.model.expression.means import Means
-from ambiscope.core.model.expression.sources import Sources
+from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.params import SIGNIFICANT_Z
+from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.threads import map_threads
-
-_SHAPE = np.float32(4)  # of the gamma by which a cell's own expression varies around its group's
-_FIRST_OWED = 0.4  # a sum is rounded to its median, which for a count is a little below its mean
-_ONE = np.float32(1)
 
 
 @dataclass(frozen=True)
-class Plan:
-    """One library's mixture."""
+class CountMixture:
+    """One modality's mixture."""
 
-    means: Means
-    sources: Sources
+    profiles: ClusterProfiles
+    origins: Origins
     rho: F64  # per tested droplet
 
 
-def correct(plans: Sequence[Plan], droplets: I64, threads: int) -> Matrix:
-    """Of some of the tested droplets, with the libraries' features one after the other."""
-    libraries = [plan.means.library for plan in plans]
-    lengths = [np.diff(library.matrix.start)[library.rows[droplets]] for library in libraries]
+def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> CountMatrix:
+    """Of some of the tested droplets, with the modalities' features one after the other."""
+    modalities = [mixture.profiles.features for mixture in mixtures]
+    lengths = [np.diff(features.matrix.start)[features.rows[droplets]] for features in modalities]
     room = starts_of(np.column_stack(lengths).ravel())
-    offsets = starts_of(np.array([library.matrix.n_features for library in libraries]))
+    offsets = starts_of(np.array([features.matrix.n_features for features in modalities]))
     feature, count = np.empty(room[-1], np.int32), np.empty(room[-1], np.int32)
 
-    def work(item: tuple[int, Plan]) -> None:
-        index, plan = item
-        library, groups, rho = plan.means.library, plan.means.groups, plan.rho[droplets]
-        part, depth = groups.second_part[droplets], library.depth[droplets]
+    def work(item: tuple[int, CountMixture]) -> None:
+        index, mixture = item
+        features, clusters, rho = (
+            mixture.profiles.features,
+            mixture.profiles.clusters,
+            mixture.rho[droplets],
+        )
+        part, depth = clusters.second_part[droplets], features.depth[droplets]
         molecules = depth * np.array([(1 - rho) * (1 - part), (1 - rho) * part, rho])
         _correct(
-            *(library.matrix.start, library.matrix.feature, library.matrix.count),
-            *(library.rows[droplets], groups.first[droplets], groups.second[droplets]),
+            *(features.matrix.start, features.matrix.feature, features.matrix.count),
+            *(features.rows[droplets], clusters.first[droplets], clusters.second[droplets]),
             *(
                 np.ascontiguousarray(molecules.T, np.float32),
-                plan.sources.own,
-                plan.sources.ambient,
+                mixture.origins.own,
+                mixture.origins.ambient,
             ),
-            np.full(plan.sources.own.shape, _FIRST_OWED, np.float32),
-            room[index : -1 : len(plans)].copy(),
+            np.full(mixture.origins.own.shape, 0.5, np.float32),
+            room[index : -1 : len(mixtures)].copy(),
             int(offsets[index]),
             feature,
             count,
         )
 
-    map_threads(work, enumerate(plans), threads)
-    start = room[:: len(plans)].copy()
+    map_threads(work, enumerate(mixtures), threads)
+    start = room[:: len(mixtures)].copy()
     _drop_zeros(start, feature, count)
-    return Matrix(start, feature[: start[-1]], count[: start[-1]], int(offsets[-1]))
+    return CountMatrix(start, feature[: start[-1]], count[: start[-1]], int(offsets[-1]))
 
 
 @inline
 def ambient_molecules(seen: np.float32, own: np.float32, ambient: np.float32) -> np.float32:
-    """Of a feature's `seen` molecules, those expected to be ambient.
+    """Equation 32: of a feature's `seen` molecules, those expected to be ambient.
 
     `own` and `ambient` are the counts that the mixture expects: N (1 - rho) q and N rho a.
     """
     # A count far above its expectation is the cell's doing, since the soup does not vary.
-    others = (seen - _ONE) * own / (own + ambient)
-    own *= (_SHAPE + others) / (_SHAPE + own)
-    plausible = _ONE + ambient + np.float32(4) * np.float32(math.sqrt(ambient))
+    plausible = np.float32(1 + ambient + SIGNIFICANT_Z * math.sqrt(ambient))
     return min(seen * ambient / (own + ambient), plausible)
 
 
@@ -91,7 +90,7 @@ def _correct(
     new_feature: I32,
     new_count: I32,
 ) -> None:
-    """Fractions of a molecule are `owed` by the group's next cell, so its sums come out right."""
+    """Fractions of a molecule are `owed` by the cluster's next cell, so its sums come out right."""
     for i in range(len(rows)):
         k, j = np.uint32(first[i]), np.uint32(first[i] if second[i] < 0 else second[i])
         of_k, of_j, of_soup = molecules[i, 0], molecules[i, 1], molecules[i, 2]

@@ -9,40 +9,44 @@ from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.profiles import Profiles, save_profiles
 from ambiscope.base.progress import Progress
-from ambiscope.core.correction.counts import Plan, correct
+from ambiscope.core.correction.counts import CountMixture, correct
+from ambiscope.core.correction.origins import Origins, own_profiles
 from ambiscope.core.correction.tenx import Labelled, write_h5, write_mtx_folder
-from ambiscope.core.model.analysis import Analysis
-from ambiscope.core.model.expression.sources import Sources, profiles
+from ambiscope.core.model.report.assemble import ModelFit
 from ambiscope.core.threads import map_threads
 
 _STAGE = "Correcting counts"
 
 
 def corrected_counts(
-    counts: Counts, analysis: Analysis, threads: int = 1
+    counts: Counts, fit: ModelFit, threads: int = 1
 ) -> tuple[Labelled, dict[Modality, Profiles]]:
-    """Of the droplets that were not called empty, in the libraries that have features."""
+    """Of the droplets that were not called empty, in the modalities that have features."""
 
-    def prepare(m: Modality) -> tuple[Plan, Profiles]:
-        means, rho = analysis.features[m].means, analysis.features[m].rho
-        sources = Sources.of(means, rho)
-        return Plan(means, sources, rho), profiles(means, sources, rho, analysis.group_names)
+    found = fit.estimates
+
+    def prepare(m: Modality) -> tuple[CountMixture, Profiles]:
+        profiles, rho = found.features[m].profiles, found.rho[m].removable
+        origins = Origins.of(profiles, rho)
+        return CountMixture(profiles, origins, rho), own_profiles(
+            profiles, origins, rho, fit.cluster_names
+        )
 
     with threadpool_limits(1):
-        results = map_threads(prepare, analysis.features, threads)
-    prepared = dict(zip(analysis.features, results, strict=True))
-    droplets = np.flatnonzero(analysis.droplets["call"] != "empty")
-    matrix = correct([plan for plan, _ in results], droplets, threads)
-    barcodes = counts.barcodes[results[0][0].means.library.rows[droplets]]
+        results = map_threads(prepare, found.features, threads)
+    prepared = dict(zip(found.features, results, strict=True))
+    droplets = np.argsort(found.droplets.tested)[fit.droplets["call"] != "empty"]
+    matrix = correct([mixture for mixture, _ in results], droplets, threads)
+    barcodes = counts.barcodes[found.droplets.tested[droplets]]
     labels = {m: features for m in prepared if (features := counts.modalities[m].features)}
-    return Labelled.of(matrix, barcodes, labels), {m: found for m, (_, found) in prepared.items()}
+    return Labelled.of(matrix, barcodes, labels), {m: own for m, (_, own) in prepared.items()}
 
 
 def write_corrected(
-    counts: Counts, analysis: Analysis, folder: Path, threads: int, progress: Progress
+    counts: Counts, fit: ModelFit, folder: Path, threads: int, progress: Progress
 ) -> None:
     progress(_STAGE, 0)
-    matrix, found = corrected_counts(counts, analysis, threads)
+    matrix, found = corrected_counts(counts, fit, threads)
     save_profiles(found, folder)
     write_mtx_folder(
         folder / CORRECTED_FOLDER, matrix, threads, lambda done: progress(_STAGE, 0.2 + 0.6 * done)

@@ -14,7 +14,7 @@ from ambiscope.base.corrected import FEATURE_TYPES
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.core.digits import put_number
 from ambiscope.core.jit import lean_kernel
-from ambiscope.core.model.expression.matrix import Matrix
+from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.threads import map_in_rounds
 
 Piece = TypeVar("Piece")
@@ -28,14 +28,16 @@ _SPACE, _NEWLINE = b" \n"
 
 @dataclass(frozen=True)
 class Labelled:
-    matrix: Matrix
+    matrix: CountMatrix
     barcodes: Bytes
     ids: list[str]
     names: list[str]
     types: list[str]
 
     @classmethod
-    def of(cls, matrix: Matrix, barcodes: Bytes, labels: Mapping[Modality, FeatureCounts]) -> Self:
+    def of(
+        cls, matrix: CountMatrix, barcodes: Bytes, labels: Mapping[Modality, FeatureCounts]
+    ) -> Self:
         ids = [label for features in labels.values() for label in features.ids]
         names = [label for features in labels.values() for label in features.names]
         types = [FEATURE_TYPES[m] for m, features in labels.items() for _ in features.ids]

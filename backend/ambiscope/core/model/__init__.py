@@ -1,1 +1,1 @@
-"""The soup, the donors, droplet calls and ambient fractions."""
+"""The statistical model. docs/methods.md specifies it, and `fit.py` runs its stages in order."""

@@ -1,4 +1,4 @@
-"""Which droplets are fixed as empty, and which are tested."""
+"""Which droplets are fixed as empty, and so show the soup, and which are tested."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,114 +8,128 @@ import numpy as np
 from ambiscope.base.arrays import F64, I64, Array, Bool
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
+from ambiscope.core.model.params import (
+    DEBRIS_DEPTH,
+    DEPTH_BANDWIDTH,
+    DEPTH_BIN,
+    EMPTIES_PER_CELL,
+    FEW,
+    MIN_MOLECULES,
+    MOST_SHALLOW,
+    NOTABLE_SHARE,
+    SIGNIFICANT_Z,
+)
 
-FLOOR = 100  # molecules, as in the paper
-_BINS_PER_DECADE = 20
-_MOST_SHALLOW = 50_000  # that are tested; a million would take 20 GB
-_PLATEAU_TO_CELLS = 4  # at least; most of a channel's droplets are empty
-_UNMISTAKABLE_PLATEAU = 20_000  # barcodes: too many to be a population of small cells
-
-# Given barcodes that look empty by depth, which of them hold a cell all the same.
-Rescue = Callable[[I64, I64], Bool]
+# Of the first barcodes, those that look like a cell and not like the soup in the second.
+CellLike = Callable[[I64, I64], Bool]
 
 
 @dataclass(frozen=True)
-class Droplets:
+class DropletChoice:
     """Rows of the counts."""
 
-    tested: I64
-    empty: I64  # none where the input holds only cells; with no totals, tested too
+    tested: I64  # by depth, so that no result depends on the barcodes' names or order
+    empty: I64  # fixed as empty; none where the input holds only cells
+    shallow: Bool  # per tested droplet: it is taken for empty at the start
+    listed: bool  # the user named the tested ones
     min_molecules: dict[Modality, int]
-    depth: F64  # per barcode, over all libraries; with no totals, the molecules that cover a SNP
+    depth: F64  # per barcode, over all modalities; with no totals, the molecules that cover a SNP
+
+    @property
+    def soup(self) -> I64:
+        return np.concatenate([self.empty, self.tested[self.shallow]])
+
+    @property
+    def debris(self) -> Bool:
+        """The tested droplets that are so shallow that their profile may be a fragment's."""
+        depth = self.depth[self.tested]
+        judged = len(self.soup) > 0 and not self.listed
+        return np.asarray(depth < judged * DEBRIS_DEPTH * typical_depth(depth))
 
 
-def plateau_top(total: Array) -> int:
-    """The depth at which the plateau of empty droplets ends, or FLOOR if few reach that."""
-    bins = (np.log10(total[total >= 10]) * _BINS_PER_DECADE).astype(np.int64)
-    count = np.bincount(bins, minlength=8)
-    smooth = np.convolve(count, np.array([1, 4, 6, 4, 1]) / 16, "same")
-    peaks = 1 + np.flatnonzero((smooth[1:-1] >= smooth[:-2]) & (smooth[1:-1] > smooth[2:]))
-    for peak in peaks[::-1]:
-        after = smooth[peak:-1] / smooth[peak]
-        ended = (after < 0.001) | ((after < 0.2) & (smooth[peak + 1 :] >= smooth[peak:-1]))
-        if not ended.any():
-            continue
-        end = peak + int(ended.argmax())
-        top = int(10 ** (end / _BINS_PER_DECADE))
-        deeper = total[total >= top]
-        outnumbers = count[max(2 * peak - end, 0) : end].sum() >= _PLATEAU_TO_CELLS * len(deeper)
-        matters = (total >= FLOOR).sum() >= 2 * len(deeper)
-        # Cells are a population of their own; the tail of the same one would hug the top.
-        if outnumbers and matters and len(deeper) >= 10 and np.median(deeper) >= 1.6 * top:
-            # The plateau's last few are cheap to test, and small cells hide among them.
-            return max(int(np.sort(total)[-len(deeper) * 5 // 4]), FLOOR)
-    return FLOOR
+def typical_depth(depth: Array) -> float:
+    """That of the droplet which holds the middle molecule, so that shallow ones hardly count."""
+    ordered = np.sort(depth)
+    return float(ordered[np.searchsorted(np.cumsum(ordered), ordered.sum() / 2)])
+
+
+def depth_bins(depth: Array) -> I64:
+    return (np.log1p(depth) / DEPTH_BIN).astype(np.int64)
+
+
+def smoothed(counts: Array, bandwidth: float = DEPTH_BANDWIDTH) -> F64:
+    """A histogram of `depth_bins`, under a Gaussian kernel."""
+    reach = int(SIGNIFICANT_Z * bandwidth / DEPTH_BIN)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * DEPTH_BIN / bandwidth) ** 2)
+    return np.convolve(counts, kernel / kernel.sum())[reach : reach + len(counts)]
+
+
+def cells_above_plateau(depth: Array, most: float) -> int:
+    """How many barcodes lie above the cliff of the barcode-rank plot; 0 where it has none.
+
+    The cliff is the plot's steepest point among the deepest `most` of the barcodes.
+    """
+    counts = np.bincount(depth_bins(depth), minlength=1)
+    deeper, density = np.cumsum(counts[::-1])[::-1], smoothed(counts, DEPTH_BANDWIDTH / 2)
+    flatness = (density + 1) / (deeper + 1)
+    allowed = np.flatnonzero((deeper <= most * len(depth)) & (deeper >= FEW))
+    if not len(allowed):
+        return 0
+    cliff = allowed[flatness[allowed].argmin()]
+    return int(deeper[cliff]) if EMPTIES_PER_CELL * flatness[cliff] < flatness[:cliff].max() else 0
 
 
 def choose_droplets(
-    counts: Counts, listed: Bool | None, min_molecules: int | None, rescue: Rescue | None
-) -> Droplets:
-    """`rescue` takes the barcodes on the plateau and those below the floor."""
+    counts: Counts, listed: Bool | None, min_molecules: int | None, cell_like: CellLike | None
+) -> DropletChoice:
+    covering = [np.diff(c.molecules.start) for c in counts.modalities.values()]
     totals = {m: c.total for m, c in counts.modalities.items() if c.total is not None}
-    if not totals:
-        return _without_totals(counts, listed)
-    depth = np.zeros(len(counts.barcodes))
-    for total in totals.values():
-        depth += total
+    depth = np.sum(list(totals.values()) or covering, axis=0, dtype=np.float64)
+    limits = dict.fromkeys(totals, min_molecules or MIN_MOLECULES)
 
     def reaches(limits: dict[Modality, int]) -> Bool:
-        reached = np.zeros(len(depth), np.bool_)
-        for modality, library in counts.modalities.items():
-            if library.total is None:  # cellsnp-lite counts only the barcodes that it is given
-                reached |= np.diff(library.molecules.start) > 0
-            else:
-                reached |= library.total >= limits[modality]
-        return reached
+        """cellsnp-lite has no totals, but counts only the barcodes that it is given."""
+        each = zip(counts.modalities, covering, strict=True)
+        return np.any([totals[m] >= limits[m] if m in totals else n > 0 for m, n in each], axis=0)
 
-    limits = dict.fromkeys(totals, min_molecules or FLOOR)
-    deep = reaches(limits)
-    tops = limits if min_molecules else {m: plateau_top(total) for m, total in totals.items()}
-    if tops != limits:
-        plateau = np.flatnonzero(deep & ~reaches(tops))
-        cells = rescue(plateau, np.flatnonzero(~deep)) if rescue else np.zeros(len(plateau), bool)
-        few_cells = cells.sum() <= 0.2 * len(plateau)
-        if few_cells if rescue else (~reaches(tops) & (depth >= 10)).sum() >= _UNMISTAKABLE_PLATEAU:
-            limits, deep[plateau] = tops, cells
+    deep, shallow = reaches(limits) | (not totals), np.zeros(len(depth), np.bool_)
+    if not totals:
+        n_cells = cells_above_plateau(depth, EMPTIES_PER_CELL / (1 + EMPTIES_PER_CELL))
+        shallow = depth < _at_rank(depth, n_cells or len(depth))
+        deep = depth >= _at_rank(depth, (n_cells or len(depth)) + MOST_SHALLOW)
+    elif not min_molecules:
+        spare = 0 if cell_like else MOST_SHALLOW
+        tops = {m: _plateau_top(total, spare) for m, total in totals.items()}
+        if len(plateau := np.flatnonzero(deep & ~reaches(tops))):
+            soup = np.union1d(plateau, np.flatnonzero(~deep))
+            cells = cell_like(plateau, soup) if cell_like else np.zeros(len(plateau), np.bool_)
+            if EMPTIES_PER_CELL * cells.sum() <= (~cells).sum():  # else these are small cells
+                limits, deep[plateau] = tops, cells
 
     tested = deep if listed is None else listed
     if not tested.any():
-        raise InputError(
-            "no_droplets",
-            None,
-            f"No droplet has {min(limits.values())} molecules; "
-            f"the deepest has {depth.max(initial=0):.0f}.",
-            "Check that the files are whole, or name the droplets to test with --barcodes.",
-        )
-    empty = np.flatnonzero(~deep & ~tested & (depth > 0))
+        cause = f"No droplet has {min(limits.values(), default=1)} molecules; "
+        cause += f"the deepest has {depth.max(initial=0):.0f}."
+        remedy = f"Check that the files are whole, or name the droplets in {option('barcodes')}."
+        raise InputError("no_droplets", None, cause, remedy)
+    empty = np.flatnonzero((~deep | shallow) & ~tested & (depth > 0))
     # A few shallow barcodes among many deep ones are poor cells, in a file cut down to cells.
-    if len(empty) < max(5, 0.05 * tested.sum()):
+    if len(empty) + shallow[tested].sum() < max(FEW / 2, NOTABLE_SHARE * tested.sum()):
         empty = empty[:0]
-    return Droplets(np.flatnonzero(tested), empty, limits, depth)
+    rows = np.flatnonzero(tested)
+    features = [np.diff(c.features.start) for c in counts.modalities.values() if c.features]
+    rows = rows[np.lexsort([key[rows] for key in (*covering, *features, *totals.values(), depth)])]
+    return DropletChoice(rows, empty, shallow[rows], listed is not None, limits, depth)
 
 
-def _without_totals(counts: Counts, listed: Bool | None) -> Droplets:
-    """All barcodes are tested. A shallow population among them is taken for the empty droplets."""
-    depth = np.sum([np.diff(c.molecules.start) for c in counts.modalities.values()], axis=0)
-    empty = np.flatnonzero(depth < _valley(depth))
-    hopeless = empty[np.argsort(-depth[empty], kind="stable")[_MOST_SHALLOW:]]
-    others = np.delete(np.arange(len(depth)), hopeless)
-    tested = others if listed is None else np.flatnonzero(listed)
-    return Droplets(tested, empty, {}, depth.astype(np.float64))
+def _at_rank(depth: Array, rank: int) -> int:
+    return int(np.sort(depth)[-min(rank, len(depth))])
 
 
-def _valley(depth: I64) -> float:
-    """The depth between a large shallow population and the cells, or 0 if there is no such gap."""
-    if len(depth) >= _UNMISTAKABLE_PLATEAU and (top := plateau_top(depth)) > FLOOR:
-        return top
-    ordered = np.sort(depth)
-    typical = ordered[np.searchsorted(ordered.cumsum(), ordered.sum() / 2)]
-    levels = typical * np.geomspace(0.02, 0.3, 9)
-    below, at, above = (np.searchsorted(ordered, levels * side) for side in (1 / 1.4, 1, 1.4))
-    crowding = np.where(at > 0.2 * len(depth), (above - below) / np.maximum(at, 1), np.inf)
-    gaps = np.flatnonzero(crowding < 0.15)
-    return float(levels[gaps[0]]) if len(gaps) else 0
+def _plateau_top(total: Array, spare: int) -> int:
+    """As many droplets below the cliff are tested as there are above it, and `spare` more."""
+    deep = total[total >= MIN_MOLECULES]
+    n_cells = cells_above_plateau(deep, 1 / (1 + EMPTIES_PER_CELL))
+    rank = 2 * n_cells + spare
+    return _at_rank(deep, rank) if n_cells and rank < len(deep) else MIN_MOLECULES

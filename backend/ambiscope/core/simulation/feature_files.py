@@ -8,7 +8,7 @@ import numpy as np
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.core.correction.tenx import Labelled, write_h5
-from ambiscope.core.model.expression.matrix import Matrix
+from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.simulation.genome import Genome, transcript_id
 
 
@@ -59,5 +59,5 @@ def write_matrix(
         feature[places], count[places] = part.feature + n_features, part.counts[:, 0]
         filled += lengths
         n_features += len(part.ids)
-    matrix = Matrix(start, feature, count, n_features)
+    matrix = CountMatrix(start, feature, count, n_features)
     write_h5(path, Labelled.of(matrix, barcodes, counts), threads, report)

@@ -1,1 +1,1 @@
-"""What a droplet's base calls say: its identity and its ambient fractions."""
+"""Alleles as a source: base calls, and their likelihood under given donors."""

@@ -1,0 +1,67 @@
+"""The identities worth fitting for each droplet, and their allele likelihoods.
+
+Doublets grow with the square of the donors, so a quick screen ranks the donors, and only the best
+few and pairs among them are fitted.
+"""
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, F64, I32
+from ambiscope.core.model.alleles.base_calls import BaseCalls
+from ambiscope.core.model.alleles.likelihood import marginals, screen
+from ambiscope.core.model.alleles.ratios import AlleleModel
+from ambiscope.core.model.demux.identities import Hypotheses
+from ambiscope.core.model.params import OUT_OF_REACH, SHORTLIST
+from ambiscope.core.model.rho.grid import BROAD
+
+# Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
+_SINGLETS = [(place, -1) for place in range(-1, SHORTLIST + 1)]
+_PAIRS = [(0, place) for place in range(1, SHORTLIST)] + [(1, 2)]
+_PLACES = np.array(_SINGLETS + _PAIRS, np.int32)
+
+
+def fit_hypotheses(
+    found: BaseCalls, model: AlleleModel, prior: F32, threads: int
+) -> tuple[Hypotheses, F32]:
+    """Also gives the screen's scores. `prior` is that of rho: [droplet, modality, grid cell]."""
+    by_modality = screen(found, model, threads)
+    scores = by_modality.sum(axis=1, dtype=np.float64)
+    n, n_named = len(scores), scores.shape[1] - 1
+    ranked = np.full((n, SHORTLIST + 2), -1, np.int32)  # place -1 is nobody too
+    best = np.argsort(-scores[:, :n_named], axis=1, kind="stable")[:, :SHORTLIST]
+    ranked[:, : best.shape[1]], ranked[:, SHORTLIST] = best, n_named
+    score = np.where(ranked >= 0, np.take_along_axis(scores, ranked, axis=1), -np.inf)
+
+    # A minor partner scores little better than a donor who is not there, so two are always tried.
+    rival = np.array([0] * len(_SINGLETS) + [1, 2] + [1] * (SHORTLIST - 3) + [0])
+    last = _PLACES.max(axis=1)
+    tried = (ranked[:, last] >= 0) & (score[:, last] >= score[:, rival] - OUT_OF_REACH)
+    places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
+    needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
+    candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
+    log_likelihood = marginals(found, model, candidates, places, prior, threads).sum(axis=1)
+    donors = np.take_along_axis(ranked[:, None, :], places, axis=2)
+    unfitted = _unfitted(scores[:, :-1], donors)
+    return Hypotheses(donors, log_likelihood.astype(np.float64), unfitted, n_named), by_modality
+
+
+def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32) -> F32:
+    """[droplet, each of its three `donors` | the last two together]"""
+    places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
+    places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
+    prior = np.broadcast_to(BROAD, (*found.n_molecules.shape, len(BROAD)))
+    return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
+
+
+def _unfitted(scores: F64, donors: I32) -> F64:
+    """Each class's likelihood by the screen, over that of its fitted hypotheses."""
+    factor = np.ones(donors.shape[:2])
+    if scores.shape[1] >= SHORTLIST:
+        weight = np.maximum(np.exp(scores - scores.max(axis=1, keepdims=True)), 1e-200)
+        root = np.sqrt(np.pad(weight, ((0, 0), (0, 2))))
+        one, other = (np.take_along_axis(root, donors[..., cell], axis=1) for cell in range(2))
+        all_pairs = (root[:, 1:] * np.cumsum(root, axis=1)[:, :-1]).sum(axis=1)
+        named, pairs = slice(1, SHORTLIST + 1), slice(len(_SINGLETS), None)
+        factor[:, named] = (weight.sum(axis=1) / (one[:, named] ** 2).sum(axis=1))[:, None]
+        factor[:, pairs] = (all_pairs / (one * other).sum(axis=1))[:, None]
+    return factor

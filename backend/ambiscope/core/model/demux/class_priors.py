@@ -1,0 +1,65 @@
+"""The prior of a droplet's class: what its depth says before any molecule is read."""
+
+import numpy as np
+
+from ambiscope.base.arrays import F64, Bool
+from ambiscope.core.model import params
+from ambiscope.core.model.empties import depth_bins, smoothed
+
+
+class EmptyPrior:
+    """The chance that a tested droplet is empty: the empty droplets' share of those of its depth.
+
+    It starts with only the `shallow` ones as empty. With two donors a doublet's alleles are the
+    soup's, and only the end of the empty droplets' tail tells them apart.
+    """
+
+    def __init__(self, depth: F64, shallow: Bool, fixed_depth: F64, listed: bool) -> None:
+        self._bins, self._listed = depth_bins(depth), listed
+        self._fixed = np.bincount(depth_bins(fixed_depth), minlength=self._bins.max() + 1)
+        self._possible = len(fixed_depth) > 0 or shallow.any()
+        self.probability = np.zeros(len(depth))
+        self.refit(shallow.astype(np.float64))
+
+    def refit(self, p_empty: F64) -> None:
+        if not self._possible:
+            return
+        n_bins = len(self._fixed)
+        empty = self._fixed + np.bincount(self._bins, p_empty, n_bins)
+        cells = smoothed(np.bincount(self._bins, 1 - p_empty, n_bins))
+        # The deepest empty droplets are few, so a geometric tail is fitted to them.
+        deeper = np.cumsum(empty[::-1])[::-1]
+        first = np.flatnonzero(deeper >= min(params.DEPTH_TAIL, deeper[0] / 2))[-1]
+        steps = np.arange(n_bins - first)
+        mean = (steps @ empty[first:] + params.DEPTH_BANDWIDTH / params.DEPTH_BIN) / (
+            deeper[first] + 1
+        )
+        empty[first:] = deeper[first] / (1 + mean) * (mean / (1 + mean)) ** steps
+        share = (empty / (empty + cells + params.DEPTH_BIN / 2))[self._bins]
+        # Droplets that the user listed are trusted as far as the others on the list bear out.
+        most = (1 + p_empty.mean()) / 2 if self._listed else 1
+        self.probability = np.clip(share, params.LEAST_ODDS, most - params.LEAST_ODDS)
+
+
+class DoubletPrior:
+    """The chance that a droplet with cells holds two donors': logistic in log depth and `signs`."""
+
+    def __init__(self, depth: F64, signs: F64) -> None:
+        log_depth = np.log1p(depth)
+        log_depth -= np.average(log_depth, weights=depth + 1)
+        self._design = np.column_stack([log_depth, np.ones(len(depth)), signs])
+        self._precision = (
+            np.append(params.TILT_SCALE, np.full(1 + signs.shape[1], params.SHAPE_SCALE)) ** -2
+        )
+        self._coefficients = np.zeros(len(self._precision))
+        self.probability = np.full(len(depth), params.USUAL_DOUBLETS)
+
+    def refit(self, p_doublet: F64, p_cell: F64, two_donors: float) -> None:
+        """One damped Newton step. `two_donors` is the chance that two cells' donors differ."""
+        before, design = self.probability, self._design
+        gradient = (p_doublet - p_cell * before) @ design - self._precision * self._coefficients
+        curvature = (design.T * (p_cell * before * (1 - before))) @ design
+        step = np.linalg.solve(curvature + np.diag(self._precision), gradient)
+        self._coefficients += step / max(1.0, np.abs(step).max())
+        odds = two_donors * params.USUAL_DOUBLETS * np.exp(design @ self._coefficients)
+        self.probability = np.clip(odds / (1 + odds), params.LEAST_ODDS, 1 - params.LEAST_ODDS)

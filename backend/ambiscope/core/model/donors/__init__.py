@@ -1,1 +1,0 @@
-"""What all droplets together say: the donors, their genotypes and the soup."""

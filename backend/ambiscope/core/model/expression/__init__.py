@@ -1,1 +1,0 @@
-"""The count mixture: what genes and peaks say of the ambient fraction."""

@@ -1,0 +1,81 @@
+"""Droplets as points whose origin is the soup.
+
+A droplet's profile less the soup's is (1 - rho) (q - a). So its direction is that of the cell
+alone, and clusters found by direction are not clusters of like ambient fraction.
+"""
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, F64, I64
+from ambiscope.core.model import params
+from ambiscope.core.model.features.counts import DropletFeatures
+
+
+def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
+    """[droplet, axis] on those of the `cells`' principal components that stand out from noise.
+
+    The noise has an SD of about 1. Also gives the number of features that were used.
+    """
+    matrix, rows, cells = features.matrix, features.rows, cells[features.depth[cells] > 0]
+    if len(cells) < 2:
+        return np.zeros((len(rows), 0), np.float32), 0
+    soup, scale = _standard(features, cells)
+    # Every droplet is scaled to one length, or the axes would follow a few deep or odd ones.
+    squares = matrix.row_sums(rows, scale**2, squared=True) * features.per_molecule**2
+    squares += (
+        scale**2 @ soup**2 - 2 * matrix.row_sums(rows, scale**2 * soup) * features.per_molecule
+    )
+    kept = np.flatnonzero(scale)
+    length = np.sqrt(np.maximum(squares, 1e-9) / len(kept))
+    stretch = ((features.depth > 0) / length).astype(np.float32)[:, None]
+    each = features.per_molecule.astype(np.float32)[:, None]
+
+    # All features that are left out share place 0, whose scale is 0.
+    place = (np.cumsum(scale > 0) * (scale > 0)).astype(np.int32)
+    centre, by_place = (np.append(0, x[kept]).astype(np.float32)[:, None] for x in (soup, scale))
+
+    def project(droplets: I64, axes: F32) -> F32:
+        axes = axes * by_place
+        product = matrix.times(rows[droplets], place, axes)
+        return np.asarray((product * each[droplets] - centre.T @ axes) * stretch[droplets])
+
+    def gather(scores: F32) -> F32:
+        scores = scores * stretch[cells]
+        product = matrix.transposed_times(rows[cells], place, scores * each[cells])
+        return np.asarray((product - centre * scores.sum(axis=0)) * by_place)
+
+    # Block Lanczos from a fixed start. ARPACK would read the counts ten times as often.
+    block = np.random.default_rng(0).standard_normal((len(cells), params.AXES), np.float32)
+    bases, images = np.zeros((len(cells), 0), np.float32), list[F32]()
+    while len(images) < params.LANCZOS_STEPS and bases.shape[1] < len(cells):
+        block = project(cells, images[-1]) if images else block
+        for _ in range(2):
+            block -= bases @ (bases.T @ block)
+        block = np.linalg.qr(block[:, : len(cells) - bases.shape[1]])[0]
+        bases = np.hstack([bases, block])
+        images.append(gather(block))
+    image = np.hstack(images)
+    values, vectors = np.linalg.eigh(image.T @ image)
+
+    edge = (np.sqrt(len(kept)) + np.sqrt(len(cells))) ** 2  # Marchenko and Pastur's
+    strong = np.flatnonzero(values > params.ABOVE_NOISE * edge)[::-1][: params.AXES]
+    axes = np.zeros((len(by_place), params.AXES), np.float32)  # the full width is no slower
+    axes[:, : len(strong)] = image @ vectors[:, strong] / np.sqrt(values[strong])
+    return project(np.arange(len(rows)), axes)[:, : len(strong)], len(kept)
+
+
+def _standard(features: DropletFeatures, cells: I64) -> tuple[F64, F64]:
+    """The soup, and for each feature 1 / its spread around the soup, or 0 to leave it out."""
+    weight, per_molecule = features.weight[cells], features.per_molecule[cells]
+    total, sums = weight.sum(), features.sums(cells)
+    mean, soup = sums[0] / total, features.soup(sums)
+    squares = features.matrix.column_sums(
+        features.rows[cells], weight * per_molecule**2, squared=True
+    )
+    spread = squares[0] / total - 2 * mean * soup + soup**2
+    sampling = (
+        (np.maximum(mean, soup) + params.PSEUDO_COUNT / total) * (weight @ per_molecule) / total
+    )
+    excess = (spread / sampling - 1) * np.sqrt(np.minimum(sums[0], len(cells)))
+    least = np.sort(excess[mean > 0])[-params.MOST_FEATURES :][0]
+    return soup, ((excess >= least) & (mean > 0)) * np.maximum(spread, sampling) ** -0.5

@@ -1,0 +1,315 @@
+"""The order of fitting: counts in, tables out."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import compress
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
+from ambiscope.base.counts import OUTSIDE, Counts, Genotypes, Modality, ModalityCounts
+from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
+from ambiscope.base.modalities import TRAITS
+from ambiscope.base.progress import Progress, silent
+from ambiscope.base.settings import Reads, Settings
+from ambiscope.core.model import params
+from ambiscope.core.model.alleles.shortlist import fit_hypotheses
+from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypotheses, Identities
+from ambiscope.core.model.empties import CellLike, DropletChoice, choose_droplets
+from ambiscope.core.model.features.clusters import find_clusters
+from ambiscope.core.model.features.counts import DropletFeatures
+from ambiscope.core.model.genotypes.ancestry import allele_origins
+from ambiscope.core.model.genotypes.discovery import distinct_donors, seed_donors
+from ambiscope.core.model.genotypes.panel import Panel
+from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
+from ambiscope.core.model.report.assemble import ModelFit, assemble
+from ambiscope.core.model.results import Estimates, RhoFit
+from ambiscope.core.model.rho.grid import BROAD, moments, updated
+from ambiscope.core.model.rho.outside import outside_curves
+from ambiscope.core.model.rho.posterior import RhoPosterior
+from ambiscope.core.model.rho.prior import fit_prior
+from ambiscope.core.model.sources import AlleleData, AlleleSource, FeatureSource
+from ambiscope.core.threads import map_threads
+
+_ESTIMATING = "Estimating ambient fractions"
+Features = dict[Modality, FeatureSource]
+
+
+def fit_model(
+    counts: Counts,
+    genotypes: Genotypes | None,
+    settings: Settings,
+    listed: Bool | None = None,
+    cell_types: Array | None = None,
+    threads: int = 1,
+    progress: Progress = silent,
+) -> ModelFit:
+    """`listed` and `cell_types` are per barcode: those to test, and a name or None for each."""
+    # Our threads already fill the cores, and BLAS's sums would depend on how many it had.
+    with threadpool_limits(1):
+        progress("Finding the soup", 0)
+        genotypes = genotypes or Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
+        reads = _choose_reads(counts, settings.reads if len(counts.sites) else None)
+        chosen = [(counts.modalities[m].molecules, reads[m]) for m in reads]
+        panel = Panel.of(counts, chosen, genotypes.probability, settings.pool_size or 0)
+        cell_like = _cell_like(counts, panel, genotypes.probability, threads)
+        droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
+        given = [None] * len(droplets.tested) if cell_types is None else cell_types[droplets.tested]
+        numbers = {name: n for n, name in enumerate(sorted(set(given) - {None}))}
+        types = np.array([numbers.get(name, -1) for name in given], np.int32)
+
+        stages, alleles = _Stages(counts, droplets, types, settings, threads, progress), None
+        if len(counts.sites):
+            alleles, features = stages.refined(stages.with_donors(genotypes, reads, panel))
+            found = alleles.identities
+        else:
+            found, features = stages.without_alleles()
+        progress(_ESTIMATING, 0)
+        modalities = list(reads if alleles else features)
+        work = [(m, reads[m], found, alleles, features.get(m)) for m in modalities]
+        fits = map_threads(lambda each: stages.rho(*each), work, threads)
+        rho = dict(zip(modalities, fits, strict=True))
+        progress(_ESTIMATING, 1)
+        estimates = Estimates(droplets, found, alleles, features, rho)
+        return assemble(counts, estimates, types, list(numbers), settings.pool_size)
+
+
+def screen_cohort(
+    counts: Counts, genotypes: Genotypes, listed: Bool | None, threads: int
+) -> tuple[str, ...]:
+    """Who is in the pool, for a cohort whose genotypes are too many to hold at every site."""
+    given, droplets = genotypes.probability, choose_droplets(counts, listed, None, None)
+    panel = Panel.of(counts, [(c.molecules, "all") for c in counts.modalities.values()], given, 0)
+    pooled = pooled_donors(panel, given, droplets.tested, droplets.soup, threads)
+    return tuple(compress(genotypes.donors, pooled))
+
+
+def _placed(counts: ModalityCounts) -> bool:
+    """Whether it is known which of the molecules at SNPs lie in features."""
+    return counts.features is not None and bool((counts.molecules.feature != OUTSIDE).any())
+
+
+def _choose_reads(counts: Counts, wish: Reads | None) -> dict[Modality, Reads]:
+    placed = {m: _placed(found) or not len(counts.sites) for m, found in counts.modalities.items()}
+    if wish in ("intra", "inter") and not any(placed.values()):
+        cause = f"{option('reads', wish)} needs to know which molecules lie in genes or peaks."
+        remedy = f"Give {option('gtf')} or {option('peaks')} with the BAMs, or use "
+        raise InputError("no_features", None, cause, f"{remedy}{option('reads', 'all')}.")
+    return {m: (wish or "intra") if known else "all" for m, known in placed.items()}
+
+
+def _cell_like(counts: Counts, panel: Panel, given: U8, threads: int) -> CellLike | None:
+    def by_features(barcodes: I64, empty: I64) -> Bool:
+        each = (DropletFeatures.of(found, barcodes, empty) for found in counts.modalities.values())
+        return np.any([barcodes < 0, *(found.unlike_soup() for found in each if found)], axis=0)
+
+    if given.size:
+        return partial(like_a_donor, panel, given, threads=threads)
+    return by_features if any(found.features for found in counts.modalities.values()) else None
+
+
+@dataclass(frozen=True)
+class _Stages:
+    counts: Counts
+    droplets: DropletChoice
+    types: I32  # the user's cell types, or -1
+    settings: Settings
+    threads: int
+    progress: Progress
+
+    def with_donors(
+        self, genotypes: Genotypes, reads: dict[Modality, Reads], panel: Panel
+    ) -> AlleleSource:
+        """The first calls, with the pooled donors of a cohort and those that are not in the VCF."""
+        given, names, droplets = genotypes.probability, genotypes.donors, self.droplets
+        # Few droplets cannot show who is not in the pool, and so not in the soup.
+        if min(len(names), len(droplets.tested) / 2) > params.COHORT and not self.settings.donors:
+            pooled = pooled_donors(panel, given, droplets.tested, droplets.soup, self.threads)
+            if not pooled.all():
+                given, names = given.compress(pooled, axis=1), tuple(compress(names, pooled))
+                panel = Panel.of(self.counts, panel.chosen, given, self.settings.pool_size or 0)
+
+        def start(panel: Panel) -> tuple[AlleleData, DonorPool]:
+            if not len((calls := panel.calls(droplets.tested, self.threads)).calls):
+                cause = "No molecule of a tested droplet covers a SNP at which the donors differ."
+                remedy = "Check that the VCF is of this pool and this genome build, and try "
+                remedy += f"{option('reads', 'all')}."
+                raise InputError("no_informative_molecules", None, cause, remedy)
+            soup = panel.soup_calls(droplets.soup, self.threads)
+            data = AlleleData(genotypes.donors, names, reads, panel, droplets, calls, self.threads)
+            return data, DonorPool.of(given.compress(panel.used, axis=0), calls, soup)
+
+        self.progress("Calling droplets", 0)
+        found = self._discovered(self._called(*start(panel)))
+        if n_learned := len(found.pool.learned):
+            wider = Panel.of(self.counts, panel.chosen, given, found.pool.n_named)
+            if wider.used.sum() > (1 + params.SETTLED) * panel.used.sum():
+                data, pool = start(wider)
+                pool = pool.with_learned(np.arange(0), n_learned)
+                found = self._settled(data, pool, found.identities.singlet_donor, found.rho)
+        return found
+
+    def _called(self, data: AlleleData, pool: DonorPool) -> AlleleSource:
+        """From alleles and depth alone, under the broad prior of rho."""
+        prior = np.broadcast_to(BROAD, (*data.calls.n_molecules.shape, len(BROAD)))
+        hypotheses, scores = fit_hypotheses(data.calls, pool.model, prior, self.threads)
+        return AlleleSource(data, pool, hypotheses.identify(self.droplets), scores)
+
+    def _discovered(self, found: AlleleSource) -> AlleleSource:
+        """This comes before refining, which would bend a donor's genotypes to a relative's."""
+        for _ in range(params.MOST_ROUNDS):
+            data, pool, rho = found.data, found.pool, found.rho
+            donor = found.identities.singlet_donor.copy()
+            present = np.unique(donor[(donor >= 0) & (rho.min(axis=1) < params.SUSPECT_RHO)])
+            wanted = max((self.settings.pool_size or 0) - len(present), 0)
+            if not (seeds := seed_donors(data.calls, pool, found.identities, rho, wanted)):
+                break
+            for new, droplets in enumerate(seeds, pool.n_named):
+                donor[droplets], rho[droplets] = new, params.USUAL_RHO
+            grown = self._settled(data, pool.with_learned(pool.learned, len(seeds)), donor, rho)
+            kept = distinct_donors(data.calls, grown.pool, grown.identities, grown.scores)
+            if len(kept) <= len(pool.learned):
+                break
+            found = self._called(data, grown.pool.with_learned(kept))
+            if len(kept) < len(grown.pool.learned):
+                found = self._settled(data, found.pool, found.identities.likely_donor, found.rho)
+        return found
+
+    def _settled(self, data: AlleleData, pool: DonorPool, donor: I32, rho: F64) -> AlleleSource:
+        """Learn genotypes and call droplets in turn, until the calls stop moving."""
+        origins = allele_origins(pool.prior, data.calls)
+        pool = pool.updated(data.calls, donor, rho, self.threads)
+        for step in range(params.MOST_ROUNDS):
+            self.progress("Learning genotypes", step / params.MOST_ROUNDS)
+            pool = pool.with_ancestry(data.calls, origins)
+            found = self._called(data, pool := pool.updated(data.calls, donor, rho, self.threads))
+            before, donor, rho = donor, found.identities.likely_donor, found.rho
+            if (donor != before).mean() < params.SETTLED:
+                break
+        return found
+
+    def refined(self, found: AlleleSource) -> tuple[AlleleSource, Features]:
+        """Fit the pool and the features to the calls, and call again from all sources."""
+        if not len(self.droplets.soup):
+            shares, n_cells = found.identities.cell_share, len(self.droplets.tested)
+            found = replace(found, pool=found.pool.with_soup_like(shares, n_cells))
+        for _ in range(params.MOST_ROUNDS):
+            before = found.identities
+            features = self._features(before, before.p_class[:, SINGLET] > 0.5)
+            pool, prior, if_empty = self._refitted(found, features)
+            hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
+            signs = [each.profiles.clusters.doublet_sign for each in features.values()][:1]
+            after = hypotheses.with_empty_evidence(if_empty).identify(self.droplets, *signs)
+            found = AlleleSource(found.data, pool, after, scores)
+            moved = np.abs(after.p_class - before.p_class).sum() / 2
+            if moved < params.NOTABLE_SHARE * before.p_class[:, SINGLET:].sum():
+                break
+        return found, features
+
+    def _refitted(self, found: AlleleSource, features: Features) -> tuple[DonorPool, F32, F64]:
+        """The pool; rho by the run's prior and the features; and their evidence for no cell."""
+
+        def expected(m: Modality) -> tuple[F32, F64]:
+            own = found.curves_of(m, data.reads[m])[0]
+            prior = self._prior(m, called, (), own)
+            curves = features[m].model(found, own, prior).curves() if m in features else 0 * own
+            return updated(prior, curves), _if_empty(curves)
+
+        data, called, rho = found.data, found.identities, np.full(1, np.inf)
+        donor = called.likely_donor if len(found.pool.learned) else called.singlet_donor
+        for step in range(params.MOST_ROUNDS):
+            self.progress("Calling droplets", (1 + step) / (2 + step))
+            priors, if_empty = zip(*map_threads(expected, data.reads, self.threads), strict=True)
+            prior, wrong = np.stack(priors, axis=1), found.pool.prior.wrong
+            before, rho = rho, moments(updated(prior, found.curves))[0]
+            found = replace(found, pool=found.pool.updated(data.calls, donor, rho, self.threads))
+            # A pass finds the share of wrong genotypes, and only the next one uses it.
+            change = abs((found.pool.prior.wrong - wrong) @ called.cell_share)
+            if 2 * change < params.ALLELE_BIAS and 2 * abs(np.mean(rho - before)) < params.SETTLED:
+                break
+        return found.pool, prior, np.sum(if_empty, axis=0)
+
+    def without_alleles(self) -> tuple[Identities, Features]:
+        if not self._feature_counts:
+            cause = "None of the droplets to be tested has a molecule in a gene or a peak."
+            remedy = "Check that the barcodes are of this matrix."
+            raise InputError("no_droplets", None, cause, remedy)
+        unlike = np.any([found.unlike_soup() for found in self._feature_counts.values()], axis=0)
+        most = np.where(unlike, np.log(params.OUTLIER_SHARE), np.inf)  # of the evidence for no cell
+        hypotheses = Hypotheses.without_donors(len(unlike))
+        first = hypotheses.with_empty_evidence(np.minimum(most, 0)).identify(self.droplets)
+        cells = (first.p_class[:, SINGLET] > 0.5) & ~self.droplets.debris
+        cells[-1] = True  # the deepest
+        features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
+        curves = (found.model(None, flat, flat + BROAD).curves() for found in features.values())
+        if_empty = np.minimum(sum(map(_if_empty, curves)), most)
+        return hypotheses.with_empty_evidence(if_empty).identify(self.droplets), features
+
+    @cached_property
+    def _feature_counts(self) -> dict[Modality, DropletFeatures]:
+        of = partial(DropletFeatures.of, rows=self.droplets.tested, empty=self.droplets.soup)
+        each = map_threads(of, self.counts.modalities.values(), self.threads)
+        return {m: found for m, found in zip(self.counts.modalities, each, strict=True) if found}
+
+    def _features(self, found: Identities, cells: Bool) -> Features:
+        """Clusters come from genes, unless peaks are the only features that are deep enough."""
+        if not (counts := self._feature_counts) or not cells.any():
+            return {}
+        depth = {m: min(np.median(counts[m].depth[cells]), params.MIN_MOLECULES) for m in counts}
+        best = max(counts, key=lambda m: (depth[m], not TRAITS[m].mostly_outside))
+        clusters = find_clusters(counts[best], cells, found.p_class[:, DOUBLET], self.types)
+        each = map_threads(lambda m: FeatureSource.of(counts[m], clusters), counts, self.threads)
+        return dict(zip(counts, each, strict=True))
+
+    def _prior(self, m: Modality, found: Identities, groups: tuple[I32, ...], curves: F32) -> F32:
+        total, (first, second) = self.counts.modalities[m].total, found.best_cells.T
+        depth = (self.droplets.depth if total is None else total)[self.droplets.tested]
+        donors = np.where(second < 0, first, np.int32(-1))
+        return fit_prior(curves, found.singlet_weights, depth, (donors, *groups))
+
+    def rho(
+        self,
+        m: Modality,
+        reads: Reads,
+        found: Identities,
+        alleles: AlleleSource | None,
+        features: FeatureSource | None,
+    ) -> RhoFit:
+        """The posterior from the sum of all sources' curves, under a prior fitted to that sum."""
+        groups = features.profiles.clusters.first if features else self.types
+        prior_of = partial(self._prior, m, found, (groups,))
+        placed = _placed(self.counts.modalities[m])
+        own, informative = np.zeros((len(groups), len(BROAD)), np.float32), np.zeros_like(groups)
+        prior, by_region = own + BROAD, dict[str, F64]()
+        if alleles:
+            own, informative = alleles.curves_of(m, reads)
+            prior = prior_of(own)
+        if alleles and placed and TRAITS[m].mostly_outside:
+            for region in ("intra", "inter"):
+                other, n_other = alleles.curves_of(m, region)
+                alone = RhoPosterior.of(other, prior if region == reads else prior_of(other))
+                by_region[region] = np.where(n_other > 0, alone.median, np.nan)
+            if reads == "intra":
+                weights = found.singlet_weights * (n_other > 0)
+                own = own + outside_curves(updated(prior, own), other, weights)
+                prior = prior_of(own)
+        joint = from_alleles = RhoPosterior.of(own, prior)
+        if features:
+            model = features.model(alleles, own, prior)
+            # The calibration needs the spread of rho: from the alleles, as far as they show it.
+            with_features = prior_of(own + model.curves())
+            prior = with_features + np.float32(model.reliability) * (prior - with_features)
+            both = own + model.calibrated_curves(updated(prior, own), 1 - found.p_class[:, EMPTY])
+            joint = RhoPosterior.of(both, prior_of(both)).widened(*model.level_errors)
+        removable = joint.removable
+        if features and placed and reads != "intra":
+            removable = self.rho(m, "intra", found, alleles, features).removable
+        return RhoFit(joint, from_alleles, informative, by_region, removable)
+
+
+def _if_empty(curves: F32) -> F64:
+    """Equation 16: the log likelihood of pure soup less that of a cell."""
+    return np.asarray(curves[:, -1] - np.log(np.exp(curves) @ BROAD), np.float64)

@@ -1,1 +1,0 @@
-"""Ambient fractions on a grid: from any likelihood curve to a posterior."""

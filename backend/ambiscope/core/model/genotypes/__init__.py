@@ -1,0 +1,1 @@
+"""The donors and the soup: genotypes that are given, learned or discovered."""

@@ -1,0 +1,60 @@
+"""Each donor's share of the soup."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, F64
+from ambiscope.core.model.alleles.base_calls import BaseCalls
+from ambiscope.core.model.numerics.optimise import minimise_on_simplex
+from ambiscope.core.model.params import LEAST_FREQUENCY, MOST_SITES, SITE_CAP, UNGENOTYPED_SOUP
+
+
+@dataclass(frozen=True)
+class SoupAlleles:
+    """REF and ALT calls per site in the empty droplets."""
+
+    total: F64
+    alt: F64  # corrected for base errors
+
+    @classmethod
+    def tally(cls, found: BaseCalls, error: F32) -> Self:
+        total = np.bincount(found.calls["site"], minlength=found.n_sites).astype(np.float64)
+        alt = np.bincount(found.calls["site"], found.calls["allele"], minlength=found.n_sites)
+        seen = found.qualities.sum(axis=2)
+        rate, cap = (seen * error).sum() / max(seen.sum(), 1), SITE_CAP / (SITE_CAP + total)
+        return cls(cap * total, cap * (alt - rate * total) / (1 - 2 * rate))
+
+    def weighted(self, soup: F32) -> tuple[F64, F64]:
+        """Per site: the precision of the soup's ALT fraction, and that fraction times it."""
+        variance = np.maximum(soup * (1 - soup), LEAST_FREQUENCY)
+        return self.total / variance, self.alt / variance
+
+
+def _normal_equations(fraction: F32, weight: F64, weighted: F64, centre: F64) -> tuple[F64, F64]:
+    """The prior draws the shares towards `centre`, about as far as a flat Dirichlet would."""
+    precision = np.full(len(centre), 2.0 * len(centre) ** 2)
+    precision[-1] += UNGENOTYPED_SOUP**-2  # that donor is much like a mean of the others
+    curvature, slope, covered = np.diag(precision), precision * centre, np.flatnonzero(weight > 0)
+    for first in range(0, len(covered), MOST_SITES):  # few enough for sums in float32
+        sites = covered[first : first + MOST_SITES]
+        root = np.sqrt(weight[sites]).astype(np.float32)
+        block = fraction.take(sites, axis=0)
+        block *= root[:, None]
+        curvature += block.T @ block
+        slope = slope + (weighted[sites] / root).astype(np.float32) @ block
+    return curvature, slope
+
+
+def fit_shares(fraction: F32, weight: F64, weighted: F64, centre: F64) -> F64:
+    """Equation 12: weighted least squares on the simplex, which is one scoring step of the likelihood."""
+    return minimise_on_simplex(*_normal_equations(fraction, weight, weighted, centre))
+
+
+def share_errors(fraction: F32, weight: F64) -> F64:
+    """The shares' standard errors, given that they add up to 1."""
+    curvature, _ = _normal_equations(fraction, weight, weight, np.zeros(fraction.shape[1]))
+    covariance = np.linalg.inv(curvature)
+    variance = covariance.diagonal() - covariance.sum(axis=0) ** 2 / covariance.sum()
+    return np.asarray(np.sqrt(np.maximum(variance, 0)))

@@ -1,0 +1,1 @@
+"""Methods that several stages share, and that know nothing of droplets."""

@@ -1,0 +1,181 @@
+"""What a finished run should warn of."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from ambiscope.base.arrays import Bool
+from ambiscope.base.counts import Modality
+from ambiscope.base.mentions import action, option
+from ambiscope.base.modalities import TRAITS
+from ambiscope.base.summary import Finding, Fitted
+from ambiscope.base.user_files.donors import some
+from ambiscope.core.model import params
+from ambiscope.core.model.report.tables import Columns
+from ambiscope.core.model.results import RhoFit
+from ambiscope.core.model.sources import UNGENOTYPED, AlleleSource, FeatureSource
+
+
+def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
+    if fitted.soup_from == "cells":
+        yield Finding(
+            code="no_empty_droplets",
+            message="The input has no empty droplets, so the soup was estimated from the cells "
+            "and no droplet can be called empty.",
+            cause="The BAM or the counts were cut down to cells.",
+            remedy="If you have it, give the unfiltered input; otherwise nothing need be done.",
+        )
+    if not (table["call"] == "singlet").any():
+        empty = (table["call"] == "empty").mean() > 0.5
+        yield Finding(
+            code="no_singlets",
+            message=f"No droplet is a singlet, of {len(table['call']):,} tested.",
+            cause="Most of them are empty."
+            if empty
+            else "There are few droplets, too few informative molecules, or the wrong donors.",
+            remedy="Check that any list of barcodes is of this library's cells."
+            if empty
+            else "Check that the VCF holds this pool's donors.",
+        )
+
+
+def modality_alerts(
+    m: Modality, rho: RhoFit, features: FeatureSource | None, table: Columns
+) -> Iterator[Finding]:
+    label, singlet = TRAITS[m].label, (table["call"] == "singlet") & ~np.isnan(table[f"rho_{m}"])
+    if not singlet.any():
+        return
+    lo, median, hi = (table[f"rho_{m}{end}"][singlet] for end in ("_lo", "", "_hi"))
+    if np.median(median) > params.HIGH_AMBIENT:
+        yield Finding(
+            code="high_ambient",
+            message=f"The median singlet's {label} is {np.median(median):.0%} ambient.",
+            cause="Many cells burst, or the genotypes are not quite these donors'.",
+            remedy="Treat calls and corrected counts with care; wash or sort the next sample.",
+        )
+    if (share := (hi - lo > params.WIDE).mean()) > params.LARGE_SHARE:
+        yield Finding(
+            code="ambient_unsettled",
+            message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "
+            "the cells, so their intervals are wide and their counts are hardly corrected.",
+            cause="The cells look like the soup, as in a cell line or a sorted population; or "
+            "there are too few cells or molecules to tell them apart.",
+            remedy="Do not filter on these estimates. If the cells are of several donors, give "
+            "the BAM and a VCF: alleles tell soup from cell whatever the genes.",
+        )
+    if features:
+        yield from _disagreement(m, rho, features, singlet)
+
+
+def _disagreement(m: Modality, rho: RhoFit, fit: FeatureSource, singlet: Bool) -> Iterator[Finding]:
+    """Between the alleles, and the features at either end of the levels that counts allow."""
+    gap = params.NOTABLE_RHO + 2 * np.sqrt(fit.projection.variance)
+    above = (fit.projection.rho(0) > rho.alleles.hi + gap)[singlet].sum()
+    below = (
+        fit.projection.rho(fit.profiles.clusters.parts @ fit.scarcity.ceiling)
+        < rho.alleles.lo - gap
+    )[singlet].sum()
+    if above + below >= max(params.NOTABLE_SHARE * singlet.sum(), params.FEW):
+        causes = {
+            "more": "Those cells resemble the soup, as nuclei that kept their cytoplasm do.",
+            "less": "The soup inside cells is unlike that of the empty droplets, or the genotypes "
+            "are not quite these donors'.",
+        }
+        side, label, features = (
+            "more" if above > below else "less",
+            TRAITS[m].label,
+            TRAITS[m].features,
+        )
+        yield Finding(
+            code="features_disagree",
+            message=f"In {(above + below) / singlet.sum():.0%} of singlets, {features} and alleles "
+            f"give clearly different {label} ambient fractions; {features} mostly show {side}.",
+            cause=causes[side],
+            remedy=f"rho_{m} follows the alleles in such cells. Look at the plot of one against "
+            "the other, and check marker genes before relying on corrected counts.",
+        )
+
+
+def allele_alerts(
+    fit: AlleleSource, table: Columns, donors: Columns, one_donor: bool, pool_size: int | None
+) -> Iterator[Finding]:
+    cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
+    for m in fit.data.reads if cell.any() else ():
+        if (typical := np.median(table[f"n_{m}_informative"][cell])) < params.FEW_INFORMATIVE:
+            yield Finding(
+                code="few_informative_molecules",
+                message=f"The median cell has {typical:.0f} {TRAITS[m].label} molecules that tell "
+                "donors apart, so its alleles say little of its ambient fraction.",
+                cause="The library is shallow, or the VCF has few SNPs where the reads are.",
+                remedy=f"Use imputed or whole-genome genotypes, or try {option('reads', 'all')}.",
+            )
+    expected = params.DOUBLETS_PER_CELL * cell.sum()
+    # A small run may be a sample of a large one, so it is not held to its own size.
+    if doublets >= params.FEW and doublets / cell.sum() > params.MOST_DOUBLETS + 2 * expected:
+        yield Finding(
+            code="many_doublets",
+            message=f"{doublets / cell.sum():.0%} of droplets with cells are doublets; loading "
+            f"{cell.sum():,} cells explains about {expected:.0%}.",
+            cause="Nuclei stuck together, or a donor's cells are being read as a mixture.",
+            remedy="Look at the doublets by donor pair; filter the suspension before loading.",
+        )
+
+    def names(chosen: Bool) -> str:
+        return some(donors["donor"][chosen].tolist())
+
+    learned, absent = donors["status"] == "learned", donors["status"] == "absent"
+    if learned.any() and not pool_size:
+        yield Finding(
+            code="unknown_donors",
+            message=f"{donors['cell_share'][learned].sum():.0%} of the cells are from donors who "
+            f"are not in the VCF: {names(learned)}.",
+            cause="A pooled donor was not genotyped or not chosen, or a sample was swapped.",
+            remedy=f"To name them, match them against another VCF or run with {action('match')}.",
+        )
+    if pool_size and (~absent).sum() != pool_size:
+        yield Finding(
+            code="pool_size_differs",
+            message=f"The cells are from {(~absent).sum()} donors, not the {pool_size} given.",
+            cause="A donor has too few cells to be learned, two are twins, or the number is off.",
+            remedy="Check the pool's sample sheet.",
+        )
+    if absent.any() and not absent.all():
+        yield Finding(
+            code="absent_donors",
+            message=f"{absent.sum()} of the {len(fit.data.listed)} listed donors have no cells: "
+            f"{names(absent)}.",
+            cause="They were not pooled, or their cells did not survive.",
+            remedy="Nothing, if they were not in this pool.",
+        )
+    nobodys = (table["best_guess"] == UNGENOTYPED).sum()
+    if nobodys >= max(params.LEAST_DONOR_CELLS, params.OUTLIER_SHARE * cell.sum() / 2):
+        yield Finding(
+            code="unassigned_strangers",
+            message=f"{nobodys:,} droplets fit none of the donors, and are left ambiguous.",
+            cause="Their donors are not in the VCF and have too few molecules to be learned.",
+            remedy=f"Add their genotypes, or set {option('pool_size')}.",
+        )
+    if fit.pool.soup_share[-1] > params.LARGE_SHARE:
+        yield Finding(
+            code="unknown_soup",
+            message=f"About {fit.pool.soup_share[-1]:.0%} of the soup is from none of the "
+            "donors; the soup shares are those of the rest.",
+            cause="A pooled donor who is not in the VCF left soup but no cells.",
+            remedy="Add that donor's genotypes if you have them.",
+        )
+    if one_donor:
+        yield Finding(
+            code="one_donor",
+            message=f"All cells are from {names(~absent)}; alleles cannot see a donor's own soup.",
+            cause="The library is not a pool.",
+            remedy=f"Estimates rest on genes and peaks; give {option('matrix')} if there are none.",
+        )
+    if (bad := donors["genotype_error"] > params.NOTABLE_SHARE).any():
+        yield Finding(
+            code="genotypes_fit_badly",
+            message=f"The cells contradict up to {donors['genotype_error'][bad].max():.0%} of the "
+            f"genotypes of {names(bad)}.",
+            cause="The genotypes are poorly imputed or called, or the DNA sample was mixed.",
+            remedy="Well covered sites were corrected from the cells; raise "
+            f"{option('min_r2')} for the rest.",
+        )

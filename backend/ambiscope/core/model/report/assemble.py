@@ -1,0 +1,108 @@
+"""The stages' estimates as a run reports them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ambiscope.base.arrays import I32
+from ambiscope.base.counts import Counts, Modality
+from ambiscope.base.summary import Finding, Fitted, ModalityFit, RhoPrior
+from ambiscope.core.measures import barcode_ranks, measures
+from ambiscope.core.model import params
+from ambiscope.core.model.report import tables
+from ambiscope.core.model.report.alerts import allele_alerts, modality_alerts, run_alerts
+from ambiscope.core.model.report.tables import Columns
+from ambiscope.core.model.results import Estimates
+
+_PLOTTED_DEPTHS = 5
+
+
+@dataclass(frozen=True)
+class ModelFit:
+    droplets: Columns  # in the order of the barcodes
+    donors: Columns
+    fitted: Fitted
+    alerts: list[Finding]
+    sites: dict[str, int]  # the last steps of the SNP funnel
+    cluster_names: list[str]
+    estimates: Estimates
+
+
+def assemble(
+    counts: Counts, found: Estimates, types: I32, type_names: list[str], pool_size: int | None
+) -> ModelFit:
+    """`types` numbers each droplet's cell type, as the user gave it, or is -1."""
+    alleles, alerts, sites, paper = found.alleles, [], {}, None
+    named = found.identities.singlet_donor >= 0 if alleles else ~found.droplets.debris
+    table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
+    call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
+    if alleles:
+        table |= tables.identities(alleles, call)
+        donors, panel, pool = tables.donors(alleles, table), alleles.data.panel, alleles.pool
+        # The one place that decides this. It changes what is shown, and nothing that is fitted.
+        n_present = (donors["status"] != "absent").sum()
+        one_donor = n_present == 1 and pool.soup_share.max() > 1 - params.LARGE_SHARE
+        paper = None if one_donor else alleles.paper_estimates()
+        alerts += allele_alerts(alleles, table, donors, one_donor, pool_size)
+        sites["polymorphic in the pool"], sites["autosomal"] = panel.n_polymorphic, len(pool.leaky)
+        sites["fitting the genotypes"] = int((~pool.leaky).sum())
+    for index, (m, rho) in enumerate(found.rho.items()):
+        of_paper = None if paper is None else paper[:, index]
+        table |= tables.fractions(m, rho, of_paper, found.features.get(m), call)
+        alerts += modality_alerts(m, rho, found.features.get(m), table)
+
+    names: list[str] = []
+    if clusters := next((each.profiles.clusters for each in found.features.values()), None):
+        names = [f"cluster {number + 1}" for number in range(clusters.count)]
+        table["cluster"] = np.array([*names, None])[np.where(call == "empty", -1, clusters.first)]
+        names = (
+            [[*type_names, "unlabelled"][n] for n in clusters.cell_type] if type_names else names
+        )
+    if type_names:
+        table["cluster"] = np.array([*type_names, None])[types]
+
+    fitted, order = _run_fit(counts, found, table, donors), np.argsort(found.droplets.tested)
+    alerts += run_alerts(table, fitted)
+    table = {name: column[order] for name, column in table.items()}
+    return ModelFit(table, donors, fitted, alerts, sites, names, found)
+
+
+def _run_fit(counts: Counts, found: Estimates, table: Columns, donors: Columns) -> Fitted:
+    empty, singlet, doublet = found.identities.p_class.sum(axis=0)
+    empty += len(found.droplets.empty)
+    fitted = Fitted(
+        droplet_shares={"empty": empty, "singlet": singlet},
+        soup_from="empty droplets" if len(found.droplets.soup) else "cells",
+        modalities={m: _modality_fit(counts, found, m, table) for m in found.rho},
+    )
+    if found.identities.hypotheses.n_named > 1:
+        fitted.droplet_shares["doublet"] = doublet
+        # Two cells are of one donor with this chance, and alleles then see a singlet.
+        if doublet >= 1 and (same := float((donors["cell_share"] ** 2).sum())) < 1:
+            fitted.hidden_doublets = min(doublet * same / (1 - same), singlet)
+    for name in fitted.droplet_shares:
+        fitted.droplet_shares[name] /= empty + singlet + doublet
+    return fitted
+
+
+def _modality_fit(counts: Counts, found: Estimates, m: Modality, table: Columns) -> ModalityFit:
+    total, rho, alleles = counts.modalities[m].total, found.rho[m], found.alleles
+    fit = ModalityFit(
+        reads=alleles.data.reads[m] if alleles else "intra",
+        min_molecules=found.droplets.min_molecules.get(m),
+        barcode_ranks=None if total is None else barcode_ranks(total),
+    )
+    if len(singlets := np.flatnonzero(table["call"] == "singlet")):
+        depth = table[f"n_{m}" if total is not None else f"n_{m}_informative"]
+        by_depth = singlets[np.argsort(depth[singlets], kind="stable")]
+        parts = np.array_split(by_depth, min(_PLOTTED_DEPTHS, len(singlets)))
+        means = [float(rho.joint.prior_mean[rows].mean()) for rows in parts]
+        fit.prior = RhoPrior(molecules=[np.median(depth[rows]) for rows in parts], mean=means)
+    if m in found.features:
+        rows = singlets if len(singlets) else slice(None)
+        before, after = ((f.hi - f.lo)[rows] ** 2 + 1e-12 for f in (rho.alleles, rho.joint))
+        fit.feature_weight = float(np.clip(1 - np.median(after / before), 0, 1))
+    index = list(found.rho).index(m)
+    if alleles and (seen := alleles.data.calls.qualities[index].sum(axis=1)).any():
+        fit.base_error = 3 * float(np.average(alleles.pool.error[index], weights=seen))
+    return fit

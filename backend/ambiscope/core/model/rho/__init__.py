@@ -1,0 +1,1 @@
+"""The ambient fraction: from the sum of any sources' curves to its prior and posterior."""

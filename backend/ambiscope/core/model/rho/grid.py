@@ -1,0 +1,72 @@
+"""The grid of ambient fractions, and densities on it. A curve is a log likelihood on this grid."""
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, F64, Array
+from ambiscope.core.model.params import COARSE, GRID_CELLS, NOISE_TAIL, USUAL_RHO
+
+
+def _fractions(angle: F64) -> F64:
+    return np.sin(np.pi / 2 * angle) ** 2
+
+
+# Even in arcsin(sqrt(rho)), on which a fraction's error is about the same everywhere.
+ANGLE = (np.arange(GRID_CELLS) + 0.5) / GRID_CELLS
+RHO = _fractions(ANGLE)
+EDGES = _fractions(np.linspace(0, 1, GRID_CELLS + 1))
+WIDTH = np.diff(EDGES)
+COARSE_RHO = _fractions(ANGLE.reshape(-1, COARSE).mean(axis=1))
+
+
+def normalised(log_weights: Array) -> F32:
+    """Rows of log weights as rows of probabilities."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    weights: F32 = np.subtract(log_weights, top, dtype=np.float32)
+    np.maximum(weights, np.log(1e-15), out=weights)  # products of less are denormal, and slow
+    np.exp(weights, out=weights)
+    weights /= weights.sum(axis=-1, keepdims=True)
+    return weights
+
+
+def beta_density(shape: float, mean: Array | float) -> F32:
+    """[mean, grid cell]: Beta densities with this first shape parameter."""
+    other = shape * (1 / np.asarray(mean)[..., None] - 1)
+    return normalised((shape - 1) * np.log(RHO) + (other - 1) * np.log1p(-RHO) + np.log(WIDTH))
+
+
+BROAD = beta_density(1, USUAL_RHO)  # the prior of rho before the run is seen
+
+
+def log_student(squares: Array) -> Array:
+    """The log density of Student's t at values with these squares, less its constant."""
+    return np.asarray(-(NOISE_TAIL + 1) / 2 * np.log1p(squares / NOISE_TAIL))
+
+
+def coarse(density: F32) -> F32:
+    """The same densities on COARSE_RHO."""
+    return np.asarray(np.sum([density[..., first::COARSE] for first in range(COARSE)], axis=0))
+
+
+def moments(density: F32) -> tuple[F64, F64]:
+    """The mean and the variance of each row."""
+    sums = density @ np.column_stack([RHO, RHO**2]).astype(np.float32)
+    mean, square = np.moveaxis(sums.astype(np.float64), -1, 0)
+    return mean, np.maximum(square - mean**2, 0)
+
+
+def quantiles(density: F32, *levels: float) -> list[F64]:
+    cumulative, rows = np.cumsum(density, axis=1), np.arange(len(density))
+
+    def quantile(level: float) -> F64:
+        cell = np.argmax(cumulative >= level, axis=1)
+        overshoot = (cumulative[rows, cell] - level) / density[rows, cell]
+        return np.asarray(EDGES[cell + 1] - overshoot * WIDTH[cell])
+
+    return [quantile(level) for level in levels]
+
+
+def updated(prior: F32, curves: Array) -> F32:
+    """Bayes' rule on the grid."""
+    posterior = normalised(curves) * prior
+    posterior /= posterior.sum(axis=-1, keepdims=True)
+    return posterior

@@ -1,0 +1,110 @@
+"""The two kinds of source, each as the curves of rho and the log likelihoods that it gives."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, F64, I32, Array
+from ambiscope.base.counts import Modality
+from ambiscope.base.settings import Reads
+from ambiscope.core.model.alleles.base_calls import BaseCalls
+from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood
+from ambiscope.core.model.demux.identities import DOUBLET, Identities
+from ambiscope.core.model.empties import DropletChoice
+from ambiscope.core.model.features.calibration import FeatureModel
+from ambiscope.core.model.features.clusters import Clusters
+from ambiscope.core.model.features.counts import DropletFeatures
+from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels
+from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.features.projection import Projection
+from ambiscope.core.model.genotypes.panel import Panel
+from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.rho.grid import BROAD, moments, updated
+
+UNGENOTYPED = "ungenotyped"
+
+
+@dataclass(frozen=True)
+class AlleleData:
+    listed: tuple[str, ...]  # the VCF's donors
+    genotyped: tuple[str, ...]  # those in the model, which are the pool's first columns
+    reads: dict[Modality, Reads]
+    panel: Panel
+    droplets: DropletChoice
+    calls: BaseCalls
+    threads: int
+
+
+@dataclass(frozen=True)
+class AlleleSource:
+    data: AlleleData
+    pool: DonorPool
+    identities: Identities
+    scores: F32  # [droplet, modality, donor], from the screen
+
+    @cached_property
+    def curves(self) -> F32:
+        """[droplet, modality, grid cell], under each droplet's likeliest donors."""
+        data = self.data
+        return curves(data.calls, self.pool.model, self.identities.best_cells, data.threads)
+
+    @property
+    def rho(self) -> F64:
+        """[droplet, modality]: the posterior mean under the broad prior."""
+        return moments(updated(BROAD, self.curves))[0]
+
+    @property
+    def names(self) -> Array:
+        """By column of the pool, and None for -1."""
+        listed, n_learned = self.data.listed, len(self.pool.learned)
+        free = (f"unknown{n}" for n in range(1, n_learned + len(listed) + 1))
+        learned = [name for name in free if name not in listed][:n_learned]
+        return np.array([*self.data.genotyped, *learned, UNGENOTYPED, None], object)
+
+    def curves_of(self, m: Modality, reads: Reads) -> tuple[F32, I32]:
+        """Of some of a modality's molecules, and how many those are."""
+        data, donors, index = self.data, self.identities.best_cells, list(self.data.reads).index(m)
+        found, n_molecules = self.curves[:, index], data.calls.n_molecules[:, index]
+        if reads != data.reads[m]:
+            panel = replace(data.panel, chosen=[(data.panel.chosen[index][0], reads)])
+            calls = panel.calls(data.droplets.tested, data.threads)
+            model = self.pool.model_for_others([index], len(donors))
+            found = curves(calls, model, donors, data.threads)[:, 0]
+            n_molecules = calls.n_molecules[:, 0]
+        # An ungenotyped donor's own alleles cannot be told from the soup's.
+        named = donors[:, 0] < self.pool.n_named
+        return found * named[:, None], n_molecules * named
+
+    def paper_estimates(self) -> F64:
+        """[droplet, modality]: the maximum of the likelihood, with everything taken as given."""
+        model, donors = self.pool.model_as_given(), self.identities.best_cells
+        return maximum_likelihood(self.data.calls, model, donors, self.data.threads)
+
+
+@dataclass(frozen=True)
+class FeatureSource:
+    """One modality's genes or peaks."""
+
+    profiles: ClusterProfiles
+    projection: Projection
+    scarcity: Scarcity
+
+    @classmethod
+    def of(cls, features: DropletFeatures, clusters: Clusters) -> Self:
+        profiles = ClusterProfiles.of(features, clusters)
+        return cls(profiles, Projection.of(profiles), Scarcity.of(profiles))
+
+    def model(self, alleles: AlleleSource | None, own: F32, prior: F32) -> FeatureModel:
+        """Before calibration. `own` holds the alleles' curves, and `prior` is fitted to those."""
+        error = alleles.pool.scale_error(alleles.identities.cell_share) if alleles else 0
+        doublet = alleles.identities.p_class[:, DOUBLET] if alleles else np.zeros(len(own))
+        level, variance, reliability = allele_levels(own, prior, self.profiles, error)
+        levels = fit_levels(self.scarcity, level, variance)
+        return FeatureModel.of(self.projection, levels, doublet, reliability)
+
+    @property
+    def estimate_alone(self) -> F64:
+        """Per droplet, with no prior and no alleles."""
+        return self.projection.rho(self.profiles.clusters.parts @ fit_levels(self.scarcity)[1])
