@@ -12,8 +12,8 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.correction.outputs import write_corrected
 from ambiscope.core.correction.tenx import Labelled, write_h5, write_mtx_folder
 from ambiscope.core.model.fit import fit_model
-from ambiscope.core.model.expression.matrix import Matrix
 from ambiscope.core.simulation import PRESETS, read_truth, score, simulate, simulate_counts
+from ambiscope.core.sparse import CountMatrix
 from benchmarks.accuracy_expression import CASES, Trial, as_sparse, closeness
 from tests.expression.pools import SEED, SMALL
 
@@ -86,7 +86,7 @@ def test_empty_rows_and_large_numbers_survive_the_edges_of_pieces(tmp_path, leng
     rng, n = np.random.default_rng(SEED), 70_000
     feature = np.concatenate([np.sort(rng.permutation(n)[:length]) for length in lengths])
     count = (2 ** rng.uniform(0, 24, len(feature))).astype(np.int32)
-    matrix = Matrix(np.cumsum([0, *lengths]), feature.astype(np.int32), count, n)
+    matrix = CountMatrix(np.cumsum([0, *lengths]), feature.astype(np.int32), count, n)
     ids = [f"é{number}" for number in range(n)]
     barcodes = np.array([b"A%d" % row for row in range(len(lengths))])
     table = Labelled(matrix, barcodes, ids, ["a\tb", *ids[1:]], ["Peaks"] * n)

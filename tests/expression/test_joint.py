@@ -149,7 +149,7 @@ def test_given_cell_types_name_the_groups_and_are_never_mixed(pool):
     found = Trial(counts, fit_model(counts, genotypes, Settings(), cell_types=given), truth)
     singlet = found.singlets()
     assert found.table["cluster"][singlet].tolist() == given[singlet].tolist()
-    assert sorted(found.analysis.group_names) == ["<c>", "a", "a", "b", "unlabelled"]
+    assert sorted(found.analysis.cluster_names) == ["<c>", "a", "a", "b", "unlabelled"]
     assert errors(found)["rna_over_alleles"] < 0.75
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from ambiscope.base.counts import FeatureCounts
-from ambiscope.core.model.expression.matrix import Matrix, row_totals
+from ambiscope.core.sparse import CountMatrix, row_totals
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -13,7 +13,7 @@ def test_products_equal_dense_ones(seed):
     dense = layers.sum(axis=2)
     row, feature = np.nonzero(dense)
     start, labels = np.searchsorted(row, np.arange(31)), ("gene",) * 23
-    matrix = Matrix.of(
+    matrix = CountMatrix.of(
         FeatureCounts(labels, labels, start, feature.astype(np.int32), layers[row, feature])
     )
     rows, slot, weight = rng.permutation(30)[:20], rng.integers(0, 3, 20), rng.random(20)

@@ -96,9 +96,9 @@ def test_listed_droplets_with_no_counts_are_refused(multiome):
         fit_model(atac_only, None, Settings(), listed)
 
 
-@pytest.mark.parametrize(("ambient", "alerted"), [("high", 1), ("low", 0)])
-def test_soup_that_no_cell_is_free_of_is_not_understated_in_silence(ambient, alerted):
+@pytest.mark.parametrize("ambient", ["high", "low"])
+def test_soup_that_no_cell_is_free_of_is_not_understated(ambient):
     found = trial(ambient, 31, alleles=False, modalities="rna", nuclei=600, empties=20_000)
     scores = found.scores()
-    assert (scores["bias_rna"] < -0.05) == found.alerted("ambient_may_be_higher") == alerted
+    assert abs(scores["bias_rna"]) < 0.015
     assert scores["coverage_rna"] > 0.9

@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 
 from ambiscope.base.counts import FeatureCounts
-from ambiscope.core.correction.counts import Plan, correct
-from ambiscope.core.model.expression.distance import feature_distances
-from ambiscope.core.model.expression.groups import Groups
-from ambiscope.core.model.expression.library import Library
-from ambiscope.core.model.expression.matrix import Matrix
-from ambiscope.core.model.expression.means import Means
-from ambiscope.core.model.expression.sources import Sources
+from ambiscope.core.correction.counts import CountMixture, correct
+from ambiscope.core.correction.origins import Origins
+from ambiscope.core.model.features.clusters import Clusters
+from ambiscope.core.model.features.counts import DropletFeatures
+from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.features.projection import Projection
+from ambiscope.core.sparse import CountMatrix
 
 CELLS = 500  # of each type
 
 
-def means_of(cells, group, soup):
+def profiles_of(cells, group, soup):
     """Cells with just these counts, beside empty droplets that give the soup all but exactly."""
     cells, n = np.array(cells, np.int32), len(cells)
     row, feature = np.nonzero(cells)
@@ -24,23 +24,22 @@ def means_of(cells, group, soup):
     counts = FeatureCounts(
         labels, labels, start, feature.astype(np.int32), cells[row, feature, None]
     )
-    library = Library(
-        Matrix.of(counts), np.arange(n), cells.sum(1) * 1.0, np.array(soup) * 1e9, None
+    features = DropletFeatures(
+        CountMatrix.of(counts), np.arange(n), cells.sum(1) * 1.0, np.array(soup) * 1e9
     )
-    first, none = np.array(group, np.int32), np.full(n, -1, np.int32)
+    first, none = np.array(group), np.full(n, -1)
     zero, unnamed = np.zeros(n), none[: first.max() + 1]
-    groups = Groups(first, none, zero, zero, none < 0, unnamed, np.zeros((n, 0)))
-    return Means.of(library, groups)
+    return ClusterProfiles.of(features, Clusters(first, none, zero, zero, none < 0, unnamed))
 
 
 def removed_per_cell(cells, group, soup, rho):
     """Each type's own profile, and the mean number of each gene's molecules taken from a cell."""
-    means, rho = means_of(cells, group, soup), np.full(len(cells), rho)
-    sources = Sources.of(means, rho)
-    kept = correct([Plan(means, sources, rho)], np.arange(len(cells)), 1)
+    profiles, rho = profiles_of(cells, group, soup), np.full(len(cells), rho)
+    origins = Origins.of(profiles, rho)
+    kept = correct([CountMixture(profiles, origins, rho)], np.arange(len(cells)), 1)
     kept_sums = kept.column_sums(np.arange(len(cells)), 1, group, max(group) + 1)
     observed = [np.array(cells)[np.array(group) == k].sum(axis=0) for k in sorted(set(group))]
-    return sources.own, (observed - kept_sums) / CELLS
+    return origins.own, (observed - kept_sums) / CELLS
 
 
 def test_a_mixed_profile_is_taken_apart():
@@ -69,6 +68,5 @@ def test_distance_from_the_soup_is_proportional_to_the_own_share():
     own, soup = np.array([0.50, 0.30, 0.20]), np.array([0.05, 0.15, 0.80])
     rho = np.tile([0.0, 0.1, 0.2], 80)
     cells = np.round(2000 * (np.outer(1 - rho, own) + np.outer(rho, soup)))
-    means = means_of(cells, [0] * len(rho), soup)
-    readings = feature_distances(means).readings(np.full(len(rho), 0.1), means.library.depth)
-    assert readings.rho == pytest.approx(rho, abs=0.001)
+    profiles = profiles_of(cells, [0] * len(rho), soup)
+    assert Projection.of(profiles).rho(0.1) == pytest.approx(rho, abs=0.001)

@@ -23,7 +23,7 @@ OPTIONS = Inputs.model_fields | Settings.model_fields
 FLAG = re.compile(r"(?<![\w-])--([a-z]|$)")
 OWN_FLAG = re.compile("|".join(rf"--{name.replace('_', '-')}(?![\w-])" for name in OPTIONS))
 # The command line, the code that spells mentions, and the model, whose messages are yet to follow.
-MAY_SPELL = ("/cli/", "/mentions.py", "/old_messages.py", "/core/model/")
+MAY_SPELL = ("/cli/", "/mentions.py", "/old_messages.py")
 OTHER_PROGRAMS = ("--input-fmt-option=", "--soloType", "--no-PG", "--no-version")
 stored_finding = TypeAdapter(StoredFinding).validate_json
 

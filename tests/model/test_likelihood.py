@@ -4,17 +4,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import optimize
+from scipy import optimize, special
 
 from ambiscope.base.counts import OTHER
-from ambiscope.base.progress import silent
 from ambiscope.base.settings import Settings
-from ambiscope.core.model.alleles.fit import fit_alleles
-from ambiscope.core.model.alleles.likelihood import BALANCES, curves
-from ambiscope.core.model.alleles.noise import Noise
+from ambiscope.core.model.alleles.likelihood import BALANCE_PRIOR, BALANCES, curves
 from ambiscope.core.model.fit import fit_model
-from ambiscope.core.model.donors.soup import minimise_on_simplex
-from ambiscope.core.model.fractions.grid import RHO
+from ambiscope.core.model.genotypes.base_errors import measure_errors
+from ambiscope.core.model.numerics.optimise import minimise_on_simplex
+from ambiscope.core.model.rho.grid import RHO
 from ambiscope.core.simulation import PRESETS, simulate_counts
 
 POOL = PRESETS["mixed"].but(nuclei=60, depth=1200, empties=3000, genes=300, peaks=300, donors=4)
@@ -23,22 +21,22 @@ POOL = PRESETS["mixed"].but(nuclei=60, depth=1200, empties=3000, genes=300, peak
 @pytest.fixture(scope="module")
 def pool():
     counts, genotypes, _ = simulate_counts(POOL, 11)
-    return counts, genotypes, fit_alleles(counts, genotypes, None, Settings(reads="all"), 1, silent)
+    return counts, genotypes, fit_model(counts, genotypes, Settings(reads="all")).estimates.alleles
 
 
 def plain_log_likelihood(counts, genotypes, fit, droplet, modality, donors, shares):
     """log P(bases | rho) as a function of rho, straight from the counts."""
-    molecules, barcode = counts.modalities[modality].molecules, fit.droplets.tested[droplet]
+    molecules, barcode = counts.modalities[modality].molecules, fit.data.droplets.tested[droplet]
     gamma = genotypes.probability @ np.array([0, 0.5, 1]) / 255
-    soup_share = fit.state.pool.soup_share
-    stranger = (2 * gamma.sum(axis=1) + 0.7) / (2 * gamma.shape[1] + 2)
-    soup = gamma @ soup_share[:-1] + stranger * soup_share[-1]
+    soup_share = fit.pool.soup_share
+    anyone = (gamma.sum(axis=1) + gamma[fit.data.panel.used].mean()) / (gamma.shape[1] + 1)
+    soup = gamma @ soup_share[:-1] + anyone * soup_share[-1]
     own, ambient = [], []
     for molecule in range(molecules.start[barcode], molecules.start[barcode + 1]):
         likelihood = np.ones(len(donors) + 1)
         for call in range(molecules.call_start[molecule], molecules.call_start[molecule + 1]):
             site, allele = molecules.site[call], molecules.allele[call]
-            if fit.panel.used[site] and allele != OTHER:
+            if fit.data.panel.used[site] and allele != OTHER:
                 tau = 10 ** (-int(molecules.quality[call]) / 10)
                 alt = np.append(gamma[site, donors], soup[site])
                 likelihood *= (1 - tau) * (alt if allele else 1 - alt) + tau / 4
@@ -49,8 +47,8 @@ def plain_log_likelihood(counts, genotypes, fit, droplet, modality, donors, shar
 
 
 def cells(fit, n_donors, most):
-    identity = fit.state.identities.best_cell
-    wanted = ((identity >= 0).sum(axis=1) == n_donors) & (fit.state.identities.p_class[:, 0] < 0.1)
+    identity = fit.identities.best_cells
+    wanted = ((identity >= 0).sum(axis=1) == n_donors) & (fit.identities.p_class[:, 0] < 0.1)
     droplets = np.flatnonzero(wanted)[:most]
     assert len(droplets) == most
     return [(droplet, identity[droplet, :n_donors]) for droplet in droplets]
@@ -61,40 +59,41 @@ def test_the_papers_estimate_is_the_maximum_of_its_likelihood(pool, n_donors):
     counts, genotypes, fit = pool
     even = np.full(n_donors, 1 / n_donors)
     for droplet, donors in cells(fit, n_donors, 4):
-        for library, modality in enumerate(fit.reads):
+        for index, modality in enumerate(fit.data.reads):
             f = plain_log_likelihood(counts, genotypes, fit, droplet, modality, donors, even)
             best = optimize.minimize_scalar(lambda rho, f=f: -f(rho), bounds=(0, 1))
-            assert fit.paper_rho[droplet, library] == pytest.approx(best.x, abs=2e-4)
+            assert fit.paper_estimates()[droplet, index] == pytest.approx(best.x, abs=2e-4)
 
 
-@pytest.mark.parametrize(("n_donors", "level"), [(1, 3), (2, 3), (2, 1)])
-def test_curves_equal_the_plain_likelihood(pool, n_donors, level):
-    counts, genotypes, fit = pool
-    alleles, identity = fit.state.pool.alleles_as_given(), fit.state.identities.best_cell
-    found = curves(fit.model.evidence, alleles, identity, np.eye(len(BALANCES))[level], 1)
-    shares = np.array([1.0] if n_donors == 1 else [1 - BALANCES[level], BALANCES[level]])
+@pytest.mark.parametrize("n_donors", [1, 2])
+def test_curves_equal_the_plain_likelihood(pool, n_donors):
+    fit = pool[2]
+    alleles, identity = fit.pool.model_as_given(), fit.identities.best_cells
+    found = curves(fit.data.calls, alleles, identity, 1)
+    shares = [[1.0]] if n_donors == 1 else np.column_stack([1 - BALANCES, BALANCES])
     for droplet, donors in cells(fit, n_donors, 3):
-        f = plain_log_likelihood(counts, genotypes, fit, droplet, "rna", donors, shares)
-        plain = np.array([f(rho) for rho in RHO])
+        each = [plain_log_likelihood(*pool, droplet, "rna", donors, share) for share in shares]
+        logs = [[f(rho) for f in each] for rho in RHO]
+        plain = special.logsumexp(logs, axis=1, b=1 if n_donors == 1 else BALANCE_PRIOR)
         near = plain > plain.max() - 8
         # Binning shifts a whole curve a little, and hardly bends it.
         assert found[droplet, 0].max() == pytest.approx(plain.max(), rel=0.002, abs=0.1)
         assert np.ptp((found[droplet, 0] - plain)[near]) < 0.08
 
 
-def test_a_droplet_is_judged_on_what_the_other_droplets_taught(pool):
+def test_a_droplet_is_judged_on_genotypes_from_the_other_droplets(pool):
     _, _, fit = pool
-    evidence, state = fit.model.evidence, fit.state
-    wrong = np.append(np.full(4, 0.2), 0)  # so that the cells have something to teach
-    before = replace(state.pool, beliefs=state.pool.beliefs._replace(wrong=wrong))
+    evidence, state = fit.data.calls, fit
+    wrong = np.append(np.full(4, 0.2), 0)  # so that the cells can change the genotypes
+    before = replace(state.pool, prior=state.pool.prior._replace(wrong=wrong))
     donor = state.identities.singlet_donor
     droplet = np.flatnonzero(donor >= 0)[0]
     others = np.where(np.arange(len(donor)) == droplet, np.int32(-1), donor)
 
-    with_it = before.taught_by(evidence, donor, state.rho, 1)
-    without = before.taught_by(evidence, others, state.rho, 1)
+    with_it = before.updated(evidence, donor, state.rho, 1)
+    without = before.updated(evidence, others, state.rho, 1)
 
-    calls = slice(*evidence.droplet_start[droplet : droplet + 2])
+    calls = slice(*evidence.start[::2][droplet : droplet + 2])
     sites = evidence.calls["site"][calls]
     expected = without.fraction[sites, donor[droplet]]
     assert with_it.held_out[calls, 0] == pytest.approx(expected, abs=1e-4)
@@ -112,7 +111,7 @@ def test_the_error_rate_comes_from_the_bases_and_not_from_phred():
     qualities = np.zeros((2, 256, 3), np.int64)
     qualities[0, 37] = 600_000, 394_000, 6000  # two of the three wrong bases, at 0.003 each
     qualities[1, 30] = 600_000, 400_000, 0  # an input that drops them
-    measured = Noise.measure(qualities).measured
+    measured = measure_errors(qualities)
     assert measured[0, 37] == pytest.approx(0.003, rel=0.01)
     assert measured[1, 30] == pytest.approx(0.001 / 4)
 

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from ambiscope.core.model.fractions.grid import RHO
-from ambiscope.core.model.fractions.outside import witness
-from ambiscope.core.model.fractions.prior import fit_fractions
+from ambiscope.core.model.rho.grid import RHO, updated
+from ambiscope.core.model.rho.outside import outside_curves
+from ambiscope.core.model.rho.posterior import RhoPosterior
+from ambiscope.core.model.rho.prior import fit_prior
 
 N = 1500
 
@@ -18,7 +19,7 @@ def binomial_curves(random, rho, n):
 
 def posterior(curves, depth=None, groups=()):
     depth = np.ones(len(curves)) if depth is None else depth
-    return fit_fractions(curves, depth, np.ones(len(curves), bool), groups)
+    return RhoPosterior.of(curves, fit_prior(curves, np.ones(len(curves)), depth, groups))
 
 
 @pytest.mark.parametrize("shape", ["one mode", "two modes", "falls with depth"])
@@ -44,7 +45,7 @@ def test_groups_keep_their_own_means():
     found = posterior(binomial_curves(random, rho, np.full(N, 15))[0], groups=[group])
     for label in range(4):
         chosen = group == label
-        assert found.mean[chosen].mean() == pytest.approx(rho[chosen].mean(), abs=0.015)
+        assert found.median[chosen].mean() == pytest.approx(rho[chosen].mean(), abs=0.015)
 
 
 def test_an_estimate_that_is_mostly_prior_is_marked():
@@ -56,13 +57,14 @@ def test_an_estimate_that_is_mostly_prior_is_marked():
 
 
 @pytest.mark.parametrize(("related", "least", "most"), [(True, 0.3, 0.6), (False, 0.97, 1.03)])
-def test_a_witness_counts_only_as_far_as_it_agrees(related, least, most):
+def test_molecules_outside_features_count_only_as_far_as_they_agree(related, least, most):
     random = np.random.default_rng(8)
     rho = random.beta(4, 16, N)
     inside = binomial_curves(random, rho, np.full(N, 30))[0]
     other = 0.15 + rho if related else random.beta(8, 12, N)
     outside = binomial_curves(random, other, np.full(N, 500))[0]
     alone = posterior(inside)
-    both = posterior(inside + witness(inside, outside, alone.prior, np.ones(N, bool)))
+    before = updated(fit_prior(inside, np.ones(N), np.ones(N)), inside)
+    both = posterior(inside + outside_curves(before, outside, np.ones(N)))
     assert least < np.abs(both.median - rho).mean() / np.abs(alone.median - rho).mean() < most
     assert abs((both.median - rho).mean()) < 0.01

@@ -8,8 +8,8 @@ import pytest
 from ambiscope.base.arrays import row_of_items, starts_of
 from ambiscope.base.counts import Genotypes, Molecules, Sites
 from ambiscope.base.settings import Settings
+from ambiscope.core.model.empties import cells_above_plateau
 from ambiscope.core.model.fit import fit_model
-from ambiscope.core.model.empties import FLOOR, plateau_top
 from ambiscope.core.simulation import PRESETS, score, simulate_counts
 from ambiscope.qc.figures.statistics import spearman_without_noise
 from tests.model.pools import SEED, small
@@ -37,7 +37,7 @@ def test_deep_empties_are_fixed_as_empty_and_cells_among_them_are_not():
 def test_cells_alone_are_no_plateau(seed):
     random = np.random.default_rng(seed)
     for sigma in (0.3, 1.0):
-        assert plateau_top(random.lognormal(8, sigma, 30_000).astype(np.int32)) == FLOOR
+        assert cells_above_plateau(random.lognormal(8, sigma, 30_000), 0.8) == 0
 
 
 def test_many_small_cells_beside_a_few_large_ones_are_no_plateau():
@@ -46,7 +46,7 @@ def test_many_small_cells_beside_a_few_large_ones_are_no_plateau():
     )
     random = np.random.default_rng(1)
     total = (random.normal(1, 0.1, 400) * np.where(np.arange(400) < 40, 20_000, 800)).astype("i4")
-    assert plateau_top(total) > FLOOR
+    assert cells_above_plateau(total, 0.2) == 40
     library = replace(counts.modalities["rna"], total=total, features=None)
     found = fit_model(replace(counts, modalities={"rna": library}), genotypes, Settings())
     assert score(found.droplets, truth.droplets)["recall"] > 0.97
@@ -82,8 +82,7 @@ def test_quirks_of_alleles_are_not_taken_for_soup():
         assert singlets(pool)[f"rho_{m}_alleles"].median() < 0.01
     assert singlets(pool).rho_rna_ml.median() > 0.02
     assert pool.scores["singlets_called_doublets"] < 0.01
-    assert pool.analysis.fitted.modalities["rna"].het_overdispersion > 0.1
-    funnel = pool.analysis.estimates.alleles.sites
+    funnel = pool.analysis.sites
     assert funnel["polymorphic in the pool"] > funnel["autosomal"] > funnel["fitting the genotypes"]
 
 

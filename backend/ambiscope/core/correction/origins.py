@@ -91,7 +91,5 @@ def own_profiles(found: ClusterProfiles, origins: Origins, rho: F64, names: list
     number = np.array([distinct.index(name) for name in names])
     merged = (number == np.arange(len(distinct))[:, None]) @ molecules
     merged /= np.maximum(merged.sum(axis=1, keepdims=True), 1e-300)
-    soup, own, shares = (
-        x.astype(np.float32) for x in (found.soup, merged, blend_weights(found.soup, merged))
-    )
-    return Profiles(soup, tuple(distinct), own, shares)
+    shares = blend_weights(found.soup, merged).astype(np.float32)
+    return Profiles(found.soup.astype(np.float32), tuple(distinct), merged.astype("f4"), shares)

@@ -9,17 +9,7 @@ from ambiscope.base.arrays import F64, I64, Array, Bool
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
-from ambiscope.core.model.params import (
-    DEBRIS_DEPTH,
-    DEPTH_BANDWIDTH,
-    DEPTH_BIN,
-    EMPTIES_PER_CELL,
-    FEW,
-    MIN_MOLECULES,
-    MOST_SHALLOW,
-    NOTABLE_SHARE,
-    SIGNIFICANT_Z,
-)
+from ambiscope.core.model import params
 
 # Of the first barcodes, those that look like a cell and not like the soup in the second.
 CellLike = Callable[[I64, I64], Bool]
@@ -45,7 +35,7 @@ class DropletChoice:
         """The tested droplets that are so shallow that their profile may be a fragment's."""
         depth = self.depth[self.tested]
         judged = len(self.soup) > 0 and not self.listed
-        return np.asarray(depth < judged * DEBRIS_DEPTH * typical_depth(depth))
+        return np.asarray(depth < judged * params.DEBRIS_DEPTH * typical_depth(depth))
 
 
 def typical_depth(depth: Array) -> float:
@@ -55,13 +45,13 @@ def typical_depth(depth: Array) -> float:
 
 
 def depth_bins(depth: Array) -> I64:
-    return (np.log1p(depth) / DEPTH_BIN).astype(np.int64)
+    return (np.log1p(depth) / params.DEPTH_BIN).astype(np.int64)
 
 
-def smoothed(counts: Array, bandwidth: float = DEPTH_BANDWIDTH) -> F64:
+def smoothed(counts: Array, bandwidth: float = params.DEPTH_BANDWIDTH) -> F64:
     """A histogram of `depth_bins`, under a Gaussian kernel."""
-    reach = int(SIGNIFICANT_Z * bandwidth / DEPTH_BIN)
-    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * DEPTH_BIN / bandwidth) ** 2)
+    reach = int(params.SIGNIFICANT_Z * bandwidth / params.DEPTH_BIN)
+    kernel = np.exp(-0.5 * (np.arange(-reach, reach + 1) * params.DEPTH_BIN / bandwidth) ** 2)
     return np.convolve(counts, kernel / kernel.sum())[reach : reach + len(counts)]
 
 
@@ -71,13 +61,17 @@ def cells_above_plateau(depth: Array, most: float) -> int:
     The cliff is the plot's steepest point among the deepest `most` of the barcodes.
     """
     counts = np.bincount(depth_bins(depth), minlength=1)
-    deeper, density = np.cumsum(counts[::-1])[::-1], smoothed(counts, DEPTH_BANDWIDTH / 2)
+    deeper, density = np.cumsum(counts[::-1])[::-1], smoothed(counts, params.DEPTH_BANDWIDTH / 2)
     flatness = (density + 1) / (deeper + 1)
-    allowed = np.flatnonzero((deeper <= most * len(depth)) & (deeper >= FEW))
+    allowed = np.flatnonzero((deeper <= most * len(depth)) & (deeper >= params.FEW))
     if not len(allowed):
         return 0
     cliff = allowed[flatness[allowed].argmin()]
-    return int(deeper[cliff]) if EMPTIES_PER_CELL * flatness[cliff] < flatness[:cliff].max() else 0
+    return (
+        int(deeper[cliff])
+        if params.EMPTIES_PER_CELL * flatness[cliff] < flatness[:cliff].max()
+        else 0
+    )
 
 
 def choose_droplets(
@@ -85,26 +79,31 @@ def choose_droplets(
 ) -> DropletChoice:
     covering = [np.diff(c.molecules.start) for c in counts.modalities.values()]
     totals = {m: c.total for m, c in counts.modalities.items() if c.total is not None}
-    depth = np.sum(list(totals.values()) or covering, axis=0, dtype=np.float64)
-    limits = dict.fromkeys(totals, min_molecules or MIN_MOLECULES)
+    depth: F64 = np.array(list(totals.values()) or covering).sum(axis=0, dtype=np.float64)
+    limits = dict.fromkeys(totals, min_molecules or params.MIN_MOLECULES)
 
     def reaches(limits: dict[Modality, int]) -> Bool:
         """cellsnp-lite has no totals, but counts only the barcodes that it is given."""
         each = zip(counts.modalities, covering, strict=True)
-        return np.any([totals[m] >= limits[m] if m in totals else n > 0 for m, n in each], axis=0)
+        reached = [totals[m] >= limits[m] if m in totals else n > 0 for m, n in each]
+        return np.asarray(np.any(reached, axis=0))
 
     deep, shallow = reaches(limits) | (not totals), np.zeros(len(depth), np.bool_)
     if not totals:
-        n_cells = cells_above_plateau(depth, EMPTIES_PER_CELL / (1 + EMPTIES_PER_CELL))
+        n_cells = cells_above_plateau(
+            depth, params.EMPTIES_PER_CELL / (1 + params.EMPTIES_PER_CELL)
+        )
         shallow = depth < _at_rank(depth, n_cells or len(depth))
-        deep = depth >= _at_rank(depth, (n_cells or len(depth)) + MOST_SHALLOW)
+        deep = depth >= _at_rank(depth, (n_cells or len(depth)) + params.MOST_SHALLOW)
     elif not min_molecules:
-        spare = 0 if cell_like else MOST_SHALLOW
+        spare = 0 if cell_like else params.MOST_SHALLOW
         tops = {m: _plateau_top(total, spare) for m, total in totals.items()}
         if len(plateau := np.flatnonzero(deep & ~reaches(tops))):
             soup = np.union1d(plateau, np.flatnonzero(~deep))
             cells = cell_like(plateau, soup) if cell_like else np.zeros(len(plateau), np.bool_)
-            if EMPTIES_PER_CELL * cells.sum() <= (~cells).sum():  # else these are small cells
+            if (
+                params.EMPTIES_PER_CELL * cells.sum() <= (~cells).sum()
+            ):  # else these are small cells
                 limits, deep[plateau] = tops, cells
 
     tested = deep if listed is None else listed
@@ -115,7 +114,9 @@ def choose_droplets(
         raise InputError("no_droplets", None, cause, remedy)
     empty = np.flatnonzero((~deep | shallow) & ~tested & (depth > 0))
     # A few shallow barcodes among many deep ones are poor cells, in a file cut down to cells.
-    if len(empty) + shallow[tested].sum() < max(FEW / 2, NOTABLE_SHARE * tested.sum()):
+    if len(empty) + shallow[tested].sum() < max(
+        params.FEW / 2, params.NOTABLE_SHARE * tested.sum()
+    ):
         empty = empty[:0]
     rows = np.flatnonzero(tested)
     features = [np.diff(c.features.start) for c in counts.modalities.values() if c.features]
@@ -129,7 +130,7 @@ def _at_rank(depth: Array, rank: int) -> int:
 
 def _plateau_top(total: Array, spare: int) -> int:
     """As many droplets below the cliff are tested as there are above it, and `spare` more."""
-    deep = total[total >= MIN_MOLECULES]
-    n_cells = cells_above_plateau(deep, 1 / (1 + EMPTIES_PER_CELL))
+    deep = total[total >= params.MIN_MOLECULES]
+    n_cells = cells_above_plateau(deep, 1 / (1 + params.EMPTIES_PER_CELL))
     rank = 2 * n_cells + spare
-    return _at_rank(deep, rank) if n_cells and rank < len(deep) else MIN_MOLECULES
+    return _at_rank(deep, rank) if n_cells and rank < len(deep) else params.MIN_MOLECULES

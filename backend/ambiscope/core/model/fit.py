@@ -58,7 +58,7 @@ def fit_model(
         cell_like = _cell_like(counts, panel, genotypes.probability, threads)
         droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
         given = [None] * len(droplets.tested) if cell_types is None else cell_types[droplets.tested]
-        numbers = {name: n for n, name in enumerate(sorted(set(given) - {None}))}
+        numbers = {name: n for n, name in enumerate(sorted(filter(None, set(given))))}
         types = np.array([numbers.get(name, -1) for name in given], np.int32)
 
         stages, alleles = _Stages(counts, droplets, types, settings, threads, progress), None
@@ -104,7 +104,7 @@ def _choose_reads(counts: Counts, wish: Reads | None) -> dict[Modality, Reads]:
 def _cell_like(counts: Counts, panel: Panel, given: U8, threads: int) -> CellLike | None:
     def by_features(barcodes: I64, empty: I64) -> Bool:
         each = (DropletFeatures.of(found, barcodes, empty) for found in counts.modalities.values())
-        return np.any([barcodes < 0, *(found.unlike_soup() for found in each if found)], axis=0)
+        return sum((found.unlike_soup() for found in each if found), 0 * barcodes) > 0
 
     if given.size:
         return partial(like_a_donor, panel, given, threads=threads)
@@ -264,7 +264,7 @@ class _Stages:
         each = map_threads(lambda m: FeatureSource.of(counts[m], clusters), counts, self.threads)
         return dict(zip(counts, each, strict=True))
 
-    def _prior(self, m: Modality, found: Identities, groups: tuple[I32, ...], curves: F32) -> F32:
+    def _prior(self, m: Modality, found: Identities, groups: tuple[Array, ...], curves: F32) -> F32:
         total, (first, second) = self.counts.modalities[m].total, found.best_cells.T
         depth = (self.droplets.depth if total is None else total)[self.droplets.tested]
         donors = np.where(second < 0, first, np.int32(-1))
@@ -282,7 +282,7 @@ class _Stages:
         groups = features.profiles.clusters.first if features else self.types
         prior_of = partial(self._prior, m, found, (groups,))
         placed = _placed(self.counts.modalities[m])
-        own, informative = np.zeros((len(groups), len(BROAD)), np.float32), np.zeros_like(groups)
+        own, informative = np.zeros((len(groups), len(BROAD)), np.float32), 0 * self.types
         prior, by_region = own + BROAD, dict[str, F64]()
         if alleles:
             own, informative = alleles.curves_of(m, reads)
@@ -300,9 +300,10 @@ class _Stages:
         if features:
             model = features.model(alleles, own, prior)
             # The calibration needs the spread of rho: from the alleles, as far as they show it.
-            with_features = prior_of(own + model.curves())
-            prior = with_features + np.float32(model.reliability) * (prior - with_features)
-            both = own + model.calibrated_curves(updated(prior, own), 1 - found.p_class[:, EMPTY])
+            with_features = prior_of(own + model.curves()).copy()
+            with_features += model.reliability * (prior - with_features)
+            before, cells = updated(with_features, own), 1 - found.p_class[:, EMPTY]
+            both = own + model.calibrated_curves(before, cells)
             joint = RhoPosterior.of(both, prior_of(both)).widened(*model.level_errors)
         removable = joint.removable
         if features and placed and reads != "intra":

@@ -8,8 +8,8 @@ import numpy as np
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.core.correction.tenx import Labelled, write_h5
-from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.simulation.genome import Genome, transcript_id
+from ambiscope.core.sparse import CountMatrix
 
 
 def write_gtf(path: Path, genome: Genome) -> None:

@@ -14,6 +14,9 @@ from ambiscope.core.simulation.scenario import Scenario
 # SDs of natural logs: between features, of a feature between types, and of a marker's rise.
 _SPREAD = {"rna": (1.5, 0.65, 3.0), "atac": (1.0, 0.4, 1.5)}
 _MARKER_SHARE = 0.02
+# One marker gene in so many is all but off in the other types. That is then 3% of the soup for
+# each type, as 1% to 5% is in PBMC 4k.
+_EXCLUSIVE_MARKERS, _OFF = 10, 0.01
 _DISEASE_FEATURES, _DISEASE_FLOOR = 1000, 1e-5
 
 
@@ -61,6 +64,9 @@ def _cell_types(scenario: Scenario, rng: Generator, modality: Modality, mito: Bo
     logs = np.minimum(rng.normal(size=len(mito)), 3) * between_features
     marker = rng.random(shape) < _MARKER_SHARE
     logs = logs + rng.normal(0, between_types, shape) + marker * marker_rise
+    if modality == "rna":
+        exclusive = marker.any(axis=0) & (np.arange(len(mito)) % _EXCLUSIVE_MARKERS == 0)
+        logs[~marker & exclusive] += np.log(_OFF)
     types = _with_share(np.exp(logs), mito, scenario.mito_share)
     if modality == "rna":
         types *= 1 - scenario.top_gene_share

@@ -47,6 +47,15 @@ class BaseCalls:
         _order_by_site(self.start, self.calls, start[:-1].copy(), ordered)
         return start, ordered
 
+    def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
+        """Fill in `history` and REDUNDANT. `block` is the first site of each site's block."""
+
+        def work(first: int, last: int) -> None:
+            seen = np.zeros((self.n_sites, 5), np.int32)
+            _add_history(self.start[first : last + 1], self.calls, block, alt_first, seen)
+
+        map_rows(work, self.start, threads)
+
 
 def count_calls(chosen: Chosen, barcodes: I64) -> I64:
     """[barcode, modality]: no fewer than `collect` will find."""
@@ -75,16 +84,6 @@ def collect(chosen: Chosen, barcodes: I64, used: Bool, threads: int) -> BaseCall
     qualities = sum((qualities for _, qualities in pieces), no_qualities)
     start = starts_of(n_calls.ravel())
     return BaseCalls(int(used.sum()), start, words.view(_BY_DROPLET), n_molecules, qualities)
-
-
-def add_history(found: BaseCalls, block: I32, alt_first: Bool, threads: int) -> None:
-    """Fill in `history` and REDUNDANT. Per site, `block` is the first site of its linkage block."""
-
-    def work(first: int, last: int) -> None:
-        seen = np.zeros((found.n_sites, 5), np.int32)
-        _add_history(found.start[first : last + 1], found.calls, block, alt_first, seen)
-
-    map_rows(work, found.start, threads)
 
 
 @kernel

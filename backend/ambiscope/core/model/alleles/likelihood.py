@@ -10,12 +10,7 @@ from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.core.jit import float_kernel, kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
-from ambiscope.core.model.alleles.ratios import (
-    AlleleModel,
-    call_lines,
-    molecule_lines,
-    molecule_ratios,
-)
+from ambiscope.core.model.alleles.ratios import AlleleModel, call_lines, molecule_lines, ratios_of
 from ambiscope.core.model.params import BALANCE_LEVELS, BALANCE_SD, MOST_STEPS, OUT_OF_REACH
 from ambiscope.core.model.rho.grid import coarse, normalised
 from ambiscope.core.threads import map_rows
@@ -120,7 +115,7 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
         molecule_lines(calls, a, row, begin, end, lines)
         for place, donor in enumerate(donors[droplet]):
             if donor >= 0:
-                n = molecule_ratios(calls, a, row, begin, end, lines, donor, x[place])
+                n = ratios_of(calls, a, row, begin, end, lines, donor, x[place])
         best = -math.inf
         for hypothesis in range(1, places.shape[1]):
             one, other = places[droplet, hypothesis, 0], places[droplet, hypothesis, 1]
@@ -154,11 +149,11 @@ def _curves(rows: _Rows, a: AlleleModel, donors: I32, out: F32) -> None:
         if one < 0:
             continue
         molecule_lines(calls, a, row, start[row], start[row + 1], lines)
-        n = molecule_ratios(calls, a, row, start[row], start[row + 1], lines, one, x[0])
+        n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0])
         if other < 0:
             mixture_curve(x[0], x[0], 0.0, n, terms, histogram, out[row])
             continue
-        molecule_ratios(calls, a, row, start[row], start[row + 1], lines, other, x[1])
+        ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
         for level in range(len(BALANCES)):
             mixture_curve(x[0], x[1], BALANCES[level], n, terms, histogram, curve)
             for cell in range(len(curve)):
@@ -174,9 +169,9 @@ def _maxima(rows: _Rows, a: AlleleModel, donors: I32, out: F64) -> None:
     for row in range(first, last):
         one, other = donors[row // len(a.error), 0], donors[row // len(a.error), 1]
         molecule_lines(calls, a, row, start[row], start[row + 1], lines)
-        n = molecule_ratios(calls, a, row, start[row], start[row + 1], lines, one, x[0])
+        n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0])
         if other >= 0:
-            molecule_ratios(calls, a, row, start[row], start[row + 1], lines, other, x[1])
+            ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
             for molecule in range(n):
                 x[0, molecule] = (x[0, molecule] + x[1, molecule]) / 2
         # Newton's method, kept inside a bracket of the root of the concave likelihood's slope.

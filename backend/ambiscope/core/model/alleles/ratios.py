@@ -96,7 +96,7 @@ def molecule_lines(
 
 
 @float_kernel
-def molecule_ratios(
+def ratios_of(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
 ) -> int:
     """Equation 7 for each molecule of a row; returns their number."""

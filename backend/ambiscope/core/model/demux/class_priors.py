@@ -31,9 +31,8 @@ class EmptyPrior:
         deeper = np.cumsum(empty[::-1])[::-1]
         first = np.flatnonzero(deeper >= min(params.DEPTH_TAIL, deeper[0] / 2))[-1]
         steps = np.arange(n_bins - first)
-        mean = (steps @ empty[first:] + params.DEPTH_BANDWIDTH / params.DEPTH_BIN) / (
-            deeper[first] + 1
-        )
+        usual = params.DEPTH_BANDWIDTH / params.DEPTH_BIN
+        mean = (steps @ empty[first:] + usual) / (deeper[first] + 1)
         empty[first:] = deeper[first] / (1 + mean) * (mean / (1 + mean)) ** steps
         share = (empty / (empty + cells + params.DEPTH_BIN / 2))[self._bins]
         # Droplets that the user listed are trusted as far as the others on the list bear out.
@@ -48,9 +47,8 @@ class DoubletPrior:
         log_depth = np.log1p(depth)
         log_depth -= np.average(log_depth, weights=depth + 1)
         self._design = np.column_stack([log_depth, np.ones(len(depth)), signs])
-        self._precision = (
-            np.append(params.TILT_SCALE, np.full(1 + signs.shape[1], params.SHAPE_SCALE)) ** -2
-        )
+        scales = [params.TILT_SCALE] + [params.SHAPE_SCALE] * (1 + signs.shape[1])
+        self._precision = np.array(scales) ** -2
         self._coefficients = np.zeros(len(self._precision))
         self.probability = np.full(len(depth), params.USUAL_DOUBLETS)
 

@@ -57,11 +57,7 @@ class Hypotheses:
         for _ in range(params.MOST_STEPS):
             two_donors = shares[:-1].sum() ** 2 - shares[:-1] @ shares[:-1] if n_named > 1 else 0.0
             cell, two = 1 - empty.probability, doublet.probability * (n_named > 1)
-            by_class = [
-                empty.probability,
-                cell * (1 - two),
-                cell * two * 2 / max(two_donors, 1e-300),
-            ]
+            by_class = [empty.probability, cell * (1 - two), cell * two * 2 / (two_donors or 1)]
             share = np.append(shares, 1)  # nobody's
             joint = np.column_stack(by_class).take(slot) * share[first] * share[second] * likelihood
             sums = np.bincount(slot.ravel(), (joint * self.unfitted).ravel(), 3 * n).reshape(n, 3)
@@ -123,4 +119,5 @@ class Identities:
     def singlet_weights(self) -> F64:
         """Weighed, not called: to leave out doubtful singlets would cut off the tail of rho."""
         first, second = self.best_cells.T
-        return self.p_class[:, SINGLET] * ((second < 0) & (first < max(self.hypotheses.n_named, 1)))
+        named = (second < 0) & (first < max(self.hypotheses.n_named, 1))
+        return np.where(named, self.p_class[:, SINGLET], 0)

@@ -21,9 +21,8 @@ from ambiscope.core.model.rho.prior import sample
 
 _RHO, _CELL_VARIANCE = RHO.astype(np.float32), (WIDTH**2 / 4).astype(np.float32)
 _FAR = -np.log(params.LEAST_ODDS)
-_STUDENT_AT_0 = (
-    gamma((params.NOISE_TAIL + 1) / 2) / gamma(params.NOISE_TAIL / 2) / sqrt(params.NOISE_TAIL * pi)
-)
+_TAIL = params.NOISE_TAIL
+_STUDENT_AT_0 = gamma((_TAIL + 1) / 2) / gamma(_TAIL / 2) / sqrt(_TAIL * pi)
 
 
 @dataclass(frozen=True)
@@ -83,11 +82,7 @@ class FeatureModel:
         usual *= before
         total = usual.sum(axis=1, dtype=np.float64) + unusual[:, 0]
         # The log density's gradient in its centre, from which the others follow.
-        centre = (
-            (params.NOISE_TAIL + 1)
-            * residual
-            / (params.NOISE_TAIL / precision + np.square(residual))
-        )
+        centre = (_TAIL + 1) * residual / (_TAIL / precision + np.square(residual))
         of_offset, of_noise = usual * centre, usual * (centre * residual - 1)
         gradients = [
             of_offset.sum(axis=1),
@@ -102,7 +97,7 @@ class FeatureModel:
         rows = np.arange(len(self.design))
         predictors = np.zeros((4, len(rows))) if predictors is None else predictors
         usual, unusual, *_ = self.densities(predictors, rows)
-        return np.log(usual + unusual)
+        return np.asarray(np.log(usual + unusual))
 
     def calibrated_curves(self, before: F32, weights: F64) -> F32:
         """From the droplets that count as `weights`, each left out of its own by a Newton step."""

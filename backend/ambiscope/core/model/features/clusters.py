@@ -19,8 +19,8 @@ _MAD_TO_SD = 1.4826
 class Clusters:
     """Numbered by size. Every tested droplet has one, which for an empty one means nothing."""
 
-    first: I32
-    second: I32  # of a second cell, else -1
+    first: I64
+    second: I64  # of a second cell, else -1
     second_part: F64  # that cell's share of the droplet's own molecules, roughly
     pair_score: F64  # how plainly there is a second cell, in standard errors
     members: Bool  # the droplets that a cluster's profile is learned from
@@ -60,10 +60,8 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     for kind in np.unique(given[cells]):
         mine = sample[given[sample] == kind]
         if len(mine) >= min(params.FEW, len(sample)):
-            most, cost = (
-                1 + params.MOST_CLUSTERS * len(mine) // (len(sample) + 1),
-                params.SPLIT_COST * n_features,
-            )
+            most = 1 + params.MOST_CLUSTERS * len(mine) // (len(sample) + 1)
+            cost = params.SPLIT_COST * n_features
             by_type[kind] = find_rays(points[mine[::every]], params.FEW, 1, most, cost)
     rays = np.vstack(list(by_type.values()))
     kinds = np.repeat(list(by_type), [len(found) for found in by_type.values()]).astype(np.int32)
@@ -77,8 +75,8 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     prior = np.clip(p_doublet, params.USUAL_DOUBLETS, params.CALL_POSTERIOR)
     pair = score > np.sqrt(2 * np.log(np.maximum(len(rays) * (1 - prior) / prior, 1)))
     members = cells & ~pair
-    second = np.where(pair, second, -1).astype(np.int32)
-    return Clusters(first.astype(np.int32), second, part * pair, score, members, kinds)
+    second = np.where(pair, second, -1)
+    return Clusters(first, second, part * pair, score, members, kinds)
 
 
 def _partners(points: F32, rays: F32, first: I64, cells: Bool) -> tuple[I64, F64, F64]:

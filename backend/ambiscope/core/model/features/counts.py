@@ -1,7 +1,7 @@
 """One modality's feature counts in the tested droplets, and the soup's profile."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import lgamma
 from typing import Self
 
@@ -80,15 +80,12 @@ class DropletFeatures:
         """A chi-squared test that needs no clusters, so it also finds a cell of its own kind."""
         soup, depth = self.soup(self.sums(np.arange(len(self.rows)))), np.maximum(self.depth, 2)
         weight = 1 / (soup + 1 / np.median(depth))  # or one rare feature, seen twice, would decide
-        linear, squares, cross = (
-            self.matrix.row_sums(self.rows, table, squared=squared)
-            for table, squared in ((weight, False), (weight, True), (weight * soup, False))
-        )
+        sums = partial(self.matrix.row_sums, self.rows)
+        linear, squares, cross = sums(weight), sums(weight, squared=True), sums(weight * soup)
         distance = (squares - linear) / (depth * (depth - 1)) - 2 * cross / depth + weight @ soup**2
         error = np.sqrt(2 * (weight * soup) @ (weight * soup)) / depth
-        return np.asarray(
-            distance > params.SIGNIFICANT_Z * error + params.SOUP_VARIATION * (weight @ soup**2)
-        )
+        least = params.SIGNIFICANT_Z * error + params.SOUP_VARIATION * (weight @ soup**2)
+        return np.asarray(distance > least)
 
 
 def blend_weights(counts: Array, profiles: Array) -> F64:

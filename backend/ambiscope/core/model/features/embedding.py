@@ -22,9 +22,8 @@ def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
     soup, scale = _standard(features, cells)
     # Every droplet is scaled to one length, or the axes would follow a few deep or odd ones.
     squares = matrix.row_sums(rows, scale**2, squared=True) * features.per_molecule**2
-    squares += (
-        scale**2 @ soup**2 - 2 * matrix.row_sums(rows, scale**2 * soup) * features.per_molecule
-    )
+    cross = matrix.row_sums(rows, scale**2 * soup) * features.per_molecule
+    squares += scale**2 @ soup**2 - 2 * cross
     kept = np.flatnonzero(scale)
     length = np.sqrt(np.maximum(squares, 1e-9) / len(kept))
     stretch = ((features.depth > 0) / length).astype(np.float32)[:, None]
@@ -69,13 +68,11 @@ def _standard(features: DropletFeatures, cells: I64) -> tuple[F64, F64]:
     weight, per_molecule = features.weight[cells], features.per_molecule[cells]
     total, sums = weight.sum(), features.sums(cells)
     mean, soup = sums[0] / total, features.soup(sums)
-    squares = features.matrix.column_sums(
-        features.rows[cells], weight * per_molecule**2, squared=True
-    )
+    rows = features.rows[cells]
+    squares = features.matrix.column_sums(rows, weight * per_molecule**2, squared=True)
     spread = squares[0] / total - 2 * mean * soup + soup**2
-    sampling = (
-        (np.maximum(mean, soup) + params.PSEUDO_COUNT / total) * (weight @ per_molecule) / total
-    )
+    one_molecule = weight @ per_molecule / total
+    sampling = (np.maximum(mean, soup) + params.PSEUDO_COUNT / total) * one_molecule
     excess = (spread / sampling - 1) * np.sqrt(np.minimum(sums[0], len(cells)))
     least = np.sort(excess[mean > 0])[-params.MOST_FEATURES :][0]
     return soup, ((excess >= least) & (mean > 0)) * np.maximum(spread, sampling) ** -0.5

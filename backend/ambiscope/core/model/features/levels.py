@@ -12,30 +12,20 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, Array
 from ambiscope.core.model import params
 from ambiscope.core.model.features.profiles import ClusterProfiles
-from ambiscope.core.model.rho.grid import (
-    ANGLE,
-    BROAD,
-    EDGES,
-    RHO,
-    WIDTH,
-    log_student,
-    moments,
-    normalised,
-    quantiles,
-    updated,
-)
+from ambiscope.core.model.rho import grid
+from ambiscope.core.model.rho.grid import ANGLE, RHO, WIDTH, moments, normalised, updated
 from ambiscope.core.model.rho.posterior import LEVELS
 
-_AROUND = normalised(
-    log_student(((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD) ** 2)
-)  # [run, cluster]
+# [the run's level, a cluster's]
+_AROUND = normalised(grid.log_student(((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD) ** 2))
 
 
 @dataclass(frozen=True)
 class Scarcity:
-    """Equations 22 and 23. A cluster's ceiling is its scarcest features' counts, as a share of pure soup's.
+    """A cluster's ceiling is its scarcest features' counts, as a share of pure soup's.
 
     Own expression is never negative, so the level is at most that. It is that if they are off.
+    Equations 22 and 23.
     """
 
     ceiling: F64
@@ -98,7 +88,7 @@ def allele_levels(
 def _at_and_below(curves: Array) -> tuple[F64, F64]:
     """The likelihood of a level that is at the ceiling, and of one that is anywhere below it."""
     chance = normalised(curves + np.log(WIDTH)).astype(np.float64)
-    return chance / WIDTH, np.cumsum(chance[..., ::-1], axis=-1)[..., ::-1] / (1 - EDGES[:-1])
+    return chance / WIDTH, np.cumsum(chance[..., ::-1], axis=-1)[..., ::-1] / (1 - grid.EDGES[:-1])
 
 
 def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | float = 1e6) -> F64:
@@ -112,12 +102,11 @@ def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | flo
     # Even where most have, a cluster may have no feature that is off, or too few cells to find one.
     if_off = (1 - params.NEVER_OFF) * at + params.NEVER_OFF * below
     # Features may be only nearly off, so they give way to alleles that are more precise than that.
-    if_off, below = np.array([if_off, below]) ** (
-        variance / (variance + len(at) * params.PLATEAU_RISE**2)
-    )
+    power = variance / (variance + len(at) * params.PLATEAU_RISE**2)
+    if_off, below = if_off**power, below**power
     run = np.array(_at_and_below(np.log(if_off @ _AROUND.T).sum(axis=0)))
-    run *= updated(BROAD, np.log(alleles @ _AROUND.T).sum(axis=0))
+    run *= updated(grid.BROAD, np.log(alleles @ _AROUND.T).sum(axis=0))
     run *= np.array([[scarcity.p_off], [1 - scarcity.p_off]])
     joint = np.array([if_off, below]) * alleles * (run @ _AROUND + 1e-300)[:, None]
     posterior = np.tensordot(run.sum(axis=1) / run.sum(), joint / joint.sum(2, keepdims=True), 1)
-    return np.array(quantiles(posterior, *LEVELS))
+    return np.array(grid.quantiles(posterior, *LEVELS))

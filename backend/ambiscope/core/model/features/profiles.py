@@ -32,10 +32,8 @@ class ClusterProfiles:
     def dispersion(self) -> float:
         """A typical feature's variance within clusters, beyond sampling, over its squared mean."""
         features, members = self.features, np.flatnonzero(self.clusters.members)
-        rows, per_pair = (
-            features.rows[members],
-            (features.weight * features.per_molecule**2)[members],
-        )
+        rows = features.rows[members]
+        per_pair = (features.weight * features.per_molecule**2)[members]
         squares = features.matrix.column_sums(rows, per_pair, squared=True)[0]
         squares -= features.matrix.column_sums(rows, per_pair)[0]
         expected = self.molecules @ self.observed**2 + 1e-12

@@ -98,7 +98,7 @@ def _held_out_scores(profiles: ClusterProfiles) -> tuple[F64, F32]:
 
 
 @inline
-def _weight(counts: float, soup: float, cluster: F32) -> float:
+def _weight(counts: Any, soup: float, cluster: F32) -> float:
     """Equation 18: a feature's signal over its variance, from the cluster's `counts` of it."""
     total, stand_in, variation = cluster[0], cluster[1], cluster[2]
     profile = soup * (counts + stand_in) / (soup * total + stand_in)
@@ -110,15 +110,15 @@ def _score(counted: Any, droplets: Any, sums: F32, soup: F32, facts: F32, weight
     (start, feature, count), (rows, cluster, per_molecule, own_weight) = counted, droplets
     scores = np.empty((2, len(rows)))
     for k in range(len(sums)):
-        for g in range(len(soup)):
-            weights[k, g] = _weight(sums[k, g], soup[g], facts[k])
+        for each in range(len(soup)):
+            weights[k, each] = _weight(sums[k, each], soup[each], facts[k])
     for i in range(len(rows)):
         k, total, scale = cluster[i], 0.0, 0.0
-        own, each, of_k = np.float32(own_weight[i]), np.float32(per_molecule[i]), facts[k]
+        own, share, of_k = np.float32(own_weight[i]), np.float32(per_molecule[i]), facts[k]
         for entry in range(np.uint64(start[rows[i]]), np.uint64(start[rows[i] + 1])):
             g, seen = np.uint32(feature[entry]), np.float32(count[entry])
             without = _weight(max(sums[k, g] - own * seen, np.float32(0)), soup[g], of_k)
-            total += without * seen * each - (without - weights[k, g]) * soup[g]
+            total += without * seen * share - (without - weights[k, g]) * soup[g]
             scale += (without - weights[k, g]) * (sums[k, g] / of_k[0] - soup[g])
         scores[0, i], scores[1, i] = total, scale
     return scores

@@ -83,20 +83,16 @@ def distinct_donors(calls: BaseCalls, pool: DonorPool, found: Identities, scores
     singlets = np.bincount(first, found.singlet_weights, pool.n_named)
     # One who is mostly the partner in doublets is only standing in for the soup.
     cells = found.cell_share * found.p_class[:, SINGLET:].sum()
-    kept, least = (
-        list(range(pool.prior.n_genotyped)),
-        np.maximum(cells / 4, params.LEAST_DONOR_CELLS - 1),
-    )
+    least = np.maximum(cells / 4, params.LEAST_DONOR_CELLS - 1)
+    kept = list(range(pool.prior.n_genotyped))
     for donor in pool.learned[np.argsort(-singlets[pool.learned], kind="stable")]:
         if singlets[donor] <= least[donor] or _same_person(pool, sites, donor, kept):
             continue
-        theirs, rivals = (
-            (first == donor) & (found.singlet_weights > 0),
-            np.full((len(first), 3), -1),
-        )
+        theirs = (first == donor) & (found.singlet_weights > 0)
+        rivals = np.full((len(first), 3), -1, np.int32)
         ranked = np.array(kept)[np.argsort(-scores[theirs].sum(axis=1)[:, kept])[:, :2]]
         rivals[theirs, : 1 + ranked.shape[1]] = np.column_stack([first[theirs], ranked])
-        own, *others = rival_likelihoods(calls, pool.model, rivals.astype(np.int32))[theirs].T
+        own, *others = rival_likelihoods(calls, pool.model, rivals)[theirs].T
         # Alleles cannot tell a blend of two donors from their doublets; only its numbers can.
         others = others[:-1] if singlets[donor] > params.MOST_DOUBLETS * singlets.sum() else others
         if not kept or np.median(own - np.max([0 * own, *others], axis=0)) > params.DECISIVE / 2:

@@ -4,7 +4,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, U8, Bool
 from ambiscope.core.jit import float_kernel
-from ambiscope.core.model.params import LEAST_FREQUENCY
+from ambiscope.core.model.params import LEAST_FREQUENCY, MOST_SITES
 
 
 def given_alleles(given: U8) -> tuple[F32, F32]:
@@ -18,11 +18,10 @@ def given_alleles(given: U8) -> tuple[F32, F32]:
 def _expect(given: U8, fraction: F32, het: F32) -> None:
     for site in range(len(given)):
         for donor in range(given.shape[1]):
-            total = (
-                np.float32(given[site, donor, 0]) + given[site, donor, 1] + given[site, donor, 2]
-            )
-            het[site, donor] = given[site, donor, 1] / total
-            fraction[site, donor] = het[site, donor] / 2 + given[site, donor, 2] / total
+            none, one, two = given[site, donor, 0], given[site, donor, 1], given[site, donor, 2]
+            total = np.float32(none) + one + two
+            het[site, donor] = one / total
+            fraction[site, donor] = (one / 2 + two) / total
 
 
 def allele_frequency(fraction: F32) -> F32:
@@ -40,21 +39,9 @@ def filled(fraction: F32, het: F32, frequency: F32) -> tuple[F32, F32]:
 
 def polymorphic(given: U8) -> Bool:
     """The sites at which the donors may differ: an unknown genotype may be anything."""
-    differ = np.empty(len(given), np.bool_)
-    _mark_polymorphic(given, differ)
+    differ = np.zeros(len(given), np.bool_)
+    for first in range(0, len(given), MOST_SITES):  # a cohort's fractions would not fit at once
+        fraction = given_alleles(given[first : first + MOST_SITES])[0].T.copy()
+        alike = np.ptp(fraction, axis=0) <= 2 * LEAST_FREQUENCY
+        differ[first : first + MOST_SITES] = ~alike & ~np.isnan(fraction).all(axis=0)
     return differ
-
-
-@float_kernel
-def _mark_polymorphic(given: U8, differ: Bool) -> None:
-    for site in range(len(given)):
-        lowest, highest, unknown = 1.0, 0.0, 0
-        for donor in range(given.shape[1]):
-            total = float(given[site, donor, 0]) + given[site, donor, 1] + given[site, donor, 2]
-            if total > 0:
-                fraction = (0.5 * given[site, donor, 1] + given[site, donor, 2]) / total
-                lowest, highest = min(lowest, fraction), max(highest, fraction)
-            unknown += total == 0
-            if highest - lowest > 2 * LEAST_FREQUENCY:
-                break
-        differ[site] = highest - lowest > 2 * LEAST_FREQUENCY or 0 < unknown < given.shape[1]

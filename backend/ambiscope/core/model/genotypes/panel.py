@@ -10,13 +10,7 @@ from ambiscope.base.counts import ALT, REF, Counts, Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.core.inputs.contigs import is_diploid
 from ambiscope.core.jit import kernel
-from ambiscope.core.model.alleles.base_calls import (
-    BaseCalls,
-    Chosen,
-    add_history,
-    collect,
-    count_calls,
-)
+from ambiscope.core.model.alleles.base_calls import BaseCalls, Chosen, collect, count_calls
 from ambiscope.core.model.genotypes.given import given_alleles, polymorphic
 from ambiscope.core.model.params import FEW, LINKAGE_REACH, SOUP_CALLS
 
@@ -47,7 +41,7 @@ class Panel:
         found = collect(self.chosen, barcodes, self.used, threads)
         number, block = np.cumsum(self.used, dtype=np.int32) - 1, self.block[self.used]
         block = np.where(self.used[block], number[block], number[self.used])
-        add_history(found, block, (self.sites.alt < self.sites.ref)[self.used], threads)
+        found.add_history(block, (self.sites.alt < self.sites.ref)[self.used], threads)
         return found
 
     def soup_calls(self, empty: I64, threads: int) -> BaseCalls:

@@ -45,18 +45,16 @@ class DonorPool:
         frequency = allele_frequency(fraction)
         fraction, het = filled(fraction, het, frequency)
         error = measure_errors(cells.qualities + empties.qualities)
-        soup, shares = SoupAlleles.tally(empties, error), _equal_shares(n_genotyped)
+        soup = SoupAlleles.tally(empties, error)
+        shares = centre = _equal_shares(n_genotyped)
         for _ in range(3):
             weights = soup.weighted(fraction @ shares.astype(np.float32))
-            shares = fit_shares(fraction, *weights, _equal_shares(n_genotyped))
+            shares = fit_shares(fraction, *weights, centre)
         wrong = np.append(np.full(n_genotyped, WRONG_GENOTYPES**2), 0)  # nearly as given, at first
-        return cls(
-            GenotypePrior(given, n_genotyped, frequency, wrong),
-            *(error, soup, fraction, het, shares, _equal_shares(n_genotyped)),
-            member_of=np.full(len(cells.n_molecules), -1, np.int32),
-            held_out=np.empty((0, 2), np.float32),
-            leaky=np.zeros(n_sites, np.bool_),
-        )
+        prior = GenotypePrior(given, n_genotyped, frequency, wrong)
+        nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
+        leaky = np.zeros(n_sites, np.bool_)
+        return cls(prior, error, soup, fraction, het, shares, centre, nobody, held_out, leaky)
 
     @property
     def n_named(self) -> int:
@@ -78,9 +76,8 @@ class DonorPool:
 
     def model_for_others(self, modalities: list[int], n_droplets: int) -> AlleleModel:
         """For further calls, which took no part in learning."""
-        return self.model._replace(
-            error=self.error[modalities], member_of=np.full(n_droplets, -1, np.int32)
-        )
+        nobody = np.full(n_droplets, -1, np.int32)
+        return self.model._replace(error=self.error[modalities], member_of=nobody)
 
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
@@ -99,10 +96,10 @@ class DonorPool:
         """[site, donor, copies]: the posterior."""
         het = self.het[sites][:, donors]
         two = self.fraction[sites][:, donors] - het / 2
-        return np.clip(np.stack([1 - het - two, het, two], axis=2), 0, 1)
+        return np.stack([1 - het - two, het, two], axis=2, dtype=np.float32).clip(0, 1)
 
     def scale_error(self, cell_share: F64) -> float:
-        """In equation 24: the relative error of every rho from alleles, through the soup's shares."""
+        """For equation 24: the relative error of every rho, from that of the soup's shares."""
         errors = share_errors(self.fraction, self.empties.weighted(self.soup)[0])
         return float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
 
@@ -154,7 +151,7 @@ class DonorPool:
         )
 
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
-        """With no empty droplets the cells stand in for the soup, and few cells for equal shares."""
+        """With no empty droplets the cells stand in for the soup; few cells, for equal shares."""
         shares = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
         return replace(self, soup_share=shares, soup_centre=shares)
 

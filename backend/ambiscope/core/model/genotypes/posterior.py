@@ -9,12 +9,7 @@ from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, add_ratio
 from ambiscope.core.model.alleles.ratios import AlleleModel
-from ambiscope.core.model.genotypes.residuals import (
-    RowFacts,
-    base_probability,
-    leaks,
-    soup_in_cells,
-)
+from ambiscope.core.model.genotypes.leaks import RowFacts, base_probability, leaks, soup_in_cells
 from ambiscope.core.model.params import LEAK_LEVELS, LEAST_FREQUENCY, LEAST_ODDS, OFF_BY_TWO
 from ambiscope.core.threads import map_rows
 
@@ -59,14 +54,9 @@ def learn(
     site are if the given genotype is wrong.
     """
     (n_sites, n_donors, _), n_modalities = prior.given.shape, found.n_modalities
-    out = GenotypePosterior(
-        np.empty((n_sites, n_donors), np.float32),
-        np.empty((n_sites, n_donors), np.float32),
-        np.empty((len(found.calls), 2), np.float32),
-        np.zeros(n_sites, np.bool_),
-        np.zeros(n_sites),
-        np.zeros(n_sites),
-    )
+    fraction, het = (np.empty((n_sites, n_donors), np.float32) for _ in range(2))
+    held_out, leaky = np.empty((len(found.calls), 2), np.float32), np.zeros(n_sites, np.bool_)
+    out = GenotypePosterior(fraction, het, held_out, leaky, np.zeros(n_sites), np.zeros(n_sites))
     modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
     rows = RowFacts(model.member_of.repeat(n_modalities), modality, rho.ravel().astype(np.float32))
     start, calls = found.by_site
@@ -172,11 +162,8 @@ def _update_genotypes(
     """Equation 8, times the likelihood."""
     given, f = prior.given[site], float(prior.frequency[site])
     h0, h1, h2 = (1 - f) ** 2, 2 * f * (1 - f), f**2
-    rare0, rare1, rare2 = (
-        1 / (h0 + LEAST_FREQUENCY),
-        1 / (h1 + LEAST_FREQUENCY),
-        1 / (h2 + LEAST_FREQUENCY),
-    )
+    floor = LEAST_FREQUENCY
+    rare0, rare1, rare2 = 1 / (h0 + floor), 1 / (h1 + floor), 1 / (h2 + floor)
     for donor in range(len(given)):
         g0, g1, g2 = float(given[donor, 0]), float(given[donor, 1]), float(given[donor, 2])
         wrong, p = prior.wrong[donor], s.by_donor[donor]

@@ -48,7 +48,7 @@ def _normal_equations(fraction: F32, weight: F64, weighted: F64, centre: F64) ->
 
 
 def fit_shares(fraction: F32, weight: F64, weighted: F64, centre: F64) -> F64:
-    """Equation 12: weighted least squares on the simplex, which is one scoring step of the likelihood."""
+    """Equation 12: least squares on the simplex, which is one scoring step of the likelihood."""
     return minimise_on_simplex(*_normal_equations(fraction, weight, weighted, centre))
 
 

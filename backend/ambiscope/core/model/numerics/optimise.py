@@ -15,7 +15,7 @@ Likelihood = Callable[[F64], tuple[Array, Array]]
 @dataclass(frozen=True)
 class Optimum:
     coefficients: F64
-    covariance: F64
+    covariance: Array
     gradients: F64  # [droplet, coefficient], each times its droplet's weight
 
 

@@ -32,7 +32,7 @@ def assemble(
     counts: Counts, found: Estimates, types: I32, type_names: list[str], pool_size: int | None
 ) -> ModelFit:
     """`types` numbers each droplet's cell type, as the user gave it, or is -1."""
-    alleles, alerts, sites, paper = found.alleles, [], {}, None
+    alleles, alerts, sites, paper = found.alleles, list[Finding](), {}, None
     named = found.identities.singlet_donor >= 0 if alleles else ~found.droplets.debris
     table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
@@ -55,9 +55,8 @@ def assemble(
     if clusters := next((each.profiles.clusters for each in found.features.values()), None):
         names = [f"cluster {number + 1}" for number in range(clusters.count)]
         table["cluster"] = np.array([*names, None])[np.where(call == "empty", -1, clusters.first)]
-        names = (
-            [[*type_names, "unlabelled"][n] for n in clusters.cell_type] if type_names else names
-        )
+        if type_names:
+            names = [[*type_names, "unlabelled"][number] for number in clusters.cell_type]
     if type_names:
         table["cluster"] = np.array([*type_names, None])[types]
 

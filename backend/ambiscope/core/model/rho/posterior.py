@@ -32,11 +32,9 @@ class RhoPosterior:
 
     def widened(self, down: F64, up: F64) -> Self:
         """With intervals that allow for a further, independent error."""
-        return replace(
-            self,
-            lo=np.maximum(self.median - np.hypot(self.median - self.lo, down), 0),
-            hi=np.minimum(self.median + np.hypot(self.hi - self.median, up), 1),
-        )
+        lo = np.maximum(self.median - np.hypot(self.median - self.lo, down), 0)
+        hi = np.minimum(self.median + np.hypot(self.hi - self.median, up), 1)
+        return replace(self, lo=lo, hi=hi)
 
     @property
     def removable(self) -> F64:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32, I64, Array
+from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.model import params
 from ambiscope.core.model.numerics.optimise import maximise
 from ambiscope.core.model.rho.grid import ANGLE, BROAD, RHO, normalised
@@ -47,7 +47,7 @@ def sample(weights: Array) -> I64:
     return rows[:: 1 + len(rows) // params.MOST_DROPLETS]
 
 
-def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[I32] = ()) -> F32:
+def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[Array] = ()) -> F32:
     """Equation 29, from droplets that count as `weights`, between 0 and 1.
 
     Each of `groupings` labels the droplets from 0, or with -1 for none.
@@ -68,9 +68,8 @@ def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[I32] 
             objective = MarginalLikelihood(likelihood, covariates[rows])
             best = maximise(objective, weights[rows], scales, best.coefficients)
     # No prior may rule an outlier out, least of all one that is learned from few droplets.
-    learned = np.float32(
-        (1 - params.OUTLIER_SHARE) * weights.sum() / (weights.sum() + params.PSEUDO_COUNT)
-    )
+    trust = weights.sum() / (weights.sum() + params.PSEUDO_COUNT)
+    learned = np.float32((1 - params.OUTLIER_SHARE) * trust)
     return density(best.coefficients, covariates) * learned + BROAD * (1 - learned)
 
 

@@ -47,10 +47,8 @@ def leaks(
             as_given = base_probability(call.allele, given[donor] if corrected else fraction, error)
             own = base_probability(call.allele, fraction, error)
             ambient = base_probability(call.allele, soup, error)
-            plain, inverse = (
-                as_given + rho * (ambient - as_given),
-                1 / (own + rho * (ambient - own)),
-            )
+            plain = as_given + rho * (ambient - as_given)
+            inverse = 1 / (own + rho * (ambient - own))
             step = 1.0
             for level in range(LEAK_LEVELS):
                 step *= LEAK_STEP
