@@ -11,6 +11,7 @@ class Traits:
     features: str  # what its features are called, also in column names
     # Most molecules lie outside features, and have an ambient fraction of their own.
     mostly_outside: bool
+    can_be_off: bool  # a gene can be silent in a cell type; a closed peak keeps a background
     feature_type: str  # as 10x's matrices name its features
     colour: str
     has_umis: bool  # without them, a molecule is a fragment, known by its ends
@@ -27,6 +28,7 @@ TRAITS: dict[Modality, Traits] = {
         label="RNA",
         features="genes",
         mostly_outside=False,
+        can_be_off=True,
         feature_type="Gene Expression",
         colour="#0072b2",
         has_umis=True,
@@ -39,6 +41,7 @@ TRAITS: dict[Modality, Traits] = {
         label="ATAC",
         features="peaks",
         mostly_outside=True,
+        can_be_off=False,
         feature_type="Peaks",
         colour="#00875f",
         has_umis=False,

@@ -261,7 +261,7 @@ class _Stages:
         depth = {m: min(np.median(counts[m].depth[cells]), params.MIN_MOLECULES) for m in counts}
         best = max(counts, key=lambda m: (depth[m], not TRAITS[m].mostly_outside))
         clusters = find_clusters(counts[best], cells, found.p_class[:, DOUBLET], self.types)
-        each = map_threads(lambda m: FeatureSource.of(counts[m], clusters), counts, self.threads)
+        each = map_threads(lambda m: FeatureSource.of(m, counts[m], clusters), counts, self.threads)
         return dict(zip(counts, each, strict=True))
 
     def _prior(self, m: Modality, found: Identities, groups: tuple[Array, ...], curves: F32) -> F32:
@@ -300,11 +300,9 @@ class _Stages:
         if features:
             model = features.model(alleles, own, prior)
             # The calibration needs the spread of rho: from the alleles, as far as they show it.
-            with_features = prior_of(own + model.curves()).copy()
-            with_features += model.reliability * (prior - with_features)
-            before, cells = updated(with_features, own), 1 - found.p_class[:, EMPTY]
-            both = own + model.calibrated_curves(before, cells)
-            joint = RhoPosterior.of(both, prior_of(both)).widened(*model.level_errors)
+            spread = prior_of(own + np.float32(1 - model.reliability) ** 2 * model.curves())
+            both = own + model.calibrated_curves(updated(spread, own), 1 - found.p_class[:, EMPTY])
+            joint = RhoPosterior.of(both, prior_of(both), *model.level_errors)
         removable = joint.removable
         if features and placed and reads != "intra":
             removable = self.rho(m, "intra", found, alleles, features).removable

@@ -42,6 +42,7 @@ WRONG_GENOTYPES = 0.05  # the mean of the prior of their share, as after poor im
 OFF_BY_TWO = 0.15  # of wrong homozygous genotypes, those that are the other homozygote. Weak
 UNGENOTYPED_CELLS = 0.02  # the prior's count of cells from nobody named. Weak
 UNGENOTYPED_SOUP = 0.05  # the prior SD of their share of the soup. Weak
+LEAST_CONTRAST = 0.05  # of a donor with the soup: no more than WRONG_GENOTYPES would feign
 ALLELE_BIAS = 0.002  # in a mean rho, that no number of cells averages out: about the base error
 
 # Donors who are not in the VCF
@@ -64,8 +65,8 @@ SCARCEST, SCARCE = 0.003, 0.012  # shares of the soup. In PBMC 4k, 1-5% is off i
 PLATEAU_RISE = 0.01  # what a feature that is "off" keeps of the soup's level, in PBMC 4k
 NEVER_OFF = 0.1  # the prior chance that a run, or a cluster, has no such features. Weak
 LEVEL_SPREAD = 0.03  # of clusters' mean rho around the run's, on the grid's angle. Weak
-SLOPE_SCALE = 0.2  # the prior SD of the slope of the features' estimate against rho. Weak
 NOISE_FLOOR = 0.5  # of the expected variance: alleles are too coarse to show that there is less
+ONE_TYPE = 0.25  # the most dispersion within one type. It is 0.12 in PBMC 4k, and 0.2 in hgmm100
 OWN_RANGE = 40.0  # a feature that is on has from 1 / this to this times the soup's level. Weak
 
 # What is reported

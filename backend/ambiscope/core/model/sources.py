@@ -8,6 +8,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, Array
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Reads
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood
@@ -21,6 +22,7 @@ from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.features.projection import Projection
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.params import LEAST_CONTRAST
 from ambiscope.core.model.rho.grid import BROAD, moments, updated
 
 UNGENOTYPED = "ungenotyped"
@@ -73,9 +75,11 @@ class AlleleSource:
             model = self.pool.model_for_others([index], len(donors))
             found = curves(calls, model, donors, data.threads)[:, 0]
             n_molecules = calls.n_molecules[:, 0]
-        # An ungenotyped donor's own alleles cannot be told from the soup's.
-        named = donors[:, 0] < self.pool.n_named
-        return found * named[:, None], n_molecules * named
+        # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.
+        contrast = self.pool.contrast(data.calls)[donors[:, 0], None] ** 2
+        named = donors[:, 0] < self.pool.n_named  # anyone else's own alleles are unknown
+        weight = named[:, None] * contrast / (contrast + np.float32(LEAST_CONTRAST**2))
+        return found * weight, n_molecules * named
 
     def paper_estimates(self) -> F64:
         """[droplet, modality]: the maximum of the likelihood, with everything taken as given."""
@@ -92,9 +96,9 @@ class FeatureSource:
     scarcity: Scarcity
 
     @classmethod
-    def of(cls, features: DropletFeatures, clusters: Clusters) -> Self:
+    def of(cls, m: Modality, features: DropletFeatures, clusters: Clusters) -> Self:
         profiles = ClusterProfiles.of(features, clusters)
-        return cls(profiles, Projection.of(profiles), Scarcity.of(profiles))
+        return cls(profiles, Projection.of(profiles), Scarcity.of(profiles, TRAITS[m].can_be_off))
 
     def model(self, alleles: AlleleSource | None, own: F32, prior: F32) -> FeatureModel:
         """Before calibration. `own` holds the alleles' curves, and `prior` is fitted to those."""

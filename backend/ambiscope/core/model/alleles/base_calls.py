@@ -11,6 +11,7 @@ from ambiscope.base.arrays import I32, I64, Array, Bool, starts_of
 from ambiscope.base.counts import OTHER, OUTSIDE, Molecules
 from ambiscope.base.settings import Reads
 from ambiscope.core.jit import kernel
+from ambiscope.core.model.params import MOST_SITES
 from ambiscope.core.threads import map_rows
 
 PHREDS = 256
@@ -46,6 +47,11 @@ class BaseCalls:
         ordered = np.empty(len(self.calls), _BY_SITE)
         _order_by_site(self.start, self.calls, start[:-1].copy(), ordered)
         return start, ordered
+
+    @cached_property
+    def best_sites(self) -> I64:
+        coverage = np.diff(self.by_site[0])
+        return np.argsort(-coverage, kind="stable")[: min(MOST_SITES, np.count_nonzero(coverage))]
 
     def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
         """Fill in `history` and REDUNDANT. `block` is the first site of each site's block."""

@@ -43,7 +43,10 @@ class FeatureModel:
         lo, level, hi = levels @ parts.T
         own = 1 - level
         growth = (projection.soup_variance - projection.variance) * own
-        facts = np.array([projection.rho(level), level, projection.variance * own**2, growth])
+        # Types that a cluster hides are noise, which only alleles would show.
+        hidden = max(profiles.dispersion - params.ONE_TYPE, 0) * (parts @ clusters.mixed)
+        variance = (projection.variance + hidden * (1 - reliability)) * own**2
+        facts = np.array([projection.rho(level), level, variance, growth])
         depth = np.log1p(profiles.features.depth)
         depth -= np.average(depth, weights=clusters.members + 1e-9)
         one, pair = np.ones(len(depth)), clusters.second >= 0
@@ -51,7 +54,7 @@ class FeatureModel:
         by_predictor = [
             [unsure.sum(axis=1), *unsure.T, projection.gap * own]
             + [2 * np.sqrt(facts[2]) * column for column in doublets],
-            [params.SLOPE_SCALE * np.sqrt(reliability) * one],
+            params.TILT_SCALE * np.sqrt(reliability) * np.array([1 - doublet, doublet]),
             [one, params.TILT_SCALE * depth, *doublets, *(params.TILT_SCALE * parts.T)],
             [one, doublets[1], *(params.TILT_SCALE * parts.T)],
         ]
@@ -63,16 +66,15 @@ class FeatureModel:
         """Equation 27 at `rows`: its usual part, its outliers', and the terms of its gradient."""
         estimate, level, variance, growth = self.facts[:, rows]
         offset, slope, log_noise, log_odds = np.clip(predictors, -_FAR, _FAR)
-        noise = params.NOISE_FLOOR + (1 - params.NOISE_FLOOR) * np.exp(log_noise)
+        free = _column((1 - params.NOISE_FLOOR) * np.exp(log_noise) * variance)
         outlier = 1 - 1 / (1 + params.OUTLIER_SHARE * np.exp(log_odds))
         expected = np.maximum(_lines(variance - growth * level, growth), _column(variance / 4))
-        precision = 1 / (expected * _column(noise) + _CELL_VARIANCE)
+        precision = 1 / (params.NOISE_FLOOR * expected + free + _CELL_VARIANCE)
         residual = _lines(estimate - offset + slope * level, -1 - slope)
         usual = np.exp(log_student(np.square(residual) * precision))
         usual *= np.sqrt(precision) * _column(_STUDENT_AT_0 * (1 - outlier))
         # An outlier lies anywhere in a range of 1, or of more where the noise is greater.
         unusual = _column(outlier / (1 + params.SIGNIFICANT_Z * np.sqrt(variance)))
-        free = expected * _column(noise - params.NOISE_FLOOR)
         return usual, unusual, residual, precision, free, _column(outlier)
 
     def likelihood(self, coefficients: F64, rows: I64, before: F32) -> tuple[Array, Array]:

@@ -35,6 +35,11 @@ class Clusters:
         """[droplet, 1]: 0 up to a score of 1, which chance gives, and of about unit size."""
         return np.clip((self.pair_score[:, None] - 1) / 2, 0, 3)
 
+    @property
+    def mixed(self) -> F64:
+        """Per cluster, the chance that it hides several types, being too small to be split."""
+        return np.minimum(2 * params.FEW / (self.members @ self.parts + 1), 1) ** 2
+
     @cached_property
     def parts(self) -> F64:
         """[droplet, cluster]: each row adds up to 1."""
@@ -71,10 +76,11 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     rays, kinds, first = rays[by_size], kinds[by_size], np.argsort(by_size)[first]
 
     second, part, score = _partners(points, rays, first, cells)
-    score *= part > BALANCES[0]
     prior = np.clip(p_doublet, params.USUAL_DOUBLETS, params.CALL_POSTERIOR)
     pair = score > np.sqrt(2 * np.log(np.maximum(len(rays) * (1 - prior) / prior, 1)))
-    members = cells & ~pair
+    # A lopsided pair is more likely one odd cell, unless alleles show two.
+    pair &= (part > BALANCES[0]) | (p_doublet > 0.5)
+    members, score = cells & ~pair, score * (part > BALANCES[0])
     second = np.where(pair, second, -1)
     return Clusters(first, second, part * pair, score, members, kinds)
 

@@ -33,16 +33,18 @@ class Scarcity:
     p_off: float
 
     @classmethod
-    def of(cls, profiles: ClusterProfiles) -> Self:
+    def of(cls, profiles: ClusterProfiles, can_be_off: bool) -> Self:
         seen, expected = _scarcest(profiles)
         (ceiling, scarce), weight = seen / expected, expected[0]
         # Features that are off all lie at one ratio. Those that are merely low keep rising.
         room = np.maximum(1 - ceiling, 1e-9)
         order = np.argsort(rise := np.maximum(scarce - ceiling, 0) / room)
         usual = order[np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)]
-        variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (weight.sum() * room[usual]) ** 2
+        total = min(weight.sum(), (expected[1] - weight).sum() + 1e-9)  # 0 if both sets are one
+        variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (total * room[usual]) ** 2
         odds = np.exp(-0.5 * rise[usual] ** 2 / variance) / np.sqrt(2 * np.pi * variance)
-        odds *= (1 - params.NEVER_OFF) / params.NEVER_OFF
+        odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
+        odds *= 1 - profiles.clusters.mixed[usual]
         curves = np.outer(seen[0], np.log(RHO)) - np.outer(weight, RHO)
         return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)))
 
@@ -88,7 +90,7 @@ def allele_levels(
 def _at_and_below(curves: Array) -> tuple[F64, F64]:
     """The likelihood of a level that is at the ceiling, and of one that is anywhere below it."""
     chance = normalised(curves + np.log(WIDTH)).astype(np.float64)
-    return chance / WIDTH, np.cumsum(chance[..., ::-1], axis=-1)[..., ::-1] / (1 - grid.EDGES[:-1])
+    return chance / WIDTH, np.cumsum(chance[..., ::-1], axis=-1)[..., ::-1]
 
 
 def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | float = 1e6) -> F64:

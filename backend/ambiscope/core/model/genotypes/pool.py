@@ -15,7 +15,7 @@ from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_erro
 from ambiscope.core.model.genotypes.given import allele_frequency, filled, given_alleles
 from ambiscope.core.model.genotypes.posterior import GenotypePrior, learn
 from ambiscope.core.model.genotypes.soup_shares import SoupAlleles, fit_shares, share_errors
-from ambiscope.core.model.params import MOST_SITES, WRONG_GENOTYPES
+from ambiscope.core.model.params import WRONG_GENOTYPES
 from ambiscope.core.model.rho.grid import RHO
 
 
@@ -66,6 +66,7 @@ class DonorPool:
 
     @cached_property
     def soup(self) -> F32:
+        """Equation 4."""
         return self.fraction @ self.soup_share.astype(np.float32)
 
     @cached_property
@@ -103,6 +104,12 @@ class DonorPool:
         errors = share_errors(self.fraction, self.empties.weighted(self.soup)[0])
         return float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
 
+    def contrast(self, found: BaseCalls) -> F32:
+        """Per donor: how unlike the soup their alleles are, where anyone else's are at about 1."""
+        sites = self.best_sites(found)
+        gap = np.abs(self.fraction[sites] - self.soup[sites, None]).sum(axis=0)
+        return np.asarray(gap / (self.soup[sites] @ (1 - self.soup[sites]) + 1e-9))
+
     def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int) -> Self:
         """After learning from droplets that are singlets of `donor`, or of nobody at -1."""
         prior, before = self.prior, self.model._replace(member_of=donor, soup=self.soup)
@@ -124,8 +131,7 @@ class DonorPool:
         )
 
     def best_sites(self, found: BaseCalls) -> I64:
-        coverage = np.diff(found.by_site[0]) * ~self.leaky
-        return np.argsort(-coverage, kind="stable")[: min(MOST_SITES, np.count_nonzero(coverage))]
+        return found.best_sites[~self.leaky[found.best_sites]]
 
     def with_ancestry(self, found: BaseCalls, origins: F32) -> Self:
         given = with_ancestry(self.prior, origins, self.fraction, self.best_sites(found))

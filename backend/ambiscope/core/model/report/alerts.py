@@ -53,7 +53,8 @@ def modality_alerts(
             cause="Many cells burst, or the genotypes are not quite these donors'.",
             remedy="Treat calls and corrected counts with care; wash or sort the next sample.",
         )
-    if (share := (hi - lo > params.WIDE).mean()) > params.LARGE_SHARE:
+    unsettled = (2 * (hi - lo) > params.WIDE) & (2 * rho.joint.removable[singlet] < median)
+    if (share := unsettled.mean()) > params.LARGE_SHARE:
         yield Finding(
             code="ambient_unsettled",
             message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "

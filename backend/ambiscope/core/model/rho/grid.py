@@ -47,9 +47,9 @@ def coarse(density: F32) -> F32:
     return np.asarray(np.sum([density[..., first::COARSE] for first in range(COARSE)], axis=0))
 
 
-def moments(density: F32) -> tuple[F64, F64]:
+def moments(density: F32, values: F64 = RHO) -> tuple[F64, F64]:
     """The mean and the variance of each row."""
-    sums = density @ np.column_stack([RHO, RHO**2]).astype(np.float32)
+    sums = density @ np.column_stack([values, values**2]).astype(np.float32)
     mean, square = np.moveaxis(sums.astype(np.float64), -1, 0)
     return mean, np.maximum(square - mean**2, 0)
 

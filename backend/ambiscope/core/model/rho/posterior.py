@@ -1,13 +1,13 @@
 """Each droplet's posterior of the ambient fraction, as an estimate and an interval."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, Bool
-from ambiscope.core.model.params import INTERVAL, PRECISE, WIDE
-from ambiscope.core.model.rho.grid import EDGES, moments, normalised, quantiles, updated
+from ambiscope.core.model.params import INTERVAL, NOTABLE_RHO, PRECISE, WIDE
+from ambiscope.core.model.rho.grid import ANGLE, EDGES, moments, normalised, quantiles, updated
 
 LEVELS = (1 - INTERVAL) / 2, 0.5, (1 + INTERVAL) / 2
 
@@ -19,25 +19,20 @@ class RhoPosterior:
     hi: F64
     from_prior: Bool
     prior_mean: F64
+    removable: F64  # what correction takes out: the estimate, but less where that is unsure
 
     @classmethod
-    def of(cls, curves: F32, prior: F32) -> Self:
+    def of(cls, curves: F32, prior: F32, down: F64 | float = 0, up: F64 | float = 0) -> Self:
+        """`down` and `up` are a further error, which the droplet shares with its cluster."""
         posterior = updated(prior, curves)
         lo, median, hi = quantiles(posterior, *LEVELS)
         lo[lo < EDGES[2]] = 0  # or a droplet with no soup at all would always fall outside
-        prior_mean, before = moments(prior)
         # A narrow prior outweighs even good data, which is no reason for a mark.
         vague = moments(normalised(curves))[1] > PRECISE**2
-        return cls(lo, median, hi, vague & (moments(posterior)[1] > before / 2), prior_mean)
-
-    def widened(self, down: F64, up: F64) -> Self:
-        """With intervals that allow for a further, independent error."""
-        lo = np.maximum(self.median - np.hypot(self.median - self.lo, down), 0)
-        hi = np.minimum(self.median + np.hypot(self.hi - self.median, up), 1)
-        return replace(self, lo=lo, hi=hi)
-
-    @property
-    def removable(self) -> F64:
-        """What correction takes out: the estimate, but only the lower end of a wide interval."""
-        caution = np.clip(2 * (self.hi - self.lo) / WIDE - 1, 0, 1)
-        return np.asarray(self.median + caution * (self.lo - self.median))
+        from_prior = vague & (2 * moments(posterior, ANGLE)[1] > moments(prior, ANGLE)[1])
+        least = np.maximum(lo - down, 0)
+        lo = np.maximum(median - np.hypot(median - lo, down), 0)
+        hi = np.minimum(median + np.hypot(hi - median, up), 1)
+        unsure = np.maximum(2 * (hi - lo) / WIDE, (down + up) / NOTABLE_RHO)
+        removable = median + np.clip(unsure - 1, 0, 1) * (least - median)
+        return cls(lo, median, hi, from_prior, moments(prior)[0], removable)
