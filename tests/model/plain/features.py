@@ -1,0 +1,161 @@
+"""The projection and the features' curve: equations 18 to 21, 26 and 27."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from ambiscope.base.counts import UNSPLICED
+from ambiscope.core.model import params
+from tests.model.plain.grid import RHO, WIDTH, student
+
+NO_IDEA = 1e4
+
+
+def dense(features):
+    """[barcode, feature, layer]."""
+    n_barcodes = len(features.start) - 1
+    counts = np.zeros((n_barcodes, len(features.ids), features.counts.shape[1]))
+    counts[np.repeat(range(n_barcodes), np.diff(features.start)), features.feature] = (
+        features.counts
+    )
+    return counts
+
+
+def droplet_weights(depth):
+    """ω, in molecules."""
+    middle = np.sort(np.repeat(depth, depth.astype(int)))[int(depth.sum()) // 2]
+    return depth * middle / (depth + middle)
+
+
+def cluster_profile(counts, omega, a, psi):
+    """Equation 18, and the scores (19) of the members, whose counts these are."""
+    depth = counts.sum(axis=1)
+    parts = omega[:, None] * counts / depth[:, None]
+    total, summed, n_features = omega.sum(), parts.sum(axis=0), len(a)
+    mu, mean_depth = summed / total, np.average(depth, weights=omega)
+    chi = (mu**2 / a).sum() - 1 - n_features / total
+    c = 1 + 1 / max(chi, np.sqrt(2 * n_features) / total)
+
+    def weights(s):
+        m = a * (s + c) / (a * total + c)
+        return (m - a) / (m * (1 + psi * mean_depth * m))
+
+    w, held_out = weights(summed), weights(summed - parts)
+    scale = np.maximum(0.5, held_out @ (mu - a) / (w @ (mu - a)))
+    z = (held_out * (counts / depth[:, None] - a)).sum(axis=1) / scale
+    return SimpleNamespace(w=w, mu=mu, z=z, signal=np.average(z, weights=omega))
+
+
+def project_droplet(share, depth, z, k, j, phi, a, psi):
+    """y, σ² and σ₀² of equation 20. A droplet that is no pair has j = k and φ = 0."""
+    u = np.array([[k.signal, k.w @ (j.mu - a)], [j.w @ (k.mu - a), j.signal]])
+    if depth == 0 or k.signal <= 0 or (j is not k and np.linalg.det(u) <= 0):
+        return 1, NO_IDEA, NO_IDEA
+    first, second = (1 / k.signal, 0) if j is k else np.linalg.inv(u).sum(axis=0)
+
+    def sampling(p):
+        spread = [c.w**2 @ p - (c.w @ p) ** 2 for c in (k, j)]
+        return (first**2 * spread[0] + second**2 * spread[1]) / depth
+
+    between_cells = psi * (
+        ((1 - phi) * first) ** 2 * ((k.w * k.mu) ** 2).sum()
+        + (phi * second) ** 2 * ((j.w * j.mu) ** 2).sum()
+    )
+    variance = (1 - phi) * sampling(k.mu) + phi * sampling(j.mu) + between_cells
+    if variance >= NO_IDEA:
+        return 1, NO_IDEA, NO_IDEA
+    return first * z + second * j.w @ (share - a), variance, sampling(a)
+
+
+def mixed(by_cluster, given):
+    """A cluster's value for each droplet, mixed by φ in a pair."""
+    phi = np.where(given.second_cluster >= 0, given.second_part, 0)
+    return (1 - phi) * by_cluster[given.cluster] + phi * by_cluster[given.second_cluster]
+
+
+def cluster_means(values, omega, given):
+    members = [given.members & (given.cluster == k) for k in range(given.cluster.max() + 1)]
+    return np.array([np.average(values[rows], weights=omega[rows]) for rows in members])
+
+
+def project(features, given):
+    """Equations 18 to 21, given the clusters, the soup's profile and the dispersion."""
+    layers = dense(features)
+    counts = layers[given.tested].sum(axis=2)
+    a, psi, depth = given.soup.astype(float), float(given.dispersion), counts.sum(axis=1)
+    omega, share = droplet_weights(depth), counts / np.maximum(depth, 1)[:, None]
+    clusters, z = [], np.zeros(len(counts))
+    for k in range(given.cluster.max() + 1):
+        rows = given.cluster == k
+        members = rows & given.members
+        clusters.append(cluster_profile(counts[members], omega[members], a, psi))
+        z[rows] = (share[rows] - a) @ clusters[k].w
+        z[members] = clusters[k].z
+
+    found = []
+    for d, (k, j) in enumerate(zip(given.cluster, given.second_cluster, strict=True)):
+        j, phi = (j, float(given.second_part[d])) if j >= 0 else (k, 0)
+        found.append(
+            project_droplet(share[d], depth[d], z[d], clusters[k], clusters[j], phi, a, psi)
+        )
+    y, variance, soup_variance = np.transpose(found)
+
+    theta = shift = np.zeros(len(y))
+    if layers.shape[2] > 1:  # (21)
+        in_soup = layers[given.empty, :, UNSPLICED].sum() / layers[given.empty].sum()
+        nu = layers[given.tested, :, UNSPLICED].sum(axis=1) / np.maximum(depth, 1) - in_soup
+        usual = mixed(cluster_means(nu, omega, given), given)
+        tau2 = 1 / (4 * depth * usual**2 + 1 / NO_IDEA)
+        theta = variance / (variance + tau2)
+        shift = theta * (nu / usual - y)
+        variance, soup_variance = (
+            (1 - theta) ** 2 * v + theta**2 * tau2 for v in (variance, soup_variance)
+        )
+    return SimpleNamespace(
+        y=y + shift,
+        variance=variance,
+        soup_variance=soup_variance,
+        theta=theta,
+        shift=shift,
+        depth=depth,
+        omega=omega,
+        weighted=omega[:, None] * share,
+    )
+
+
+def design(projection, given):
+    """The table of predictors: for each coefficient, which of the four it moves, and its column."""
+    level, pair = mixed(given.levels[1], given), given.second_cluster >= 0
+    in_cluster = np.array([mixed(row, given) for row in np.eye(given.levels.shape[1])])
+    quarters = in_cluster * (given.levels[2] - given.levels[0])[:, None] / 4
+    doublets = np.array([pair, ~pair * given.p_doublet])
+    log_depth = np.log1p(projection.depth)
+    one, tilt = np.ones(len(level)), params.TILT_SCALE
+    offset = [
+        quarters.sum(axis=0),
+        *quarters,
+        projection.shift * (1 - projection.theta) * (1 - level),
+        *(2 * np.sqrt(projection.variance) * (1 - level) * doublets),
+    ]
+    slope = [params.SLOPE_SCALE * np.sqrt(given.reliability) * one]
+    centred = log_depth - log_depth[given.members].mean()
+    noise = [one, tilt * centred, *doublets, *(tilt * in_cluster)]
+    odds = [one, doublets[1], *(tilt * in_cluster)]
+    predictors = enumerate([offset, slope, noise, odds])
+    return np.array([np.outer(np.eye(4)[p], c) for p, columns in predictors for c in columns])
+
+
+def curves(projection, level, predictors):
+    """The log of equation 27, given each droplet's level."""
+    offset, slope, noise, odds = (p[:, None] for p in predictors)
+    y, variance, soup_variance, level = (
+        column[:, None].astype(float)
+        for column in (projection.y, projection.variance, projection.soup_variance, level)
+    )
+    estimate, v = 1 - y * (1 - level), variance * (1 - level) ** 2
+    growth = (soup_variance - variance) * (1 - level)
+    inflation = params.NOISE_FLOOR + (1 - params.NOISE_FLOOR) * np.exp(noise)
+    s = np.sqrt(np.maximum(v + growth * (RHO - level), v / 4) * inflation + WIDTH**2 / 4)  # (26)
+    p = 1 / (1 + np.exp(-odds) / params.OUTLIER_SHARE)
+    usual = student((estimate - offset - RHO - slope * (RHO - level)) / s) / s
+    return np.log((1 - p) * usual + p / (1 + params.SIGNIFICANT_Z * np.sqrt(v)))

@@ -1,0 +1,54 @@
+"""The alleles' likelihood of one droplet and modality, and the posterior of identities."""
+
+import numpy as np
+from scipy.special import expit, logsumexp
+
+from ambiscope.core.model.params import BALANCE_SD
+from tests.model.plain.calls import p_call
+from tests.model.plain.genotypes import COPIES, own_fraction
+from tests.model.plain.grid import normalised
+
+MANY_CALLS = 17
+LEAST_RATIO, MOST_RATIO = 2.0**-20, 2.0**12
+STEPS = np.arange(-3, 4)
+BALANCE, P_BALANCE = expit(BALANCE_SD * STEPS), normalised(np.exp(-(STEPS**2) / 2))
+
+
+def ratios(calls, genotype, soup_share):
+    """x[molecule, donor] of equation 7. `genotype` is [call, donor, copies]."""
+    allele, error, h, y = (calls[c].to_numpy()[:, None] for c in ("allele", "error", "h", "y"))
+    _, first, molecule = np.unique(calls.molecule, return_index=True, return_inverse=True)
+
+    def over_calls(fraction):
+        product = np.ones((len(first), fraction.shape[1]))
+        np.multiply.at(product, molecule, p_call(allele, error, fraction))
+        return product
+
+    fraction = genotype @ COPIES
+    one_donor = over_calls(fraction) @ soup_share  # (5)
+    any_donors = over_calls(fraction @ soup_share[:, None])[:, 0]  # (4)
+    ambient = np.where(calls.length.to_numpy()[first] >= MANY_CALLS, any_donors, one_donor)
+    return over_calls(own_fraction(genotype, h, y)) / ambient[:, None]
+
+
+def curve(x, i, j, rho):
+    """The log of equation 1. In a singlet j is -1."""
+
+    def log_likelihood(own):
+        return np.log(np.outer(1 - rho, own.clip(LEAST_RATIO, MOST_RATIO)) + rho[:, None]).sum(1)
+
+    if j < 0:
+        return log_likelihood(x[:, i])
+    each = [log_likelihood((1 - beta) * x[:, i] + beta * x[:, j]) for beta in BALANCE]
+    return logsumexp(each, b=P_BALANCE[:, None], axis=0)
+
+
+def log_marginal(curves, priors):
+    """Equation 15. Both are [modality, grid cell]."""
+    return logsumexp(curves, b=priors, axis=1).sum()
+
+
+def within_class(donors, log_marginals, cell_share):
+    """Equation 17 among some singlets, or some doublets, where ε and δ cancel."""
+    prior = [cell_share[i] * (cell_share[j] if j >= 0 else 1) for i, j in donors]
+    return normalised(prior * np.exp(log_marginals - log_marginals.max()))
