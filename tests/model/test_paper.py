@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ambiscope.base.counts_file import select_sites
 from ambiscope.base.settings import Settings
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
@@ -110,3 +111,23 @@ def test_without_totals_a_shallow_population_is_the_empty_class(empties, soup_fr
     empty = truth.droplets["kind"] == "empty"
     assert (found.droplets["call"][empty] == "empty").sum() >= 0.99 * empties
     assert "empty" not in found.droplets["call"][~empty]
+
+
+@pytest.mark.parametrize("donors", [2, 6])
+def test_a_list_of_empty_droplets_is_called_empty(donors):
+    scenario = PRESETS["demo"].but(nuclei=120, donors=donors, empty_depth=60, skew=1)
+    counts, genotypes, truth = simulate_counts(scenario, SEED)
+    listed = (truth.droplets["kind"] == "empty") & (np.arange(len(counts.barcodes)) % 10 == 0)
+    found = fit_model(counts, genotypes, Settings(), listed)
+    assert (found.droplets["call"] == "empty").mean() > 0.95
+    assert found.droplets["p_doublet"].mean() < 0.02
+    assert "many_doublets" not in {alert.code for alert in found.alerts}
+
+
+def test_doublets_that_cannot_be_seen_have_no_probability():
+    counts, genotypes, _ = simulate_counts(PRESETS["demo"].but(nuclei=60), SEED)
+    bare = select_sites(counts, np.zeros(len(counts.sites), bool))
+    found = fit_model(bare, None, Settings())
+    assert np.isnan(found.droplets["p_doublet"]).all()
+    assert "doublet" not in found.fitted.droplet_shares
+    assert not np.isnan(fit_model(counts, genotypes, Settings()).droplets["p_doublet"]).any()

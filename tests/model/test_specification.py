@@ -56,7 +56,8 @@ def modality(request, pool):
     before = grid.updated(prior, alleles)
 
     def curves(coefficients):
-        return features.curves(plain, level, np.tensordot(coefficients, design, 1))
+        hidden = features.hidden_types(model)
+        return features.curves(plain, level, hidden, np.tensordot(coefficients, design, 1))
 
     return SimpleNamespace(
         name=name,
@@ -246,17 +247,20 @@ def test_ceilings_and_levels(modality):
 
 
 def test_odds_that_features_are_off(modality):
-    """Only bounds, since the page does not say how the rise's sampling variance is found."""
     model, weighted = modality.model, modality.plain.weighted
     found, expected = np.stack(
         [levels.ceiling_counts(weighted, model, s) for s in (params.SCARCEST, params.SCARCE)], 1
     )
     low, high = found / expected
-    rise = np.median((high - low) / (1 - low))
-    # Were the two counts independent. In truth one holds the other
-    most = np.median((found / expected**2).sum(axis=0) / (1 - low) ** 2)
-    odds = levels.odds_of_off(rise, np.linspace(0, most))
-    assert odds.min() <= model.p_off / (1 - model.p_off) <= odds.max()
+    rise, weight = np.maximum(high - low, 0) / (1 - low), expected[0]
+    k = min(
+        (k for k, r in enumerate(rise) if 2 * weight[rise <= r].sum() >= weight.sum()),
+        key=rise.item,
+    )
+    total = min(weight.sum(), (expected[1] - weight).sum())
+    odds = levels.odds_of_off(rise[k], (found[0].sum() + 1) / (total * (1 - low[k])) ** 2)
+    odds *= (modality.name == "rna") * (1 - features.too_small(model)[k])
+    assert model.p_off == pytest.approx(odds / (1 + odds), rel=1e-3)
 
 
 def test_feature_curves(modality):

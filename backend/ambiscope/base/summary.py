@@ -60,7 +60,8 @@ class ModalityFit(BaseModel):
     reads: Reads
     min_molecules: int | None = None
     base_error: float | None = None  # the chance of a wrong base
-    allele_swaps: float | None = None  # REF read as ALT or the reverse, beyond base errors
+    # Fitted by 0.1.0 only, whose runs hold them.
+    allele_swaps: float | None = None
     het_overdispersion: float | None = None
     prior: RhoPrior | None = None
     feature_weight: float | None = None

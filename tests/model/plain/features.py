@@ -123,6 +123,17 @@ def project(features, given):
     )
 
 
+def too_small(given):
+    """Each cluster's chance of hiding several types."""
+    sizes = np.bincount(given.cluster, given.members)
+    return np.minimum(2 * params.FEW / (sizes + 1), 1) ** 2
+
+
+def hidden_types(given):
+    excess = max(given.dispersion - params.ONE_TYPE, 0)
+    return excess * mixed(too_small(given), given) * (1 - given.reliability)
+
+
 def design(projection, given):
     """The table of predictors: for each coefficient, which of the four it moves, and its column."""
     level, pair = mixed(given.levels[1], given), given.second_cluster >= 0
@@ -135,9 +146,9 @@ def design(projection, given):
         quarters.sum(axis=0),
         *quarters,
         projection.shift * (1 - projection.theta) * (1 - level),
-        *(2 * np.sqrt(projection.variance) * (1 - level) * doublets),
+        *(2 * np.sqrt(projection.variance + hidden_types(given)) * (1 - level) * doublets),
     ]
-    slope = [params.SLOPE_SCALE * np.sqrt(given.reliability) * one]
+    slope = tilt * np.sqrt(given.reliability) * np.array([1 - given.p_doublet, given.p_doublet])
     centred = log_depth - log_depth[given.members].mean()
     noise = [one, tilt * centred, *doublets, *(tilt * in_cluster)]
     odds = [one, doublets[1], *(tilt * in_cluster)]
@@ -145,17 +156,17 @@ def design(projection, given):
     return np.array([np.outer(np.eye(4)[p], c) for p, columns in predictors for c in columns])
 
 
-def curves(projection, level, predictors):
+def curves(projection, level, hidden, predictors):
     """The log of equation 27, given each droplet's level."""
     offset, slope, noise, odds = (p[:, None] for p in predictors)
     y, variance, soup_variance, level = (
         column[:, None].astype(float)
         for column in (projection.y, projection.variance, projection.soup_variance, level)
     )
-    estimate, v = 1 - y * (1 - level), variance * (1 - level) ** 2
+    estimate, v = 1 - y * (1 - level), (variance + hidden[:, None]) * (1 - level) ** 2
     growth = (soup_variance - variance) * (1 - level)
-    inflation = params.NOISE_FLOOR + (1 - params.NOISE_FLOOR) * np.exp(noise)
-    s = np.sqrt(np.maximum(v + growth * (RHO - level), v / 4) * inflation + WIDTH**2 / 4)  # (26)
+    expected, floor = np.maximum(v + growth * (RHO - level), v / 4), params.NOISE_FLOOR
+    s = np.sqrt(floor * expected + (1 - floor) * np.exp(noise) * v + WIDTH**2 / 4)  # (26)
     p = 1 / (1 + np.exp(-odds) / params.OUTLIER_SHARE)
     usual = student((estimate - offset - RHO - slope * (RHO - level)) / s) / s
     return np.log((1 - p) * usual + p / (1 + params.SIGNIFICANT_Z * np.sqrt(v)))

@@ -50,7 +50,7 @@ def level_posterior(found, expected, p_off, allele_level, allele_variance):
     alleles = stats.norm.pdf(RHO, allele_level[:, None], np.sqrt(allele_variance)[:, None])
     poisson = updated(1, found[:, None] * np.log(RHO) - expected[:, None] * RHO)
     above = np.triu(np.ones((len(RHO), len(RHO)))) * WIDTH
-    not_off = poisson @ normalised(above).T
+    not_off = poisson @ above.T
     off = (1 - params.NEVER_OFF) * poisson + params.NEVER_OFF * not_off
     power = allele_variance / (allele_variance + n_clusters * params.PLATEAU_RISE**2)
     around = normalised(student((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD))  # [run, cluster]
