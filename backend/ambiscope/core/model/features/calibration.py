@@ -62,7 +62,7 @@ class FeatureModel:
         errors = np.array([level - lo, hi - level])
         return cls(facts, np.vstack(by_predictor).T, predictor, errors, reliability)
 
-    def densities(self, predictors: F64, rows: I64) -> tuple[F32, ...]:
+    def densities(self, predictors: F64, rows: I64) -> tuple[Array, ...]:
         """Equation 27 at `rows`: its usual part, its outliers', and the terms of its gradient."""
         estimate, level, variance, growth = self.facts[:, rows]
         offset, slope, log_noise, log_odds = np.clip(predictors, -_FAR, _FAR)
