@@ -14,6 +14,7 @@ def snps_of(folder):
 
 def passes(read):
     dropped = read.is_unmapped or read.is_secondary or read.is_qcfail or read.mapping_quality < 30
+    dropped |= read.has_tag("xf") and read.get_tag("xf") & 2 > 0
     return not dropped and read.has_tag("CB") and (read.is_paired or read.has_tag("UB"))
 
 

@@ -162,7 +162,7 @@ def test_the_matrix_and_the_truth_tables_match_the_counts(pool):
     expected = Counter()
     for modality in BAMS:
         for (barcode, feature, _), n in as_counters(pool.counts, modality)["features"].items():
-            expected[barcode, feature] += n
+            expected[barcode, feature] += 2 * n if modality == "atac" else n  # cut sites
     assert written == expected
     pd.testing.assert_frame_equal(
         read_truth(pool.folder), pd.DataFrame(pool.truth.droplets).fillna(np.nan), check_dtype=False

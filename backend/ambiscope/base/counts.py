@@ -67,6 +67,11 @@ class FeatureCounts:
     feature: I32  # ascending within a barcode
     # [entry, layer]: SPLICED, UNSPLICED and AMBIGUOUS for genes from a BAM, else a single layer.
     counts: I32
+    cut_sites: bool = False  # the counts are the ends of fragments, as the input's matrix had them
+
+    def as_molecules(self, counts: I32) -> I32:
+        """Some of its counts as molecules. A lone cut is a fragment that ends outside the peak."""
+        return (counts + 1) >> 1 if self.cut_sites else counts
 
 
 @dataclass(frozen=True)

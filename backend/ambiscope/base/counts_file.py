@@ -51,6 +51,7 @@ def save_counts(counts: Counts, folder: Path) -> None:
         modality: modality_counts.origin for modality, modality_counts in counts.modalities.items()
     }
     index = {"format": COUNTS_FORMAT, "arrays": list(arrays), "names": names, "origins": origins}
+    index["flags"] = [name for name, value in values.items() if value is True]
     (target / "index.json").write_text(json.dumps(index), "utf-8")
 
 
@@ -65,7 +66,7 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
                 "A newer Ambiscope wrote these counts.",
                 "Upgrade Ambiscope.",
             )
-        counts = _load(folder / "counts", set(index["arrays"]), index["names"], mapped)
+        counts = _load(folder / "counts", set(index["arrays"]), index, mapped)
         return _with_origins(counts, index)
     except (OSError, ValueError, KeyError, TypeError, EOFError, TokenError) as error:
         raise InputError(
@@ -76,10 +77,12 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
         ) from error
 
 
-def _load(source: Path, arrays: set[str], names: dict[str, list[str]], mapped: bool) -> Counts:
+def _load(source: Path, arrays: set[str], index: dict[str, Any], mapped: bool) -> Counts:
     def value(name: str) -> Any:
-        if name in names:
-            return tuple(names[name])
+        if name in index["names"]:
+            return tuple(index["names"][name])
+        if name.endswith(".cut_sites"):
+            return name in index.get("flags", ())
         return np.load(source / f"{name}.npy", mmap_mode="r" if mapped else None)
 
     def optional(name: str) -> Any:

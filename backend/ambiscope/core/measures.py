@@ -24,7 +24,8 @@ def measures(counts: Counts, tested: I64) -> dict[str, Array]:
         if found.features is not None:
             start, counted = found.features.start, found.features.counts
             columns[f"n_{TRAITS[m].features}"] = np.diff(start)[tested]
-            inside = np.array([counted[start[row] : start[row + 1]].sum() for row in tested])
+            rows = (counted[start[row] : start[row + 1]] for row in tested)
+            inside = np.array([found.features.as_molecules(row).sum() for row in rows])
             columns[f"share_in_{TRAITS[m].features}"] = np.minimum(inside / total, 1)
     return columns
 

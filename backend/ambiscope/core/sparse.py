@@ -24,11 +24,14 @@ class CountMatrix:
 
     @classmethod
     def of(cls, features: FeatureCounts) -> Self:
+        """In molecules, with the layers added up."""
         first, *others = features.counts.T
         count = first.copy() if others else np.ascontiguousarray(first)
         for layer in others:
             count += layer
-        return cls(features.start, features.feature, count, len(features.ids))
+        return cls(
+            features.start, features.feature, features.as_molecules(count), len(features.ids)
+        )
 
     def column_sums(
         self,

@@ -22,6 +22,7 @@ class CountMixture:
     profiles: ClusterProfiles
     origins: Origins
     rho: F64  # per tested droplet
+    cut_sites: I32 | None = None  # per entry, where the input counted these and not fragments
 
 
 def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> CountMatrix:
@@ -41,8 +42,10 @@ def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> Co
         )
         part, depth = clusters.second_part[droplets], features.depth[droplets]
         molecules = depth * np.array([(1 - rho) * (1 - part), (1 - rho) * part, rho])
+        given = features.matrix.count if mixture.cut_sites is None else mixture.cut_sites
         _correct(
             *(features.matrix.start, features.matrix.feature, features.matrix.count),
+            *(given, 1 if mixture.cut_sites is None else 2),
             *(features.rows[droplets], clusters.first[droplets], clusters.second[droplets]),
             *(
                 np.ascontiguousarray(molecules.T, np.float32),
@@ -78,6 +81,8 @@ def _correct(
     start: I64,
     feature: I32,
     count: I32,
+    given: I32,
+    per_molecule: int,
     rows: I64,
     first: I64,
     second: I64,
@@ -90,7 +95,10 @@ def _correct(
     new_feature: I32,
     new_count: I32,
 ) -> None:
-    """Fractions of a molecule are `owed` by the cluster's next cell, so its sums come out right."""
+    """Fractions of a molecule are `owed` by the cluster's next cell, so its sums come out right.
+
+    `count` is in molecules. `given` is the same in the input's unit, which the result keeps.
+    """
     for i in range(len(rows)):
         k, j = np.uint32(first[i]), np.uint32(first[i] if second[i] < 0 else second[i])
         of_k, of_j, of_soup = molecules[i, 0], molecules[i, 1], molecules[i, 2]
@@ -103,7 +111,8 @@ def _correct(
                 due = owed[k, g] + ambient_molecules(seen, expected, of_soup * ambient[k, g])
                 removed = min(np.int32(due), count[entry])
                 owed[k, g] = due - np.float32(removed)
-            new_feature[to], new_count[to] = g + offset, count[entry] - removed
+            new_feature[to] = g + offset
+            new_count[to] = max(given[entry] - per_molecule * removed, 0)
             to += np.uint64(1)
 
 

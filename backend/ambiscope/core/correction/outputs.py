@@ -24,13 +24,15 @@ def corrected_counts(
     """Of the droplets that were not called empty, in the modalities that have features."""
 
     found = fit.estimates
+    labels = {m: features for m in found.features if (features := counts.modalities[m].features)}
 
     def prepare(m: Modality) -> tuple[CountMixture, Profiles]:
         profiles, rho = found.features[m].profiles, found.rho[m].removable
         origins = Origins.of(profiles, rho)
-        return CountMixture(profiles, origins, rho), own_profiles(
-            profiles, origins, rho, fit.cluster_names
-        )
+        given = labels[m]
+        cut_sites = np.ascontiguousarray(given.counts[:, 0]) if given.cut_sites else None
+        own = own_profiles(profiles, origins, rho, fit.cluster_names)
+        return CountMixture(profiles, origins, rho, cut_sites), own
 
     with threadpool_limits(1):
         results = map_threads(prepare, found.features, threads)
@@ -38,7 +40,6 @@ def corrected_counts(
     droplets = np.argsort(found.droplets.tested)[fit.droplets["call"] != "empty"]
     matrix = correct([mixture for mixture, _ in results], droplets, threads)
     barcodes = counts.barcodes[found.droplets.tested[droplets]]
-    labels = {m: features for m in prepared if (features := counts.modalities[m].features)}
     return Labelled.of(matrix, barcodes, labels), {m: own for m, (_, own) in prepared.items()}
 
 

@@ -1,5 +1,6 @@
 """The counts of an earlier run or count. Kernels trust their indices, so these are checked."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,9 @@ import numpy as np
 from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import AMBIGUOUS, OTHER, TALLIES, UNNAMED, Counts, ModalityCounts
 from ambiscope.base.counts_file import load_counts
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.streams import damaged
+from ambiscope.core.inputs.cut_sites import with_unit
 
 
 def _within(values: Array, length: int, low: int, high: int) -> bool:
@@ -57,7 +60,12 @@ def load_stored_counts(folder: Path) -> Counts:
     )
     if not (sound and counts.modalities):
         raise damaged(folder, "its arrays of counts do not fit together")
-    return counts
+    # Version 0.1.0 stored a matrix's cut sites without saying that they were.
+    modalities = {
+        m: with_unit(found) if TRAITS[m].features == "peaks" else found
+        for m, found in counts.modalities.items()
+    }
+    return replace(counts, modalities=modalities)
 
 
 def cellsnp_barcodes(counts: Counts) -> Bool | None:

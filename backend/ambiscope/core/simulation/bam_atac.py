@@ -36,6 +36,7 @@ from ambiscope.core.simulation.bases import LETTERS, Variants
 from ambiscope.core.simulation.chance import draw
 from ambiscope.core.simulation.reads import (
     COPY_STREAMS,
+    LOW_SUPPORT,
     MULTIMAPPED,
     NO_BARCODE,
     NO_UMI,
@@ -91,7 +92,7 @@ def encode_atac(
             mismatches = fill_block(scratch, before, offset + start, block, read, key, variants)
 
             flag |= FPROPER_PAIR | (FREVERSE if right else FMREVERSE) | FDUP * (read["copy"] > 0)
-            flag |= FSECONDARY * (fault == SECONDARY) | FQCFAIL * (fault == NO_UMI)
+            flag |= FSECONDARY * (fault == SECONDARY) | FQCFAIL * (NO_UMI <= fault <= LOW_SUPPORT)
             mapq = 0 if fault == MULTIMAPPED else 60
             put_place(out, record, contig, start, start + block, mapq, flag)
             put_mate(out, record, contig, mate_start, -fragment if right else fragment)

@@ -36,6 +36,7 @@ from ambiscope.core.simulation.chance import draw
 from ambiscope.core.simulation.placing import RNA_READ_LENGTH
 from ambiscope.core.simulation.reads import (
     COPY_STREAMS,
+    LOW_SUPPORT,
     MULTIMAPPED,
     NO_BARCODE,
     NO_UMI,
@@ -50,6 +51,7 @@ _TX, _GX, _GN, _FX, _UR, _UY, _UB = codes("TXZ GXZ GNZ fxZ URZ UYZ UBZ")
 _SENSE, _COMMA, _M, _EXONIC, _INTRONIC, _INTERGENIC = codes(",+ , M E N I")
 # xf: confidently mapped to one gene, and besides that the read which stands for its molecule.
 _IN_GENE, _REPRESENTATIVE = 17, 8
+_DISCARDED = _IN_GENE | 2  # its UMI has more reads in another gene
 _UMI_LENGTH = 12
 _UMI_QUALITY = 10  # a read's random stream
 
@@ -111,7 +113,8 @@ def encode_rna(
         if fault != UNMAPPED:
             at = _put_gene(out, at, read, labels, exons, reverse_genes)
         counted = gene >= 0 and fault == SOUND
-        at = put_small(out, at, _XF, counted * (_IN_GENE + _REPRESENTATIVE * (read["copy"] == 0)))
+        extra_flags = counted * (_IN_GENE + _REPRESENTATIVE * (read["copy"] == 0))
+        at = put_small(out, at, _XF, _DISCARDED if fault == LOW_SUPPORT else extra_flags)
         at = put_barcode(out, at, labels, read["droplet"], key, fault != NO_BARCODE)
         umi = _umi(read["droplet"], read["serial"])
         at = put_bases_tag(out, at, _UR, umi, _UMI_LENGTH)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.core.correction.tenx import Labelled, write_h5
 from ambiscope.core.simulation.genome import Genome, transcript_id
 from ambiscope.core.sparse import CountMatrix
@@ -48,15 +49,19 @@ def write_matrix(
     threads: int,
     report: Callable[[float], None],
 ) -> None:
-    """Counts of one layer, with each barcode's genes before its peaks."""
+    """Counts of one layer, with each barcode's genes before its peaks.
+
+    As in Cell Ranger ARC, a peak counts cut sites. A simulated fragment has both in its peak.
+    """
     start = sum((c.start for c in counts.values()), np.zeros(len(barcodes) + 1, np.int64))
     feature, count = np.empty((2, start[-1]), np.int32)
     filled, n_features = start[:-1].copy(), 0
-    for part in counts.values():
+    for m, part in counts.items():
         lengths = np.diff(part.start)
         places = np.repeat(filled - part.start[:-1], lengths)
         places += np.arange(len(places))
-        feature[places], count[places] = part.feature + n_features, part.counts[:, 0]
+        feature[places] = part.feature + n_features
+        count[places] = part.counts[:, 0] * (2 if TRAITS[m].features == "peaks" else 1)
         filled += lengths
         n_features += len(part.ids)
     matrix = CountMatrix(start, feature, count, n_features)

@@ -10,8 +10,8 @@ from ambiscope.base.arrays import I64, Array, row_of_items, starts_of
 from ambiscope.core.simulation.molecules import MOLECULE
 from ambiscope.core.simulation.pool import ModalityPlan, Pool
 
-# Why a read is to be dropped. An ATAC read has no UMI to lose, and fails the vendor's QC instead.
-SOUND, MULTIMAPPED, SECONDARY, NO_BARCODE, NO_UMI, UNMAPPED = range(6)
+# Why a read is to be dropped. An ATAC read has no UMI to go wrong, and fails the vendor's QC.
+SOUND, MULTIMAPPED, SECONDARY, NO_BARCODE, NO_UMI, LOW_SUPPORT, UNMAPPED = range(7)
 COPY_STREAMS = 1000  # from here on, a molecule's random streams are the keys of its reads
 _JUNK_SERIALS = 1 << 23
 _SECTION = 100_000
@@ -22,6 +22,7 @@ def make_reads(pool: Pool, plan: ModalityPlan, molecules: Array, rng: Generator)
     scenario, mates = pool.scenario, _mates(plan)
     junk = molecules[rng.random(len(molecules)) < scenario.junk_share]
     junk["fault"] = rng.integers(MULTIMAPPED, UNMAPPED + 1, len(junk))
+    junk["fault"][(junk["fault"] == LOW_SUPPORT) & (junk["feature"] < 0)] = NO_UMI
     # With a name, a UMI and ends of its own, junk that is not dropped shows in the counts.
     junk["key"] ^= 1
     junk["serial"] += _JUNK_SERIALS

@@ -121,7 +121,8 @@ def _check_measures(run: Run, m: Modality, modality_counts: ModalityCounts, rows
     if modality_counts.mitochondrial is not None:
         expected[f"mito_{m}"] = modality_counts.mitochondrial[rows] / total
     if features := modality_counts.features:
-        inside = np.diff(starts_of(features.counts.sum(axis=1, dtype=np.int32))[features.start])
+        molecules = features.as_molecules(features.counts.sum(axis=1, dtype=np.int32))
+        inside = np.diff(starts_of(molecules)[features.start])
         expected[f"n_{noun}"] = np.diff(features.start)[rows]
         expected[f"share_in_{noun}"] = np.minimum(inside[rows] / total, 1)
     else:

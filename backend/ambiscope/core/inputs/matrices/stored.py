@@ -15,6 +15,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
 from ambiscope.core.inputs.contigs import is_mitochondrial
+from ambiscope.core.inputs.cut_sites import with_unit
 
 SparseRows = Any  # scipy.sparse.csr_array
 
@@ -113,13 +114,14 @@ def _modality_counts(
         rows.indices.astype(np.int32, copy=False),
         rows.data.reshape(-1, 1),
     )
-    return ModalityCounts(
+    counts = ModalityCounts(
         no_molecules(rows.shape[0]),
         features,
         rows @ np.ones(len(ids), np.int32),
         rows @ np.array(on_mitochondria, np.int32) if any(on_mitochondria) else None,
         "matrix",
     )
+    return with_unit(counts) if TRAITS[modality].features == "peaks" else counts
 
 
 def _type_by_id(name: str) -> str:
