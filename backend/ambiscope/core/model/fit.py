@@ -53,7 +53,8 @@ def fit_model(
         progress("Finding the soup", 0)
         genotypes = genotypes or Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
         reads = _choose_reads(counts, settings.reads if len(counts.sites) else None)
-        chosen = [(counts.modalities[m].molecules, reads[m]) for m in reads]
+        calling = reads if settings.reads else _reads_for_calls(counts, reads)
+        chosen = [(counts.modalities[m].molecules, calling[m]) for m in reads]
         panel = Panel.of(counts, chosen, genotypes.probability, settings.pool_size or 0)
         cell_like = _cell_like(counts, panel, genotypes.probability, threads)
         droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
@@ -63,7 +64,7 @@ def fit_model(
 
         stages, alleles = _Stages(counts, droplets, types, settings, threads, progress), None
         if len(counts.sites):
-            alleles, features = stages.refined(stages.with_donors(genotypes, reads, panel))
+            alleles, features = stages.refined(stages.with_donors(genotypes, calling, panel))
             found = alleles.identities
         else:
             found, features = stages.without_alleles()
@@ -99,6 +100,17 @@ def _choose_reads(counts: Counts, wish: Reads | None) -> dict[Modality, Reads]:
         remedy = f"Give {option('gtf')} or {option('peaks')} with the BAMs, or use "
         raise InputError("no_features", None, cause, f"{remedy}{option('reads', 'all')}.")
     return {m: (wish or "intra") if known else "all" for m, known in placed.items()}
+
+
+def _reads_for_calls(counts: Counts, reads: dict[Modality, Reads]) -> dict[Modality, Reads]:
+    """Where only exons are counted, the introns still name a nucleus's donor."""
+
+    def many_outside(m: Modality) -> bool:
+        feature = counts.modalities[m].molecules.feature
+        many = np.count_nonzero(feature == OUTSIDE) > params.MANY_OUTSIDE * len(feature)
+        return bool(many) and not TRAITS[m].mostly_outside
+
+    return {m: "all" if many_outside(m) else reads[m] for m in reads}
 
 
 def _cell_like(counts: Counts, panel: Panel, given: U8, threads: int) -> CellLike | None:
@@ -306,7 +318,7 @@ class _Stages:
         removable = joint.removable
         if features and placed and reads != "intra":
             removable = self.rho(m, "intra", found, alleles, features).removable
-        return RhoFit(joint, from_alleles, informative, by_region, removable)
+        return RhoFit(reads, joint, from_alleles, informative, by_region, removable)
 
 
 def _if_empty(curves: F32) -> F64:

@@ -44,6 +44,7 @@ UNGENOTYPED_CELLS = 0.02  # the prior's count of cells from nobody named. Weak
 UNGENOTYPED_SOUP = 0.05  # the prior SD of their share of the soup. Weak
 LEAST_CONTRAST = 0.05  # of a donor with the soup: no more than WRONG_GENOTYPES would feign
 ALLELE_BIAS = 0.002  # in a mean rho, that no number of cells averages out: about the base error
+MANY_OUTSIDE = 0.25  # of RNA molecules: from here on, calls gain by those outside genes. Weak
 
 # Donors who are not in the VCF
 SUSPECT_RHO = 0.35  # a sibling's cells pass for the donor's at rho = 0.5, less the noise

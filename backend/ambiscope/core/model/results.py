@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ambiscope.base.arrays import F64, I32
 from ambiscope.base.counts import Modality
+from ambiscope.base.settings import Reads
 from ambiscope.core.model.demux.identities import Identities
 from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.rho.posterior import RhoPosterior
@@ -14,6 +15,7 @@ from ambiscope.core.model.sources import AlleleSource, FeatureSource
 class RhoFit:
     """One modality's ambient fractions."""
 
+    reads: Reads  # the molecules whose fractions these are
     joint: RhoPosterior
     alleles: RhoPosterior
     informative: I32  # the molecules that `alleles` rests on

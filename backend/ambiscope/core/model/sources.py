@@ -81,10 +81,14 @@ class AlleleSource:
         weight = named[:, None] * contrast / (contrast + np.float32(LEAST_CONTRAST**2))
         return found * weight, n_molecules * named
 
-    def paper_estimates(self) -> F64:
+    def paper_estimates(self, reads: list[Reads] | None = None) -> F64:
         """[droplet, modality]: the maximum of the likelihood, with everything taken as given."""
         model, donors = self.pool.model_as_given(), self.identities.best_cells
-        return maximum_likelihood(self.data.calls, model, donors, self.data.threads)
+        data, calls = self.data, self.data.calls
+        if reads and reads != list(data.reads.values()):
+            chosen = [(own[0], new) for own, new in zip(data.panel.chosen, reads, strict=True)]
+            calls = replace(data.panel, chosen=chosen).calls(data.droplets.tested, data.threads)
+        return maximum_likelihood(calls, model, donors, data.threads)
 
 
 @dataclass(frozen=True)

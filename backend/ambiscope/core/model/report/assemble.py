@@ -42,7 +42,9 @@ def assemble(
         # The one place that decides this. It changes what is shown, and nothing that is fitted.
         n_present = (donors["status"] != "absent").sum()
         one_donor = n_present == 1 and pool.soup_share.max() > 1 - params.LARGE_SHARE
-        paper = None if one_donor else alleles.paper_estimates()
+        paper = (
+            None if one_donor else alleles.paper_estimates([r.reads for r in found.rho.values()])
+        )
         alerts += allele_alerts(alleles, table, donors, one_donor, pool_size)
         sites["polymorphic in the pool"], sites["autosomal"] = panel.n_polymorphic, len(pool.leaky)
         sites["fitting the genotypes"] = int((~pool.leaky).sum())
@@ -87,7 +89,7 @@ def _run_fit(counts: Counts, found: Estimates, table: Columns, donors: Columns) 
 def _modality_fit(counts: Counts, found: Estimates, m: Modality, table: Columns) -> ModalityFit:
     total, rho, alleles = counts.modalities[m].total, found.rho[m], found.alleles
     fit = ModalityFit(
-        reads=alleles.data.reads[m] if alleles else "intra",
+        reads=rho.reads if alleles else "intra",
         min_molecules=found.droplets.min_molecules.get(m),
         barcode_ranks=None if total is None else barcode_ranks(total),
     )
