@@ -8,7 +8,7 @@ import pysam
 import pytest
 
 import ambiscope
-from ambiscope.core.simulation import Scenario, read_truth, simulate
+from ambiscope.core.simulation import Scenario, read_truth, score, simulate
 from ambiscope.core.simulation.files import GTF
 from benchmarks.aligning import align, aligned_inputs, beside_starsolo, disagreement
 from tests.programs import program
@@ -37,6 +37,20 @@ def pool(tmp_path_factory):
     simulate(POOL, SEED, reads, fastq=True)
     align(reads, aligned, threads=2)
     return SimpleNamespace(reads=reads, aligned=aligned, inputs=aligned_inputs(reads, aligned))
+
+
+def test_calls_and_rho_are_as_good_as_from_simulated_bams(pool, tmp_path):
+    def scores(name, inputs, folder):
+        run = ambiscope.run(out=tmp_path / name, **inputs.model_dump(exclude_defaults=True))
+        return score(run.droplets, read_truth(folder))
+
+    real = scores("real", pool.inputs, pool.reads)
+    plain = scores("plain", simulate(POOL, SEED, tmp_path / "pool"), tmp_path / "pool")
+    assert min(real["recall"], real["precision"]) >= 0.995
+    # The mean of 36 singlets strays by 0.01 or more with no aligner, but alike in both pools.
+    for m in ("rna", "atac"):
+        assert real[f"bias_{m}"] == pytest.approx(plain[f"bias_{m}"], abs=0.01)
+    assert real["mae_rna"] + real["mae_atac"] <= 1.15 * (plain["mae_rna"] + plain["mae_atac"])
 
 
 @pytest.mark.parametrize(("gtf", "most"), [(False, 0.002), (True, 0.02)], ids=["tags", "gtf"])
