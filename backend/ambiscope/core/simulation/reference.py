@@ -7,7 +7,6 @@ from numpy.random import Generator
 
 from ambiscope.base.arrays import U8
 from ambiscope.base.errors import InputError
-from ambiscope.base.mentions import option
 from ambiscope.core.simulation.bases import coded, reference_bases
 from ambiscope.core.simulation.donors import Donors
 from ambiscope.core.simulation.gene_pairs import GenePairs, pair_genes
@@ -31,7 +30,7 @@ def with_reference(pool: Pool, seed: int) -> tuple[Pool, Reference]:
     """The same droplets, genotypes and molecules, on a genome with gene pairs and indels."""
     if pool.scenario.barcode_style != "10x":
         cause = "The barcodes in FASTQ files are bases, not well numbers."
-        raise InputError("bad_setting", None, cause, f"Set {option('barcode_style', '10x')}.")
+        raise InputError("bad_setting", None, cause, "Set barcode-style to 10x.")
     rng = np.random.default_rng([seed, 1])
     genome, pairs = pair_genes(pool.genome, rng)
     sequence = _spell(genome, pairs, pool.donors, rng)
