@@ -72,7 +72,7 @@ def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: R
     ]
     others = "".join(f" Left out: {n:,} {kind}." for kind, n in matrix.left_out.items())
     if any(c.features and c.features.cut_sites for c in counts.modalities.values()):
-        others += " Its peaks count cut sites, two to a fragment, and so will the corrected ones."
+        others += " Its peaks count cut sites, two to a fragment."
     report.fine(
         "matrix",
         path,

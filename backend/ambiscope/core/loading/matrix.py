@@ -76,7 +76,7 @@ def _has_other_peaks(reads: ModalityCounts, matrix: ModalityCounts) -> bool:
 
 
 def _report_other_peaks(matrix: Path, peaks: Path, report: Report) -> None:
-    seen = f"Its peaks are not those of {peaks.name}, which are counted and corrected instead."
+    seen = f"Its peaks are not those of {peaks.name}, whose fragments are corrected instead."
     if has_stock_name(matrix.name):
         report.fine("own_peaks", matrix, seen)
     else:

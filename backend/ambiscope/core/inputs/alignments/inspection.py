@@ -11,7 +11,7 @@ from pathlib import Path
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
-from ambiscope.base.mentions import command, option
+from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import CountSettings, Inputs
 from ambiscope.base.user_files.streams import GZIP_MAGIC, damaged, require_file
@@ -24,14 +24,17 @@ from ambiscope.core.inputs.alignments.read_names import (
     READ_NAMES,
     naming_of,
 )
-from ambiscope.core.inputs.alignments.reads import Read, sample_reads
+from ambiscope.core.inputs.alignments.reads import sample_reads
+from ambiscope.core.inputs.alignments.refusals import (
+    STAR_OPTIONS,
+    no_barcodes,
+    nothing_to_count,
+    refuse_unusable,
+)
 from ambiscope.core.inputs.alignments.sam import GzippedSamFile, SamFile
 from ambiscope.core.inputs.bgzf import BLOCK_START
 
 _SAM_HEADER = re.compile(rb"@(HD|SQ|RG|PG|CO)\t")
-_STAR_OPTIONS = command(
-    "--outSAMtype BAM SortedByCoordinate --outSAMattributes NH HI AS nM CB UB GX GN"
-)
 _NAMED_BY = {BARCODE_FIRST: "sci-ATAC, SnapATAC or sinto", BARCODE_AND_UMI_LAST: "UMI-tools"}
 
 
@@ -96,7 +99,7 @@ def inspect_alignments(
     """
     found = _remembered(path, settings, reference, partial)
     if not found.barcodes:
-        raise _nothing_to_count(found)
+        raise nothing_to_count(path, bool(found.sampled_contigs))
     return found
 
 
@@ -112,7 +115,7 @@ def inspect_files(
     each = [_remembered(path, settings, inputs.reference, path in partial) for path in paths]
     barcoded = [found for found in each if found.barcodes]
     if each and not barcoded:
-        raise _nothing_to_count(each[0])
+        raise nothing_to_count(paths[0], bool(each[0].sampled_contigs))
     for found in barcoded:
         require_modality(found, modality)
     return [found if found.barcodes else _with_tags_of(barcoded[0], found) for found in each]
@@ -147,7 +150,7 @@ def _inspect(
     if re.match(r"@HD[^\n]*\tSO:queryname", file.header.text):
         raise file.unsorted("It is sorted by read name.")
     reads = sample_reads(file, partial)
-    _refuse_unusable(file, reads)
+    refuse_unusable(file, reads)
     tags = {tag for read in reads for tag in read.tags}
     filled = {tag for read in reads for tag, value in read.tags.items() if value not in (b"", b"-")}
     text = {tag for read in reads for tag, value in read.tags.items() if isinstance(value, bytes)}
@@ -164,7 +167,7 @@ def _inspect(
     elif barcode is None:
         # Cell Ranger leaves CB out where it could not correct the barcode.
         if reads and not ({"CR", "xf"} <= tags and barcode_tag in (None, "CB")):
-            raise _no_barcodes(file, barcode_tag, tags)
+            raise no_barcodes(file, barcode_tag, tags)
         barcode = "CB"
     known = ["XM", "UB"] if barcode == "XC" else ["UB", "MA", "MR", "pN"]
     umi = _first_tag(umi_tag, [tag for tag in known if tag in text], filled)
@@ -216,56 +219,12 @@ def require_modality(found: Inspection, modality: Modality) -> None:
             "no_umis",
             found.path,
             "Its reads have barcodes, but no UMIs in the tag that was given or in a known one.",
-            f"Set {option('umi_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
+            f"Set {option('umi_tag')}, or run STARsolo with {STAR_OPTIONS}.",
         )
 
 
 def _first_tag(chosen: str | None, known: list[str], present: set[str]) -> str | None:
     return next((tag for tag in ([chosen] if chosen else known) if tag in present), None)
-
-
-def _nothing_to_count(found: Inspection) -> InputError:
-    if found.sampled_contigs:
-        return InputError(
-            "no_barcodes",
-            found.path,
-            "It holds only reads whose barcodes Cell Ranger could not correct.",
-            "Give sample_alignments.bam too, or the whole output folder.",
-        )
-    return InputError(
-        "no_aligned_reads",
-        found.path,
-        "It holds no aligned reads.",
-        "Give the file that the aligner wrote, sorted by coordinate.",
-    )
-
-
-def _refuse_unusable(file: AlignmentFile, reads: list[Read]) -> None:
-    if sum("pr" in read.tags for read in reads) > len(reads) / 2:
-        raise InputError(
-            "probe_reads",
-            file.path,
-            "These are Flex probe reads: they show the probes' bases, not the donors' alleles.",
-            f"Estimate ambient RNA from the {option('matrix')} alone.",
-        )
-    if reads and file.has_bases and not any(read.has_bases for read in reads):
-        raise InputError(
-            "no_bases",
-            file.path,
-            "Its reads have no bases (SEQ is *), so they show no alleles.",
-            "Give the file as it was before its sequences were removed.",
-        )
-
-
-def _no_barcodes(file: AlignmentFile, chosen: str | None, tags: set[str]) -> InputError:
-    where = f"the tag {chosen}" if chosen else "a known tag (CB, XC or BC) or in their names"
-    seen = ", ".join(sorted(tag for tag in tags if tag.isalnum())[:30]) or "none"
-    return InputError(
-        "no_barcodes",
-        file.path,
-        f"Its reads have no cell barcodes in {where}. The tags that they have: {seen}.",
-        f"Set {option('barcode_tag')}, or run STARsolo with {_STAR_OPTIONS}.",
-    )
 
 
 def _platform(
