@@ -19,9 +19,9 @@ SCENARIO = PRESETS["rough"].but(
     missing_donors=1,
     wrong_genotypes=0.05,
     allele_quirks=True,
-    genes=150,
+    genes=600,
     peaks=150,
-    cell_types=3,
+    cell_types=2,
     top_gene_share=0.15,
     intergenic_share=0.05,
 )

@@ -65,7 +65,7 @@ class FeatureModel:
     def densities(self, predictors: F64, rows: I64) -> tuple[Array, ...]:
         """Equation 27 at `rows`: its usual part, its outliers', and the terms of its gradient."""
         estimate, level, variance, growth = self.facts[:, rows]
-        offset, slope, log_noise, log_odds = np.clip(predictors, -_FAR, _FAR)
+        (offset, slope), (log_noise, log_odds) = predictors[:2], predictors[2:].clip(-_FAR, _FAR)
         free = _column((1 - params.NOISE_FLOOR) * np.exp(log_noise) * variance)
         outlier = 1 - 1 / (1 + params.OUTLIER_SHARE * np.exp(log_odds))
         expected = np.maximum(_lines(variance - growth * level, growth), _column(variance / 4))
@@ -107,7 +107,8 @@ class FeatureModel:
         likelihood = partial(self.likelihood, rows=rows, before=before[rows])
         best = maximise(likelihood, weights[rows], np.ones(self.design.shape[1]))
         coefficients = np.tile(best.coefficients, (len(before), 1))
-        coefficients[rows] -= best.gradients @ best.covariance
+        pull = best.gradients @ best.covariance  # its own curvature goes too (Sherman-Morrison)
+        coefficients[rows] -= pull / (1 - (pull * best.gradients).sum(axis=1, keepdims=True))
         return self.curves(self.predictor @ (coefficients * self.design).T)
 
 
