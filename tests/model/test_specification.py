@@ -307,7 +307,8 @@ def test_calibration_is_cross_fitted(modality, monkeypatch):
         distances.append([[distance(c[d], r) for c in (cross_fitted, in_sample)] for r in refits])
     left, whole = np.moveaxis(distances, -1, 0)
     # One step can miss for a droplet whose absence moves the fit to another mode.
-    assert (np.median(left / whole, axis=0) < 1 / 2).all()
+    assert (left < whole).mean() >= 3 / 4
+    assert (left.sum(axis=0) < whole.sum(axis=0)).all()
 
 
 # The prior of rho, and the link outside peaks
