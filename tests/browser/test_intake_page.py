@@ -95,9 +95,15 @@ def test_a_huge_bam_that_was_cut_short_is_refused_before_it_is_sent(
     assert_accessible(form, "new-refused")
 
 
-def test_a_role_can_be_changed_and_a_wrong_one_is_refused(form, small_pool, tmp_path):
+def test_a_role_can_be_changed_and_a_wrong_one_is_refused(
+    form, small_pool, tmp_path, assert_accessible
+):
     choose_files(form, small_pool / ATAC)
-    expect(card(form, "Start")).to_contain_text("Add the donors' VCF.")
+    expect(card(form, "Start")).to_contain_text("or say how many donors")
+    form.get_by_label("Number of donors").fill("4")
+    expect(card(form, "Start")).to_contain_text("SNPs are found in the reads, 4 donors")
+    expect(button(form, UPLOAD_AND_START)).to_be_enabled()
+    assert_accessible(form, "new-no-vcf")
     choose_files(form, small_pool / VCF)
     expect(button(form, UPLOAD_AND_START)).to_be_enabled()
     choose_files(form, shutil.copy(small_pool / ATAC, tmp_path / "other.bam"))
@@ -201,8 +207,8 @@ def test_a_sample_sheet_queues_its_libraries(
     shutil.copy(small_pool / RNA, browse_root / user.name)
     user.api.upload(small_pool / VCF)
     (tmp_path / "pools.csv").write_text(
-        "name,rna_bam,atac_bam,vcf,min_mapq\n"
-        f"<b>x,{user.name}/{RNA},,{VCF},20\n=1+1,,{ATAC},{VCF},\n"
+        "name,rna_bam,atac_bam,vcf,min_mapq,pool_size\n"
+        f"<b>x,{user.name}/{RNA},,,20,4\n=1+1,,{ATAC},{VCF},,\n"
     )
     link(form, "sample sheet").click()
     expect(heading(form)).to_have_text("Many libraries at once")
@@ -216,6 +222,6 @@ def test_a_sample_sheet_queues_its_libraries(
 
     expect(form.get_by_text("Done", exact=True)).to_have_count(2)
     runs = {run["name"]: run for run in user.api.json("GET", "/api/runs")}
-    assert inputs_of(runs["<b>x"]) == {("rna_bam", RNA), ("vcf", VCF)}
+    assert inputs_of(runs["<b>x"]) == {("rna_bam", RNA)}
     assert inputs_of(runs["=1+1"]) == {("atac_bam", ATAC), ("vcf", VCF)}
     assert [runs[name]["settings"]["min_mapq"] for name in ("<b>x", "=1+1")] == [20, 30]

@@ -79,7 +79,7 @@ def test_each_interface_names_a_setting_its_own_way(tmp_path):
     with pytest.raises(InputError) as caught:
         ambiscope.run(rna_bam=bam, out=tmp_path / "out")
     problem = Problem.of(caught.value)
-    told = "Give the donors' genotypes as {}, or give a VCF of common SNPs and set {}."
+    told = "Give the donors' genotypes as {}, or set {} to find SNPs and donors in the reads."
     assert caught.value.remedy == told.format("vcf", "pool_size")
     assert problem.remedy == told.format("inputs.vcf", "settings.pool_size")
     page = told.format("Genotypes or SNPs", "Number of donors")

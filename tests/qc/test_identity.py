@@ -43,6 +43,20 @@ def test_a_donor_matches_only_the_same_person(pool, tmp_path, samples, contig, e
     assert [(row["verdict"], row["closest"]) for row in rows] == expected
 
 
+def test_the_reference_strain_is_matched_by_the_alleles_that_it_lacks(pool, tmp_path):
+    strains = {
+        "b6": 0 * PEOPLE["ann"],
+        "cast": 2 * (PEOPLE["ann"] > 0),
+        "pwk": 2 * (PEOPLE["di"] > 0),
+    }
+    write_learned(pool, {"unknown1": strains["b6"], "unknown2": strains["cast"]})
+    rows, _ = match(pool, "--vcf", write_vcf(tmp_path / "strains.vcf.gz", strains))
+    assert [(row["verdict"], row["closest"]) for row in rows] == [
+        ("same person", "b6"),
+        ("same person", "cast"),
+    ]
+
+
 def test_donors_are_followed_from_one_run_to_another(pool, tmp_path):
     other = make_run(tmp_path / "other", n=5, features=False).folder
     assert "learned no donor" in match(pool, "--run", other)[1].stderr

@@ -36,7 +36,10 @@ def next_step(store):
 
 def step_of_a_run(kind):
     def case(store, user, pool):
-        runs.create_runs(store, user, [(None, pool.picked(store, user), Settings())])
+        picked, settings = pool.picked(store, user), Settings()
+        if kind == "search":
+            picked, settings = picked | {"vcf": []}, Settings(pool_size=4)
+        runs.create_runs(store, user, [(None, picked, settings)])
         while (job := next_step(store)).task != kind:  # the earlier steps are done here
             carry_out(store, job)
         return job
@@ -80,7 +83,7 @@ def table(store, user, pool):
 
 
 CASES = {
-    **{kind: step_of_a_run(kind) for kind in ("start", "part", "merge")},
+    **{kind: step_of_a_run(kind) for kind in ("start", "search", "part", "merge")},
     **{case.__name__: case for case in (demo, check, differential, identity, export, table)},
 }
 

@@ -7,9 +7,10 @@ import stat
 
 import pytest
 
+import ambiscope
 from ambiscope.base.run_folder import Run
 from ambiscope.store.errors import Refusal
-from tests.service.pools import in_place, jobs_of
+from tests.service.pools import Pool, in_place, jobs_of, only_deployed
 from tests.service.processes import wait_until
 
 
@@ -26,6 +27,15 @@ def test_a_run_counted_in_parts_equals_one_counted_whole(server, pool):
     assert [
         path for path in paths if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077
     ] == []
+
+
+@only_deployed
+def test_snps_found_in_parts_equal_those_found_whole(server, pool, tmp_path):
+    alone = Pool(pool.inputs.model_copy(update={"vcf": []}), tmp_path / "whole")
+    ambiscope.run(**dict(alone.inputs), pool_size=4, threads=2, out=alone.expected)
+    run_id = server.api.start_run(alone.uploaded(server.api), pool_size=4)
+    alone.assert_stored(server, run_id)
+    assert len(jobs_of(server, run_id, "search")) == len(jobs_of(server, run_id)) > 6
 
 
 def test_a_new_fit_needs_neither_the_bams_nor_its_parent(server, pool):

@@ -12,7 +12,9 @@ Modality = Literal["rna", "atac"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
 # What gave the alleles: reads, a cellsnp-lite folder, or nothing, as there was only a matrix.
-CountsOrigin = Literal["reads", "cellsnp", "matrix"]
+# "pileup" is reads too, at sites that were found in them: not all are SNPs, and REF is only the
+# commoner base.
+CountsOrigin = Literal["reads", "pileup", "cellsnp", "matrix"]
 
 REF, ALT, OTHER = 0, 1, 2
 SPLICED, UNSPLICED, AMBIGUOUS = 0, 1, 2

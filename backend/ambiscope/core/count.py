@@ -9,7 +9,7 @@ from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import CountSettings, Inputs, Settings
 from ambiscope.base.summary import Finding
-from ambiscope.core.checks.combination import has_alleles, no_reads
+from ambiscope.core.checks.combination import has_alleles, needs_vcf, no_reads
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.cellsnp.writer import write_cellsnp
 from ambiscope.core.loading.counts import count_modalities
@@ -30,6 +30,8 @@ def count(
     """
     if not (has_alleles(inputs) or inputs.counts):
         raise no_reads()
+    if inputs.alignments() and not inputs.vcf:
+        raise needs_vcf("Counting alone needs a VCF. Only a run can find the SNPs in the reads.")
     report, all_settings = Report(), Settings(**dict(settings))
     with new_folder(out) as folder:
         prepared = prepare(inputs, all_settings, False, threads, progress, report)

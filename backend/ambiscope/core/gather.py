@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import Counts, Genotypes, Modality
+from ambiscope.base.counts_file import select_sites
+from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
@@ -13,12 +16,17 @@ from ambiscope.core.loading.counts import counts_to_fit
 from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import cell_types
 from ambiscope.core.loading.prepare import Prepared, prepare
-from ambiscope.core.model.fit import screen_cohort
+from ambiscope.core.model.fit import first_singlets, screen_cohort
+from ambiscope.core.variants.screen import DOUBT_TO_FIT, DOUBT_TO_REPORT, SCREENED, artefact_chance
+
+_SCREENING = "Telling SNPs from artefacts"
 
 
 @dataclass(frozen=True)
 class Gathered:
-    counts: Counts
+    counts: Counts  # to fit
+    stored: Counts  # to keep: also at found sites that this fit's donors or VCF did not confirm
+    sure_snps: Bool | None  # per site of `counts`, where no VCF vouches for them
     checks: list[Finding]
     funnel: dict[str, int]
     genotypes: Genotypes | None  # None where the donors are to be learned, or there are no alleles
@@ -36,7 +44,7 @@ def gather(
     """`counted` stands in for reading the BAMs, where workers have counted them in parts."""
     report = Report()
     prepared = prepare(inputs, settings, True, threads, progress, report)
-    return gather_prepared(prepared, settings, threads, progress, report, counted)
+    return gather_prepared(prepared, settings, threads, progress, report, counted, fitting=True)
 
 
 def gather_prepared(
@@ -46,16 +54,53 @@ def gather_prepared(
     progress: Progress,
     report: Report,
     counted: dict[Modality, Counts] | None = None,
+    fitting: bool = False,
 ) -> Gathered:
+    """Sites that were found in the reads are screened only if `fitting`, since that takes a fit."""
     inputs = prepared.inputs
     genotyping = Genotyping(inputs, settings, dict(prepared.funnel), threads, progress, report)
     counts, tested = counts_to_fit(prepared, genotyping, counted)
-    genotypes = None
+    genotypes, sure_snps, stored = None, None, counts
     if counts.has_alleles:
+        if "pileup" in counts.origins and inputs.vcf:
+            counts = genotyping.as_in_vcf(counts)
         donors = _pooled_donors(genotyping, counts, prepared.donors, tested)
         genotypes = genotyping.genotypes(counts, donors)
+        if fitting and "pileup" in counts.origins and not inputs.vcf:
+            counts, sure_snps = _at_snps(genotyping, counts, tested)
+        genotyping.report_funnel()
     types = cell_types(inputs.cell_types, counts, report) if inputs.cell_types else None
-    return Gathered(counts, report.findings, genotyping.funnel, genotypes, tested, types)
+    return Gathered(
+        counts, stored, sure_snps, report.findings, genotyping.funnel, genotypes, tested, types
+    )
+
+
+def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tuple[Counts, Bool]:
+    """The found sites that a first fit's donors show to be likely SNPs, and which are sure."""
+    settings, threads, progress = genotyping.settings, genotyping.threads, genotyping.progress
+
+    def report(_: str, done: float) -> None:
+        progress(_SCREENING, done)
+
+    try:
+        singlets, donor, rho = first_singlets(counts, settings, tested, threads, report)
+    except InputError as error:  # the model knows only counts, not where they came from
+        file = genotyping.file
+        raise InputError(error.code, file, error.marked_cause, error.marked_remedy) from None
+    doubt = artefact_chance(counts, singlets, donor, rho, threads)
+    are_snps = doubt <= DOUBT_TO_FIT
+    if not are_snps.any():
+        raise InputError(
+            "no_snps_found",
+            genotyping.file,
+            f"The reads show two alleles at {len(are_snps):,} places, "
+            "but no donors could be found who differ at them.",
+            f"If the library is shallow, give the donors' genotypes as {option('vcf')}. "
+            f"If it has one donor, run on its {option('matrix')} alone.",
+        )
+    genotyping.funnel[SCREENED] = int(are_snps.sum())
+    report("", 1)
+    return select_sites(counts, are_snps), doubt[are_snps] <= DOUBT_TO_REPORT
 
 
 def _pooled_donors(

@@ -6,11 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.arrays import I8
+from ambiscope.base.arrays import I8, Bool
 from ambiscope.base.counts import CERTAIN, Genotypes
+from ambiscope.base.counts_file import take_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run
 from ambiscope.core.inputs.vcf import read_donor_names, read_genotypes, read_sites
+from ambiscope.core.variants.alleles import find_in_vcf, swap_sites
+from ambiscope.core.variants.screen import SCREENED
 
 # Unrelated people agree at about a third of the sites that are compared, and siblings at half.
 SAME_PERSON, FEWEST_SITES = 0.8, 30
@@ -48,11 +51,16 @@ def match_learned(folder: Path, vcf: Sequence[Path], threads: int = 1) -> list[M
         raise InputError("no_genotypes", vcf[0], "It has no samples.", "Give a VCF with genotypes.")
     learned = [learned_genotypes(folder)]
     sites, _ = read_sites(learned, threads)
+    if SCREENED in Run(folder).summary.sites:  # a gVCF's blocks do not say which base is REF
+        listed, swapped = find_in_vcf(sites, vcf, threads)
+        sites = take_sites(swap_sites(sites, swapped), listed)
     ours, theirs = (read_genotypes(paths, sites, threads=threads)[0] for paths in (learned, vcf))
-    samples = _called(theirs)
+    pool, samples = _called(ours), _called(theirs)
+    # A mouse of the reference strain has no ALT allele, and is known by lacking the others'.
+    one_lacks = ((pool == 0).sum(axis=1) == 1) & (pool == 2).any(axis=1)
     return [
-        _best(name, copies, theirs.donors, samples)
-        for name, copies in zip(ours.donors, _called(ours).T, strict=True)
+        _best(name, copies, one_lacks, theirs.donors, samples)
+        for name, copies in zip(ours.donors, pool.T, strict=True)
     ]
 
 
@@ -64,10 +72,10 @@ def _called(genotypes: Genotypes) -> I8:
     return copies
 
 
-def _best(donor: str, copies: I8, names: Sequence[str], samples: I8) -> Match:
+def _best(donor: str, copies: I8, one_lacks: Bool, names: Sequence[str], samples: I8) -> Match:
     ours, theirs = copies[copies >= 0, None], samples[copies >= 0]
     # Most people have no ALT allele at most sites, so agreeing on that says little.
-    compared = (theirs >= 0) & ((ours > 0) | (theirs > 0))
+    compared = (theirs >= 0) & ((ours > 0) | (theirs > 0) | one_lacks[copies >= 0, None])
     sites = compared.sum(axis=0)
     agreement = (compared & (ours == theirs)).sum(axis=0) / np.maximum(sites, 1)
     ranked = [i for i in np.argsort(-agreement, kind="stable") if sites[i] >= FEWEST_SITES]

@@ -33,7 +33,7 @@ def run(
     with new_folder(out) as folder, ThreadPoolExecutor(1) as writer:
         found = gather(inputs, settings, threads, progress, counted)
         counts = found.counts
-        saving = writer.submit(save_counts, counts, folder)  # while the fit leaves a core idle
+        saving = writer.submit(save_counts, found.stored, folder)  # while a core is idle
         if threads == 1:
             saving.result()
         try:
@@ -48,7 +48,7 @@ def run(
         progress("Writing results", 0)
         saving.result()
         if fit.estimates.alleles:
-            write_learned(fit.estimates.alleles, folder / LEARNED_GENOTYPES)
+            write_learned(fit.estimates.alleles, folder / LEARNED_GENOTYPES, found.sure_snps)
         summary = _summary(inputs, settings, found, fit)
         write_run(folder, fit.droplets, fit.donors, summary)
         progress("Writing results", 1)

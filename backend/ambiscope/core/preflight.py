@@ -90,9 +90,15 @@ def _check_reads(
     if samples:
         prepare.check_sample(prepared, samples, report)
     else:
-        genome.check_build(genome.BaseFit.unseen(), prepared.header_faults, inputs.vcf[0], report)
+        for vcf in inputs.vcf[:1]:
+            genome.check_build(genome.BaseFit.unseen(), prepared.header_faults, vcf, report)
         report.later(None, "No reads could be sampled, to tell that the files are of one library.")
     if report.refused:
+        return
+    if not inputs.vcf:
+        for modality, sample in () if partial else samples.items():
+            forecast.report_passing(sample, inputs.alignments(modality)[0], report)
+        report.later(None, "With no VCF, how many SNPs the reads show is not yet known.")
         return
     assert prepared.sites is not None
     is_start = inputs.vcf != given.vcf

@@ -14,6 +14,7 @@ class JobKind(NamedTuple):
 JOB_KINDS = {
     "demo": JobKind("long"),
     "start": JobKind("long"),
+    "search": JobKind("long"),
     "part": JobKind("long"),
     "merge": JobKind("long"),
     "check": JobKind("quick"),

@@ -5,7 +5,7 @@ const KINDS = {
   "A pool with genotypes":
     "The RNA BAM, the ATAC BAM or both, and the donors' VCF. For ATAC, add the peaks too.",
   "A pool without genotypes":
-    "The BAMs and a VCF of common SNPs. Say how many donors there are, and the run learns them.",
+    "The BAMs, and the number of donors. The run finds the SNPs in the reads, or takes them from a VCF of common SNPs.",
   "Alleles that are already counted": "A cellsnp-lite folder, in place of a BAM.",
   "One donor, or no BAM": "The raw (unfiltered) count matrix alone: 10x h5, mtx folder or h5ad.",
 };

@@ -42,10 +42,9 @@ export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number |
       text: "Matrix only: cells are called, and their ambient fractions come from gene or peak counts alone. No donors are assigned.",
     };
   }
-  if (has("rna_bam", "atac_bam") && !has("vcf")) {
-    return lacking(
-      "Add the donors' VCF. If you have no genotypes, add a VCF of common SNPs instead.",
-    );
+  const findsSnps = has("rna_bam", "atac_bam") && !has("vcf");
+  if (findsSnps && has("cellsnp", "atac_cellsnp")) {
+    return lacking("Add the VCF that cellsnp-lite used, to count the BAM at the same SNPs.");
   }
   const lack = lackingDonors(hasGenotypes, poolSize);
   if (lack) return lack;
@@ -53,7 +52,7 @@ export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number |
   const kind = rna && atac ? "multiome" : rna ? "RNA" : "ATAC";
   const donors = hasGenotypes
     ? "droplets are matched to the donors' genotypes"
-    : `${poolSize} donors are learned from the cells`;
+    : `${findsSnps ? "SNPs are found in the reads, " : ""}${poolSize} donors are learned from the cells`;
   return {
     isComplete: true,
     text: `A pooled ${kind} library: ${donors}, and each droplet gets its ambient fraction.`,

@@ -1,10 +1,10 @@
 """Joining a run's counted parts, and fitting the model to them."""
 
-from ambiscope.base.counts_file import load_counts
 from ambiscope.core.counting import merge_parts
 from ambiscope_worker.context import JobContext
 from ambiscope_worker.execution import job_task
 from ambiscope_worker.fitting import fit
+from ambiscope_worker.sites import planned_sites
 
 
 @job_task("merge")
@@ -14,6 +14,6 @@ def run(job: JobContext) -> None:
     report("", 0)
     files = sorted(parts.glob("*.part"))
     counted = merge_parts(
-        inputs, job.settings, load_counts(parts).sites, files, job.threads, report
+        inputs, job.settings, planned_sites(job, inputs), files, job.threads, report
     )
     fit(job, inputs, counted)

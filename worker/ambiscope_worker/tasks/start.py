@@ -36,7 +36,8 @@ def run(job: JobContext) -> None:
 
     def commit(session: Session) -> None:
         move_into_place(plan, store.folders.parts(job.run.id))
-        counting = [("part", part.model_dump(mode="json")) for part in parts]
-        queue.add_steps(session, job.row, counting, [("merge", {})])
+        passes = ("part",) if inputs.vcf else ("search", "part")
+        steps = [[(task, part.model_dump(mode="json")) for part in parts] for task in passes]
+        queue.add_steps(session, job.row, *steps, [("merge", {})])
 
     job.commits.append(commit)

@@ -34,6 +34,10 @@ def no_reads() -> InputError:
     return conflict("There are no reads to count.", f"Give {roles}.")
 
 
+def needs_vcf(cause: str) -> InputError:
+    return InputError("no_vcf", None, cause, f"Give the SNPs as {option('vcf')}.")
+
+
 def check_combination(inputs: Inputs, settings: Settings, report: Report) -> None:
     given = paths_by_role(inputs)
     if not (has_alleles(inputs) or inputs.matrix or inputs.counts):
@@ -59,13 +63,15 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
         raise conflict(
             f"{option('barcode_map')} has more than two files.", "Give one table or two lists."
         )
-    if bams and not inputs.vcf:
+    if bams and not inputs.vcf and inputs.cellsnp_folders():
+        raise needs_vcf("Reads beside a cellsnp-lite folder must be counted at the same SNPs.")
+    if bams and not (inputs.vcf or settings.pool_size):
         raise InputError(
             "no_vcf",
             None,
-            "Reads need a VCF, which says where to look for alleles.",
+            "The reads come with neither a VCF nor a number of donors.",
             f"Give the donors' genotypes as {option('vcf')}, "
-            f"or give a VCF of common SNPs and set {option('pool_size')}.",
+            f"or set {option('pool_size')} to find SNPs and donors in the reads.",
         )
     names_donors = inputs.vcf or inputs.donor_list or settings.donors or settings.pool_size
     if names_donors and not (has_alleles(inputs) or inputs.counts):

@@ -56,6 +56,21 @@ def _steps(from_vcf: VcfGenotypes, polymorphic: float, n_sites: int) -> dict[str
     return {step + estimated: round(share * n_sites) for step, share in shares.items()}
 
 
+def _fates(sample: Sample) -> str:
+    return ", ".join(f"{count:,} {fate}" for fate, count in sample.reads.items() if count)
+
+
+def report_passing(sample: Sample, file: Path, report: Report) -> None:
+    """Where no VCF gives sites to forecast the informative molecules from."""
+    if sample.reads["used"]:
+        report.fine("passing_reads", file, f"Sampled reads: {_fates(sample)}.")
+    elif _fates(sample):
+        seen, cause = "No sampled read passes the filters.", f"Reads: {_fates(sample)}."
+        report.warn(
+            "no_usable_reads", file, seen, cause, f"Check {option('min_mapq')} and the tags."
+        )
+
+
 def report_informative(
     modality: Modality, sample: Sample, polymorphic: float, file: Path, report: Report
 ) -> None:
@@ -79,7 +94,7 @@ def report_informative(
     if informative >= _FEW_INFORMATIVE:
         report.fine("informative_molecules", file, seen)
         return
-    fates = ", ".join(f"{count:,} {fate}" for fate, count in sample.reads.items() if count)
+    fates = _fates(sample)
     cause = "The VCF has few SNPs where the reads lie, or the library is shallow."
     remedy = "Impute array genotypes or use whole-genome ones; with so few, intervals will be wide."
     if fates and not total.any():

@@ -27,7 +27,7 @@ def check_shared_sites(
     if shared <= _NO_SHARED_SITES * counted:
         raise InputError("sites_unmatched", vcf, seen, remedy)
     if shared < _FEW_SHARED_SITES * counted:
-        cause = "The counts were made with another VCF."
+        cause = "The counts were made with another VCF, or at SNPs found in the reads."
         report.warn("sparse_site_overlap", vcf, seen, cause, remedy)
 
 

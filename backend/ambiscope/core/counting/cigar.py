@@ -60,16 +60,25 @@ def fragment_of(data: U8, at: int, flag: int) -> tuple[int, int, int]:
 
 
 @inline
-def _vote(data: U8, bases: int, n_bases: int, offset: int, min_quality: int, vote: Record) -> bool:
-    """Fill in a vote for the read's base at `offset`. False if the base does not pass."""
+def base_at(
+    data: U8, bases: int, n_bases: int, offset: int, min_quality: int
+) -> tuple[int, int, bool]:
+    """BAM's code for the read's base at `offset`, its quality, and whether it passes."""
     base = (load_u8(data, bases + (offset >> 1)) >> (4 - 4 * (offset & 1))) & 15
     quality = load_u8(data, bases + ((n_bases + 1) >> 1) + offset)
     if quality == _NO_QUALITY:
         quality = max(_ASSUMED_QUALITY, min_quality)
+    return base, quality, ((_IS_BASE >> base) & 1 != 0) & (quality >= min_quality)
+
+
+@inline
+def _vote(data: U8, bases: int, n_bases: int, offset: int, min_quality: int, vote: Record) -> bool:
+    """Fill in a vote for the read's base at `offset`. False if the base does not pass."""
+    base, quality, passes = base_at(data, bases, n_bases, offset, min_quality)
     for letter in range(4):
         vote["count"][letter] = (base >> letter) & 1
         vote["quality"][letter] = ((base >> letter) & 1) * min(quality, _BEST_QUALITY)
-    return (_IS_BASE >> base) & 1 != 0 and quality >= min_quality
+    return passes
 
 
 @inline

@@ -84,8 +84,7 @@ def merge_parts(
                 if (found.part.modality, found.part.file, found.digest)
                 == (alignments.modality, index, digest)
             )
-            starts, stops = [span[0] for span, _ in own], [span[1] for span, _ in own]
-            if [*starts, file.whole[1]] != [file.whole[0], *stops]:
+            if not file.is_covered_by([span for span, _ in own]):
                 raise bad_parts(file.path, "do not add up to this file with these settings")
             tallies += _load(work, [path for _, path in own], report)
         merged[alignments.modality] = merge_or_recount(work, tallies, report)

@@ -7,7 +7,7 @@ from threading import Event
 import numpy as np
 
 from ambiscope.base import limits
-from ambiscope.base.arrays import I64, Array
+from ambiscope.base.arrays import I64, U8, Array
 from ambiscope.core.counting import names, reads
 from ambiscope.core.counting.alignments import FileSetup
 from ambiscope.core.counting.held import HeldRows
@@ -20,6 +20,7 @@ from ambiscope.core.counting.rows import (
     ROW,
     VOTE,
 )
+from ambiscope.core.counting.scan_state import Lookup
 from ambiscope.core.counting.tags import DIGITS_ROOM, N_SLOTS
 from ambiscope.core.counting.tally import Collector, SpanTally, new_batch
 from ambiscope.core.counting.tracks import LAST_PLACE
@@ -29,6 +30,7 @@ from ambiscope.core.inputs.annotations.intervals import MAX_FEATURES
 from ambiscope.core.inputs.bam_bytes import PADDING
 from ambiscope.core.inputs.bgzf import MAX_BLOCK, DamagedError
 
+BothNames = tuple[names.Names, names.Names]  # of barcodes and of genes
 MAX_GENE_BYTES = 256  # of an id and a name together
 _POSITION = 0xFFFFFFFF  # the bits of a place
 
@@ -101,7 +103,10 @@ class Scanner:
             self._data[DIGITS_ROOM : self._size] = rest
 
     def _scan_buffer(self) -> int:
-        return reads.scan_reads(
+        return reads.scan_reads(*self._kernel_arguments())
+
+    def _kernel_arguments(self) -> tuple[U8, int, Array, Lookup, I64, BothNames, Array, Array, I64]:
+        return (
             self._data,
             self._size,
             self._states,

@@ -1,5 +1,7 @@
 """A run's counts, from wherever they come, and the droplets to test among them."""
 
+from dataclasses import replace
+
 from ambiscope.base.arrays import Bool
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.errors import InputError
@@ -15,6 +17,7 @@ from ambiscope.core.loading.lists import listed_droplets
 from ambiscope.core.loading.matrix import are_cells, with_matrix
 from ambiscope.core.loading.prepare import Prepared
 from ambiscope.core.loading.stored_counts import cellsnp_barcodes, load_stored_counts
+from ambiscope.core.variants.search import search_alignments
 
 
 def count_modalities(
@@ -29,9 +32,11 @@ def count_modalities(
     inputs = prepared.inputs
     if inputs.counts:
         counts = load_stored_counts(inputs.counts)
-        return counts, genome.BaseFit.of(counts)
+        return counts, None if "pileup" in counts.origins else genome.BaseFit.of(counts)
     if prepared.sites is None:
         return prepared.join({}, report), None
+    if not (counted or inputs.vcf):
+        prepared.sites = search_alignments(inputs, settings, threads, progress)
     counted = counted or count_alignments(inputs, settings, prepared.sites, threads, progress)
     for modality, modality_counts in counted.items():
         if not len(modality_counts.barcodes):
@@ -43,6 +48,9 @@ def count_modalities(
                 f"For the reasons why reads are left out, see {action('check')}.",
             )
     counts = prepared.join(counted, report)
+    if not inputs.vcf:
+        piled = {m: replace(counts.modalities[m], origin="pileup") for m in counted}
+        return replace(counts, modalities=counts.modalities | piled), None
     fit = genome.BaseFit.of(counts)
     genome.check_build(fit, prepared.header_faults, inputs.vcf[0], report)
     return counts, fit

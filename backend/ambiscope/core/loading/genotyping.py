@@ -17,6 +17,7 @@ from ambiscope.core.checks.report import Report
 from ambiscope.core.checks.sites import check_shared_sites
 from ambiscope.core.inputs.vcf.genotypes import VcfGenotypes, read_in_detail
 from ambiscope.core.inputs.vcf.sites import describe_funnel
+from ambiscope.core.variants.alleles import find_in_vcf, swap_alleles
 
 # A larger cohort is screened on this many genotypes, and only its pooled donors read in full.
 _HELD_GENOTYPES = 100_000_000
@@ -37,7 +38,7 @@ class Genotyping:
         """The file that findings about sites and genotypes name."""
         inputs = self.inputs
         sources = (*inputs.vcf, inputs.counts, *inputs.cellsnp_folders().values())
-        return next(filter(None, sources))
+        return next(filter(None, (*sources, *inputs.alignments())))
 
     def trusted(self, counts: Counts, fit: genome.BaseFit | None) -> Counts:
         if not len(counts.sites):
@@ -54,6 +55,13 @@ class Genotyping:
             counts = select_sites(counts, keep)
             self._step("fitting the reads' bases", len(counts.sites))
         return counts
+
+    def as_in_vcf(self, counts: Counts) -> Counts:
+        """Of sites that were found in the reads, those that the VCF confirms, with its REF."""
+        listed, swapped = find_in_vcf(counts.sites, self.inputs.vcf, self.threads)
+        check_shared_sites(int(listed.sum()), len(listed), self.file, self.report)
+        self._step("in the VCF", int(listed.sum()))
+        return select_sites(swap_alleles(counts, swapped), listed)
 
     def cohort_sample(
         self, counts: Counts, donors: tuple[str, ...]
@@ -84,8 +92,10 @@ class Genotyping:
                 genotypes = from_vcf.genotypes
         elif not learned:
             raise no_genotypes(self.file, "Its counts come without the donors' genotypes.")
-        self.report.fine("snp_funnel", self.file, f"{describe_funnel(self.funnel)}.")
         return genotypes
+
+    def report_funnel(self) -> None:
+        self.report.fine("snp_funnel", self.file, f"{describe_funnel(self.funnel)}.")
 
     def _step(self, name: str, left: int) -> None:
         if left < list(self.funnel.values())[-1]:

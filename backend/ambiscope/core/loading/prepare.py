@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ambiscope.base.counts import Counts, Modality, Sites
-from ambiscope.base.counts_file import join_counts
+from ambiscope.base.counts_file import join_counts, no_sites
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
@@ -42,7 +42,7 @@ class Prepared:
     donors: tuple[str, ...] = ()
     contigs: dict[str, int] = field(default_factory=dict)  # of the reads, with their lengths
     header_faults: list[genome.HeaderFault] = field(default_factory=list)
-    sites: Sites | None = None  # to count the reads at
+    sites: Sites | None = None  # to count the reads at; empty if they are yet to be found
     funnel: dict[str, int] = field(default_factory=dict)
     cellsnp: dict[Modality, Counts] = field(default_factory=dict)
     matrix: Counts | None = None
@@ -77,6 +77,9 @@ def check_headers(
 
 def find_sites(prepared: Prepared, threads: int, progress: Progress, report: Report) -> None:
     vcfs = prepared.inputs.vcf
+    if not vcfs:
+        prepared.sites = no_sites()
+        return
     snps, contigs = read_snps(vcfs, threads, progress), list(prepared.contigs)
     prepared.sites, _, prepared.funnel = usable_sites(snps, contigs)
     if fault := genome.past_the_ends(vcfs[0], prepared.sites, prepared.contigs):
@@ -118,11 +121,12 @@ def check_sample(prepared: Prepared, samples: dict[Modality, Sample], report: Re
             joined = prepared.join(counted, report)
     elif len(samples) > 1 or prepared.matrix or inputs.barcodes or inputs.cell_types:
         report.later(None, "Too few reads were seen to tell that the files are of one library.")
-    with report.step():
-        counts = joined or join_counts(counted.values())
-        fit = genome.BaseFit.of(counts)
-        genome.check_build(fit, prepared.header_faults, inputs.vcf[0], report)
-        genome.trusted_sites(counts.sites, fit, inputs.vcf[0], report)
+    if inputs.vcf:
+        with report.step():
+            counts = joined or join_counts(counted.values())
+            fit = genome.BaseFit.of(counts)
+            genome.check_build(fit, prepared.header_faults, inputs.vcf[0], report)
+            genome.trusted_sites(counts.sites, fit, inputs.vcf[0], report)
     if joined and prepared.matrix and inputs.matrix:
         with report.step():
             match_matrix(joined, prepared.matrix, inputs.matrix, report)
@@ -149,7 +153,7 @@ def prepare(
     if prepared.contigs:
         find_sites(prepared, threads, progress, report)
     read_folders(prepared, settings, threads, report)
-    if prepared.sites:
+    if prepared.sites is not None:
         # Only refusals matter here: counting reads the GTF and repeats the other checks in full.
         without_gtf = inputs.model_copy(update={"gtf": None})
         largest = max(path.stat().st_size for path in inputs.alignments())
@@ -163,7 +167,7 @@ def prepare(
 def sites_to_count(
     inputs: Inputs, settings: Settings, threads: int, progress: Progress = silent
 ) -> Sites:
-    """Run the checks, and give the sites at which a run would count the reads."""
+    """Run the checks, and give the VCF's sites at which to count the reads; none with no VCF."""
     sites = prepare(inputs, settings, True, threads, progress, Report()).sites
     if sites is None:
         raise no_reads()

@@ -78,6 +78,26 @@ def fit_model(
         return assemble(counts, estimates, types, list(numbers), settings.pool_size)
 
 
+def first_singlets(
+    counts: Counts, settings: Settings, listed: Bool | None, threads: int, progress: Progress
+) -> tuple[I64, I32, F64]:
+    """The singlets by alleles alone, with no genotypes: their barcodes, donors and rough rho."""
+    with threadpool_limits(1):
+        nobody = Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
+        reads, given = _choose_reads(counts, settings.reads), nobody.probability
+        reads = reads if settings.reads else _reads_for_calls(counts, reads)
+        chosen = [(counts.modalities[m].molecules, reads[m]) for m in reads]
+        panel = Panel.of(counts, chosen, given, 0)
+        cell_like = _cell_like(counts, panel, given, threads)
+        droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
+        no_types = np.full(len(droplets.tested), -1, np.int32)
+        stages = _Stages(counts, droplets, no_types, settings, threads, progress)
+        found = stages.with_donors(nobody, reads, panel)
+        donor = found.identities.likely_donor
+        rho = np.average(found.rho, axis=1, weights=found.data.calls.n_molecules + 1e-9)
+        return droplets.tested[donor >= 0], donor[donor >= 0], rho[donor >= 0]
+
+
 def screen_cohort(
     counts: Counts, genotypes: Genotypes, listed: Bool | None, threads: int
 ) -> tuple[str, ...]:

@@ -68,6 +68,11 @@ class AlignmentFile(ABC):
                 spans.append((start, stop))
         return spans
 
+    def is_covered_by(self, spans: Sequence[Span]) -> bool:
+        """Whether ascending spans hold every record once."""
+        starts, stops = [span[0] for span in spans], [span[1] for span in spans]
+        return [*starts, self.whole[1]] == [self.whole[0], *stops]
+
     def size_of(self, span: Span) -> int:
         """How many bytes of the file a span takes."""
         return (span[1] >> 16) - (span[0] >> 16)

@@ -46,6 +46,9 @@ def assemble(
             None if one_donor else alleles.paper_estimates([r.reads for r in found.rho.values()])
         )
         alerts += allele_alerts(alleles, table, donors, one_donor, pool_size)
+        # Sites that were chosen for showing a second allele make the soup look like a stranger's.
+        if "pileup" in counts.origins:
+            alerts = [alert for alert in alerts if alert.code != "unknown_soup"]
         sites["polymorphic in the pool"], sites["autosomal"] = panel.n_polymorphic, len(pool.leaky)
         sites["fitting the genotypes"] = int((~pool.leaky).sum())
     for index, (m, rho) in enumerate(found.rho.items()):

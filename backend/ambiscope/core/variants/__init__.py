@@ -1,0 +1,1 @@
+"""Finding SNPs in the reads, where no VCF lists them."""
