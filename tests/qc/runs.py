@@ -108,6 +108,8 @@ def _measures(rng, m, table, decimals):
         measures[f"donor_{m}"] = np.where(wrong, table["runner_up"], table["best_guess"])
     if m == "atac":
         measures |= {"rho_atac_intra": near(0.03), "rho_atac_inter": near(0.05, 0.1)}
+        measures["tss_enrichment"] = np.round(1 + 30 * (1 - rho) * measures["mito_atac"] ** 0.2, 2)
+        measures["nucleosome_signal"] = np.round(0.4 + depth % 1, 2)
     return measures
 
 

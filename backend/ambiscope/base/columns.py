@@ -69,6 +69,8 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column("p_best_guess", "number", "Its posterior probability"),
     Column("runner_up", "text", "The next likeliest identity"),
     Column("p_runner_up", "number", "Its posterior probability"),
+    Column("tss_enrichment", "number", "ATAC cuts at genes' starts over those 2 kb away", since=2),
+    Column("nucleosome_signal", "number", "ATAC fragments with one nucleosome over none", since=2),
 )
 
 DONOR_COLUMNS: tuple[Column, ...] = (

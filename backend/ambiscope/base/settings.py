@@ -62,7 +62,9 @@ class Inputs(BaseModel):
         [], title="Genotypes or SNPs", description="The donors' genotypes (VCF or BCF)."
     )
     gtf: Path | None = Field(
-        None, title="Genes", description="Genes, in place of the RNA BAM's gene tags."
+        None,
+        title="Genes",
+        description="Genes, in place of the RNA BAM's gene tags, and for ATAC's TSS enrichment.",
     )
     peaks: Path | None = Field(None, title="Peaks", description="ATAC peaks (BED or narrowPeak).")
     exclude: Path | None = Field(

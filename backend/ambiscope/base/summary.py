@@ -10,7 +10,7 @@ from ambiscope.base.mentions import Worded, mentioning, spelled
 from ambiscope.base.old_messages import with_mentions
 from ambiscope.base.settings import Reads, Settings
 
-RUN_FORMAT = 1  # raise it with a new column, and give the column this number as `since`
+RUN_FORMAT = 2  # raise it with a new column, and give the column this number as `since`
 
 Level = Literal["fine", "unchecked", "warning", "refusal"]
 

@@ -15,6 +15,7 @@ from ambiscope.base.validation import cause_of, remedy_for
 Bound = Literal["estimate", "upper"]
 Calls = Annotated[list[Call], BeforeValidator(TypeAdapter(Names).validate_python)]
 Share = Annotated[float, Field(ge=0, le=1)]
+Ratio = Annotated[float, Field(ge=0, le=10**6)]
 Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
@@ -38,6 +39,8 @@ class Cutoffs(BaseModel):
     min_n_atac_informative: Count | None = _limit("Fewest", "informative ATAC molecules")
     max_mito_rna: Share | None = _limit("Highest", "RNA mitochondrial share")
     max_mito_atac: Share | None = _limit("Highest", "ATAC mitochondrial share")
+    min_tss_enrichment: Ratio | None = _limit("Lowest", "TSS enrichment")
+    max_nucleosome_signal: Ratio | None = _limit("Highest", "nucleosome signal")
     bound: Bound = Field(
         "estimate",
         description="Cut on the ambient fraction's estimate, or on the upper end of its interval.",

@@ -10,10 +10,9 @@ from ambiscope.core.checks.report import Report
 
 _RIVALS = (*RIVAL_ROLES, *(("counts", role) for role in ALLELE_ROLES))
 _NEEDS = {
-    role: traits.bam_role
-    for traits in TRAITS.values()
-    for role in (traits.features_role, traits.exclusions_role)
-    if role
+    "gtf": ("rna_bam", "atac_bam"),
+    "peaks": ("atac_bam",),
+    "exclude": ("atac_bam",),
 }
 
 
@@ -81,12 +80,12 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
             inputs.matrix,
         )
     for role, needed in _NEEDS.items():
-        if role in given and needed not in given:
+        if role in given and given.keys().isdisjoint(needed):
             report.warn(
                 "file_unused",
                 given[role][0],
                 f"{option(role)} is not used.",
-                f"It applies only to reads given as {option(needed)}.",
+                f"It applies only to reads given as {' or '.join(map(option, needed))}.",
                 "Leave it out, or add those reads.",
             )
     for paths in given.values():

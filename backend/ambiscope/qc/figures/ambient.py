@@ -7,9 +7,9 @@ import numpy as np
 
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
-from ambiscope.qc.cutoffs import Bound
+from ambiscope.qc.cutoffs import LIMITS, Bound
 from ambiscope.qc.droplets import Droplets, Groups
-from ambiscope.qc.figures.axes import Axis, count_axis, rho_axis, share_axis
+from ambiscope.qc.figures.axes import Axis, count_axis, ratio_axis, rho_axis, share_axis
 from ambiscope.qc.figures.marks import Cloud, Histogram, kept_and_dropped
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.ridges import Ridges
@@ -25,6 +25,10 @@ from ambiscope.qc.selection import Selection
 
 _TREND_BINS, _FEWEST_IN_TREND, _MOST_RIDGES = 14, 8, 80
 _MOST_AT_ZERO = 0.2
+_CHROMATIN = {
+    "min_tss_enrichment": "Damaged nuclei and free DNA are cut everywhere, not at genes' starts.",
+    "max_nucleosome_signal": "A high signal means few short fragments, as in poorly cut nuclei.",
+}
 
 
 def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
@@ -48,6 +52,10 @@ def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
             mito = share_axis(droplets, f"mito_{m}", title, f"max_mito_{m}")
             help_ = "A weak link means that a mitochondrial cutoff will not remove the soup."
             yield _against(droplets, m, axis, mito, "mitochondrial share", help_)
+    for cutoff, help_ in _CHROMATIN.items():
+        if "atac" in rho and (limit := LIMITS[cutoff]) in droplets.limits:
+            ratio = ratio_axis(droplets, cutoff)
+            yield _against(droplets, "atac", rho["atac"], ratio, limit.measure, help_)
     if {"rna", "atac"} <= rho.keys():
         yield _rna_against_atac(droplets, rho["rna"], rho["atac"])
     if droplets.has("rho_atac_intra", "rho_atac_inter"):
@@ -149,7 +157,7 @@ def _against(
     if len(free) and (at_zero := np.mean(free == 0)) > _MOST_AT_ZERO:
         source += f" That is 0 in {at_zero:.0%} of singlets, so read them with care."
     frame = Frame(
-        id=f"rho_{m}_by_{noun.split()[0]}",
+        id=f"rho_{m}_by_{noun.split()[0].lower()}",
         title=f"{TRAITS[m].label} ambient against {noun}",
         help=f"{help_} {source}",
         data=[*cloud.traces, trend],

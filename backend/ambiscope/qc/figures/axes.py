@@ -78,6 +78,16 @@ def share_axis(droplets: Droplets, column: str, title: str, cutoff: str | None =
     return Axis(title, droplets.values(column), 0.0, high, cutoff=cutoff)
 
 
+def ratio_axis(droplets: Droplets, cutoff: str) -> Axis:
+    """As `share_axis`, for a measure that has no upper end."""
+    limit = LIMITS[cutoff]
+    column = limit.column("estimate")
+    values = droplets.of_singlets(column)
+    high = math.ceil(1.2 * float(np.quantile(values, 0.99))) if len(values) else 1
+    title = limit.measure[0].upper() + limit.measure[1:]
+    return Axis(title, droplets.values(column), 0.0, max(high, 1), cutoff=cutoff)
+
+
 def rho_axis(droplets: Droplets, modality: Modality, bound: Bound) -> Axis:
     limit = rho_limit(modality)
     title = f"{limit.measure} (ρ)" + (", upper bound" if bound == "upper" else "")

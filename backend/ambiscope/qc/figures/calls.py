@@ -10,7 +10,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import BarcodeRanks
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures import donors
-from ambiscope.qc.figures.axes import Axis, count_axis, log_axis
+from ambiscope.qc.figures.axes import Axis, count_axis, log_axis, ratio_axis
 from ambiscope.qc.figures.marks import Bins, Cloud, Histogram, Layer
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Handle, Patch
 from ambiscope.qc.figures.style import CALL_COLOURS, GREY
@@ -26,6 +26,9 @@ def panels(droplets: Droplets) -> Iterator[FigurePanel]:
     if len(depths) == 2 and droplets.has(*depths):
         help_ = "Doublets are deep and empties shallow. One deep modality is enough for a call."
         yield _by_call(droplets, depths[0], depths[1], "RNA against ATAC coverage", help_)
+    if droplets.has("tss_enrichment"):
+        help_ = "Sound nuclei are deep and enriched. Shallow droplets score low by ArchR's rule."
+        yield _by_call(droplets, "n_atac", "tss_enrichment", "TSS enrichment by depth", help_)
     if droplets.has("p_singlet"):
         yield _posterior(droplets)
     for m in droplets.modalities:
@@ -42,7 +45,12 @@ def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> Figu
     calls = [at for at, call in enumerate(CALLS) if call != "doublet" or droplets.tested_doublets]
     layers = [Layer(CALLS[at], CALL_COLOURS[CALLS[at]], weights[at]) for at in calls]
     layers.insert(0, Layer("dropped", GREY, weights[CALLS.index("singlet")]))
-    across, up = (count_axis(droplets, column, singlets_only=False) for column in (x, y))
+    across, up = (
+        count_axis(droplets, column, singlets_only=False)
+        if column.startswith("n_")
+        else ratio_axis(droplets, f"min_{column}")
+        for column in (x, y)
+    )
     cloud = Cloud(across, up, layers)
     of_call = droplets.call.only(calls).code + 2
 

@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base.arrays import I64, Array, starts_of
+from ambiscope.base.chromatin import chromatin_measures
 from ambiscope.base.counts import (
     OTHER,
+    TALLIES,
     UNNAMED,
     Counts,
     FeatureCounts,
@@ -98,12 +100,9 @@ def _check_modality(
     _check_array(name.format("site"), molecules.site, calls, high=n_sites - 1)
     _check_array(name.format("allele"), molecules.allele, calls, high=OTHER)
     _check_array(name.format("quality"), molecules.quality, calls)
-    for kind, totals in (
-        ("total", modality_counts.total),
-        ("mitochondrial", modality_counts.mitochondrial),
-    ):
-        if totals is not None:
-            _check_array(f"counts/{m}.{kind}.npy", totals, n_barcodes)
+    for kind, rows in modality_counts.tallies().items():
+        fits = rows.shape == (n_barcodes, *TALLIES[kind])
+        _check_array(f"counts/{m}.{kind}.npy", rows.ravel(), rows.size if fits else -1)
     if features:
         check_features(f"counts/{m}.features.{{}}.npy", features, n_barcodes)
         is_named = len(features.names) == len(features.ids)
@@ -113,7 +112,7 @@ def _check_modality(
 def _check_measures(run: Run, m: Modality, modality_counts: ModalityCounts, rows: I64) -> None:
     """The columns that were read off the counts, read off them again."""
     noun = TRAITS[m].features
-    expected: dict[str, Any] = {}
+    expected: dict[str, Any] = chromatin_measures(modality_counts, rows)
     total: Any = np.nan
     if modality_counts.total is not None:
         expected[f"n_{m}"] = modality_counts.total[rows]

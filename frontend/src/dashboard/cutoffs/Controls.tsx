@@ -3,7 +3,7 @@ import type { Schemas } from "../../api/client";
 import { MODALITIES, TRAITS } from "../../api/modalities";
 import { Button, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
-import { NO_CUTOFFS, isCount, isMax, same } from "./address";
+import { NO_CUTOFFS, RATIOS, highest, isCount, isMax, same } from "./address";
 import { NumberInput } from "./NumberInput";
 import type { Cutter } from "./useCutoffs";
 
@@ -30,6 +30,7 @@ export function Controls(props: Props) {
   // A limit from a link is shown even where the run lacks its values, so that it can be lifted.
   const offered = (name: string) =>
     limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] !== null;
+  const ratios = Object.entries(RATIOS).filter(([name]) => offered(name));
   const calls = CALLS.filter(
     (call) => call !== "doublet" || testedDoublets || cutoffs.calls.includes(call),
   );
@@ -43,6 +44,7 @@ export function Controls(props: Props) {
         label={`${capitalised(measure)}, ${isMax(name) ? "at most" : "at least"}`}
         value={cutoffs[name]}
         count={isCount(name)}
+        most={highest(name)}
         onChange={(value) => set({ [name]: value })}
       />
     );
@@ -110,6 +112,17 @@ export function Controls(props: Props) {
           </div>
         </fieldset>
       ))}
+      {ratios.length > 0 && (
+        <fieldset>
+          <legend>ATAC quality</legend>
+          {ratios.map(([name, title]) => (
+            <div key={name} className="limit-row spread">
+              <span>{title}</span>
+              {input(name)}
+            </div>
+          ))}
+        </fieldset>
+      )}
       <label className="choice">
         <input
           type="checkbox"

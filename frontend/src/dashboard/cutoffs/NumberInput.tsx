@@ -1,17 +1,19 @@
 import { useId, useState, type ChangeEvent, type KeyboardEvent } from "react";
+import { formatCount } from "../../ui";
 import { isUndoKey } from "./useCutoffs";
 
 interface Props {
   label: string;
   value: number | null;
-  /** Whole numbers from 0, as against shares from 0 to 1. */
+  /** Whole numbers from 0, as against any number from 0 to `most`. */
   count?: boolean;
+  most?: number;
   placeholder?: string;
   onChange: (value: number | null) => void;
 }
 
 /** The number, null for none, or undefined for nonsense. A count may have thousands commas. */
-function parse(text: string, count?: boolean) {
+function parse(text: string, most: number, count?: boolean) {
   const bare = text.trim();
   if (!bare) return null;
   if (count) {
@@ -20,17 +22,18 @@ function parse(text: string, count?: boolean) {
   }
   const decimal = bare.replace(",", ".");
   const share = Number(decimal.endsWith("%") ? `${decimal.slice(0, -1).trim()}e-2` : decimal);
-  return share >= 0 && share <= 1 ? share : undefined;
+  return share >= 0 && share <= most ? share : undefined;
 }
 
 /** Takes effect on Enter or on leaving it, so that 0.25 does not cut at 0 on the way. */
-export function NumberInput({ label, value, count, placeholder = "any", onChange }: Props) {
+export function NumberInput(props: Props) {
+  const { label, value, count, most = 1, placeholder = "any", onChange } = props;
   const [typed, setTyped] = useState<string>();
   const [refused, setRefused] = useState(false);
   const id = useId();
   function finish(text = typed) {
     if (text === undefined) return;
-    const parsed = parse(text, count);
+    const parsed = parse(text, most, count);
     setRefused(parsed === undefined);
     if (parsed === undefined) return;
     setTyped(undefined);
@@ -74,7 +77,7 @@ export function NumberInput({ label, value, count, placeholder = "any", onChange
       />
       {refused && (
         <span id={id} role="alert" className="input-error">
-          Not applied: give {count ? "a whole number" : "a number from 0 to 1"}.
+          Not applied: give {count ? "a whole number" : `a number from 0 to ${formatCount(most)}`}.
         </span>
       )}
     </>

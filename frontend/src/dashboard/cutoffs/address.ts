@@ -14,6 +14,8 @@ export const NO_CUTOFFS: Cutoffs = {
   min_n_atac_informative: null,
   max_mito_rna: null,
   max_mito_atac: null,
+  min_tss_enrichment: null,
+  max_nucleosome_signal: null,
   bound: "estimate",
   keep_missing: false,
   calls: ["singlet"],
@@ -23,6 +25,9 @@ export const NO_CUTOFFS: Cutoffs = {
 
 export const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 export const isCount = (name: LimitName) => name.slice(4).startsWith("n_");
+export const RATIOS = { min_tss_enrichment: "TSS enrichment ≥", max_nucleosome_signal: "Nucleosome signal ≤" };
+/** The largest value of a limit that is not a count. */
+export const highest = (name: LimitName) => (name in RATIOS ? 1_000_000 : 1);
 export const isMax = (name: LimitName) => name.startsWith("max_");
 
 /** The cutoffs that differ from the defaults. */

@@ -1,6 +1,6 @@
 import { useRef, type KeyboardEvent, type PointerEvent } from "react";
 import { formatCount } from "../../ui";
-import { isCount, isMax } from "../cutoffs/address";
+import { highest, isCount, isMax } from "../cutoffs/address";
 import type { Cutter } from "../cutoffs/useCutoffs";
 import type { LimitName } from "../types";
 import { pixelOf, valueAt, type Scales } from "./drawing";
@@ -29,7 +29,7 @@ export function Handle({ name, label, axis, scales, cutter }: Props) {
   const value = cutter.cutoffs[name];
   const idle = isMax(name) ? scale.high : scale.low; // where the line waits while it cuts nothing
   const at = pixelOf(scale, value ?? idle);
-  const step = scale.high <= 0.25 ? 0.001 : 0.005;
+  const step = scale.high <= 0.25 ? 0.001 : scale.high <= 1 ? 0.005 : 0.05;
   const drag = useRef<{ offset: number; value?: number | null }>(undefined);
 
   function rounded(exact: number) {
@@ -62,7 +62,7 @@ export function Handle({ name, label, axis, scales, cutter }: Props) {
     if (event.key === "Delete" || event.key === "Backspace") next = null;
     else if (!steps) return;
     else if (isCount(name)) next = rounded(Math.min(from * 1.1 ** steps + Math.sign(steps), 1e9));
-    else next = Math.min(rounded(from + steps * (step === 0.001 ? step : 0.01)), 1);
+    else next = Math.min(rounded(from + steps * (step === 0.001 ? step : 2 * step)), highest(name));
     event.preventDefault();
     cutter.set({ [name]: next === null ? null : Math.max(next, 0) });
   }

@@ -1,0 +1,12 @@
+"""Droplets get a TSS enrichment and a nucleosome signal, blank in earlier runs."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "4"
+down_revision = "3"
+
+
+def upgrade() -> None:
+    op.add_column("droplets", sa.Column("tss_enrichment", sa.Double()))
+    op.add_column("droplets", sa.Column("nucleosome_signal", sa.Double()))
