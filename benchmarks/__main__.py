@@ -19,7 +19,7 @@ from benchmarks.report import write_report
 # Each is a module here, with `run(bench)` and perhaps `prepare(bench)`.
 SECTIONS = (
     *("small", "large", "growth", "threads", "web", "startup", "shapes", "inputs", "matrix"),
-    *("peers", "service", "dashboard", "downloads", "accuracy", "aligners", "no_vcf"),
+    *("fragments", "peers", "service", "dashboard", "downloads", "accuracy", "aligners", "no_vcf"),
 )
 ON_REQUEST = ("web_large", "peers_large")
 

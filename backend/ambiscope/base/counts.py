@@ -11,10 +11,11 @@ if TYPE_CHECKING:  # `--help` reads the constants, and should not wait for numpy
 Modality = Literal["rna", "atac"]
 MODALITIES: tuple[Modality, ...] = get_args(Modality)
 
-# What gave the alleles: reads, a cellsnp-lite folder, or nothing, as there was only a matrix.
+# What gave the alleles: reads, a cellsnp-lite folder, or nothing, as from a matrix or fragments.
 # "pileup" is reads too, at sites that were found in them: not all are SNPs, and REF is only the
 # commoner base.
-CountsOrigin = Literal["reads", "pileup", "cellsnp", "matrix"]
+CountsOrigin = Literal["reads", "pileup", "cellsnp", "matrix", "fragments"]
+WITHOUT_ALLELES = frozenset({"matrix", "fragments"})
 
 REF, ALT, OTHER = 0, 1, 2
 SPLICED, UNSPLICED, AMBIGUOUS = 0, 1, 2
@@ -113,4 +114,4 @@ class Counts:
 
     @property
     def has_alleles(self) -> bool:
-        return bool(self.origins - {"matrix"})
+        return bool(self.origins - WITHOUT_ALLELES)

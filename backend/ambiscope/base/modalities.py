@@ -54,5 +54,8 @@ TRAITS: dict[Modality, Traits] = {
 }
 
 # A modality's alleles come from its reads or from cellsnp-lite, never from both.
-RIVAL_ROLES = tuple((traits.bam_role, traits.cellsnp_role) for traits in TRAITS.values())
-ALLELE_ROLES = tuple(role for roles in zip(*RIVAL_ROLES, strict=True) for role in roles)
+_ALLELE_PAIRS = tuple((traits.bam_role, traits.cellsnp_role) for traits in TRAITS.values())
+ALLELE_ROLES = tuple(role for roles in zip(*_ALLELE_PAIRS, strict=True) for role in roles)
+# Of each pair a run takes one. Where a folder has both, it takes the first.
+RIVAL_ROLES = (*_ALLELE_PAIRS, ("atac_bam", "fragments"), ("atac_cellsnp", "fragments"))
+COUNTED_ROLES = (*ALLELE_ROLES, "fragments", "matrix")  # a run needs one of these, or counts

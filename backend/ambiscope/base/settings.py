@@ -48,6 +48,11 @@ class Inputs(BaseModel):
         title="ATAC alignments",
         description="ATAC alignments (BAM, CRAM or SAM), by coordinate.",
     )
+    fragments: Path | None = Field(
+        None,
+        title="ATAC fragments",
+        description="A fragments.tsv.gz in place of an ATAC BAM. It holds no alleles.",
+    )
     cellsnp: Path | None = Field(
         None,
         title="RNA cellsnp-lite folder",

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from ambiscope.base.counts import Counts
+from ambiscope.base.counts import WITHOUT_ALLELES, Counts
 from ambiscope.base.counts_file import save_counts, select_barcodes
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
@@ -28,7 +28,7 @@ def count(
 
     `inputs.barcodes` cuts only the cellsnp-lite folders down to cells: a fit needs the empties.
     """
-    if not (has_alleles(inputs) or inputs.counts):
+    if not (has_alleles(inputs) or inputs.fragments or inputs.counts):
         raise no_reads()
     if inputs.alignments() and not inputs.vcf:
         raise needs_vcf("Counting alone needs a VCF. Only a run can find the SNPs in the reads.")
@@ -43,7 +43,8 @@ def count(
         cells = counts if listed is None else select_barcodes(counts, listed)
         jobs = [
             partial(write_cellsnp, cells, modality, folder / modality, threads)
-            for modality in counts.modalities
+            for modality, modality_counts in counts.modalities.items()
+            if modality_counts.origin not in WITHOUT_ALLELES
         ]
         map_threads(lambda job: job(), [*jobs, partial(save_counts, counts, folder)], threads)
         progress(STAGE, 1)

@@ -11,7 +11,7 @@ from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.vcf_header import read_vcf_header
 from ambiscope.core.checks import forecast, genome
-from ambiscope.core.checks.combination import paths_by_role
+from ambiscope.core.checks.combination import has_alleles, paths_by_role
 from ambiscope.core.checks.report import Report
 from ambiscope.core.checks.sites import check_vcf_starts
 from ambiscope.core.counting import Sample, sample_alignments
@@ -54,6 +54,13 @@ def _check_counts(
 ) -> None:
     """Counts that exist already need no sample: all of them are compared with the other files."""
     inputs = prepared.inputs
+    if prepared.fragments and not has_alleles(given):
+        prepare.check_sample(prepared, {}, report)
+        return
+    if prepared.fragments:
+        with report.step():
+            prepared.join({}, report)
+        prepared.fragments = None  # or all of them would be counted
     if inputs == given:
         gather_prepared(prepared, settings, threads, silent, report)
         return
@@ -135,9 +142,10 @@ def _samples(
 ) -> dict[Modality, Sample]:
     inputs, sites = prepared.inputs, prepared.sites
     assert sites is not None
-    if inputs.rna_bam and inputs.atac_bam and any(path in partial for path in inputs.barcode_map):
+    is_multiome = inputs.rna_bam and (inputs.atac_bam or inputs.fragments)
+    if is_multiome and any(path in partial for path in inputs.barcode_map):
         report.later(inputs.barcode_map[0], "Its start cannot pair ATAC barcodes with RNA ones.")
-        inputs = inputs.model_copy(update={"atac_bam": []})
+        inputs, prepared.fragments = inputs.model_copy(update={"atac_bam": []}), None
     reads = inputs.alignments()
     if inputs.gtf and partial:  # using it means learning the library's strand from across the BAM
         read_gtf(inputs.gtf)

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session, selectinload
 
-from ambiscope.base.modalities import ALLELE_ROLES
+from ambiscope.base.modalities import COUNTED_ROLES
 from ambiscope.base.settings import Settings
 from ambiscope.base.user_files.run_names import run_name
 from ambiscope.store import dispatch, files, queue, trash
@@ -24,8 +24,6 @@ from ambiscope.store.tables import (
     new_id,
 )
 from ambiscope.store.usage import require_room
-
-_READ_ROLES = (*ALLELE_ROLES, "matrix")
 
 
 def _visible(user: User) -> Select[RunRow]:
@@ -127,7 +125,7 @@ def create_runs(
     with store.write() as session:
         for name, ids, settings in wanted:
             inputs = files.by_role(session, user, ids)
-            reads = [file for role in _READ_ROLES for file in inputs.get(role, [])]
+            reads = [file for role in COUNTED_ROLES for file in inputs.get(role, [])]
             if not reads:
                 remedy = "Give a BAM, a cellsnp-lite folder or a raw matrix."
                 raise Refusal(422, "no_input", "There is nothing to count.", remedy)

@@ -35,11 +35,16 @@ export function lackingDonors(hasGenotypes: boolean, poolSize?: number | null) {
 
 export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number | null): Plan {
   const has = (...roles: string[]) => inRole(items, ...roles).length > 0;
+  if (has("fragments") && !has("peaks", "matrix")) {
+    return lacking("Add the peaks (a BED file) in which to count the fragments.");
+  }
   if (!hasAlleles(items)) {
-    if (!has("matrix")) return lacking("Add a BAM, a cellsnp-lite folder or a raw count matrix.");
+    if (!has("matrix", "fragments")) {
+      return lacking("Add a BAM, ATAC fragments, a cellsnp-lite folder or a raw count matrix.");
+    }
     return {
       isComplete: true,
-      text: "Matrix only: cells are called, and their ambient fractions come from gene or peak counts alone. No donors are assigned.",
+      text: `${has("fragments") ? "No alleles" : "Matrix only"}: cells are called, and their ambient fractions come from gene or peak counts alone. No donors are assigned.`,
     };
   }
   const findsSnps = has("rna_bam", "atac_bam") && !has("vcf");
@@ -48,7 +53,7 @@ export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number |
   }
   const lack = lackingDonors(hasGenotypes, poolSize);
   if (lack) return lack;
-  const [rna, atac] = [has("rna_bam", "cellsnp"), has("atac_bam", "atac_cellsnp")];
+  const [rna, atac] = [has("rna_bam", "cellsnp"), has("atac_bam", "atac_cellsnp", "fragments")];
   const kind = rna && atac ? "multiome" : rna ? "RNA" : "ATAC";
   const donors = hasGenotypes
     ? "droplets are matched to the donors' genotypes"

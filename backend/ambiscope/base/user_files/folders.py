@@ -10,7 +10,7 @@ from typing import Any
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
-from ambiscope.base.modalities import ALLELE_ROLES, RIVAL_ROLES
+from ambiscope.base.modalities import COUNTED_ROLES, RIVAL_ROLES
 from ambiscope.base.settings import Inputs, validated
 from ambiscope.base.user_files.mtx_folders import is_stock_mtx_name, mtx_files
 from ambiscope.base.user_files.roles import HEAD_BYTES, role_of
@@ -20,6 +20,7 @@ _CELLSNP_FILE = re.compile(r"cellSNP\.(?:tag\.)?(base|samples|AD|DP|OTH)\.(?:vcf
 _PIPELINE_FILE = re.compile(
     r"(?P<bam>(gex_|atac_)?possorted(_genome)?_bam\.bam|(sample|unassigned)_alignments\.bam"
     r"|Aligned\.sortedByCoord\.out\.bam)$"
+    r"|(?P<fragments>(atac_)?fragments\.tsv(\.gz)?)$"
     r"|(?P<peaks>(^|_)peaks\.bed)$"
     r"|(?P<barcode_map>per_barcode_metrics\.csv)$"
     r"|(?P<matrix>(?<!sample_)raw_(feature_bc_matrix|gene_bc_matrices_h5|peak_bc_matrix)\.h5)$"
@@ -98,9 +99,9 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
     for role, candidates in (*folders.items(), *by_content.items()):
         if candidates:
             found.setdefault(role, candidates)
-    for bam, cellsnp in RIVAL_ROLES:
-        if bam in found:
-            found.pop(cellsnp, None)
+    for preferred, rival in RIVAL_ROLES:
+        if preferred in found:
+            found.pop(rival, None)
     return found
 
 
@@ -166,15 +167,17 @@ def inputs_from(folder: Path | None, given: Mapping[str, Any]) -> Inputs:
             return file.read(HEAD_BYTES)
 
     found = find_files(list_folder(folder), read_head)
-    if not found.keys() & {*ALLELE_ROLES, "matrix"}:
+    if found.keys().isdisjoint(COUNTED_ROLES):
         raise InputError(
             "folder_empty",
             folder,
-            "No alignments, cellsnp-lite counts or raw matrix were found in it.",
+            "No alignments, fragments, cellsnp-lite counts or raw matrix were found in it.",
             "Give the output folder of a pipeline such as Cell Ranger or STARsolo.",
         )
     given = {role: value for role, value in given.items() if value}
     displaced = displaced_by(given)
+    if "peaks" not in found | given and found.keys() & {*COUNTED_ROLES} != {"fragments"}:
+        displaced.add("fragments")  # a run on the others can do without them
     found = {role: paths for role, paths in found.items() if role not in displaced}
     require_one_library(found, folder)
     paths = {

@@ -27,6 +27,7 @@ _PAIRED = 1
 _UMI_TAG = re.compile(rb"(UB|UR|XM|pN|MA|MR|GX)Z|\t(UB|UR|XM|pN|MA|MR|GX):Z:")
 _GTF_LINE = re.compile(rb"^[^\t#]+\t[^\t]*\t\w+\t\d+\t\d+\t[^\t]*\t[-+.?]\t[^\t]*\t.*gene", re.M)
 _BED_LINE = re.compile(rb"^[^\s#]+[\t ]\d+[\t ]\d+(?:[\t\r ].*)?$", re.M)
+_FRAGMENTS = re.compile(r"fragments?\.(tsv|bed)[^/]*$", re.IGNORECASE)
 _EXCLUSIONS = re.compile(r"black_?list|block_?list|exclu|problem", re.IGNORECASE)
 
 
@@ -112,8 +113,11 @@ def role_of(name: str, head: bytes) -> str | None:
         return "gtf"
     regions = _BED_LINE.findall(text)
     if regions and 2 * len(regions) >= sum(line[:1] != b"#" for line in text.splitlines()):
+        fourth = b"".join(regions[0].split(b"\t")[3:4])
+        if DNA.search(fourth) or (fourth and _FRAGMENTS.search(name)):
+            return "fragments"
         if DNA.search(regions[0]):
-            return None  # a fragments file, or numbers for each barcode
+            return None  # numbers for each barcode
         return "exclude" if _EXCLUSIONS.search(name) else "peaks"
     try:
         return _table_role(read_rows(text if len(data) == len(text) else text[: text.rfind(b"\n")]))

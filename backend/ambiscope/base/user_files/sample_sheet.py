@@ -20,9 +20,10 @@ _ALIASES = {
     FOLDER: ("folder", "outs"),
     "rna_bam": ("bam", "gex_bam", "rna"),
     "atac_bam": ("atac",),
+    "fragments": ("atac_fragments",),
     "vcf": ("genotypes",),
 }
-_INPUT_WORDS = re.compile(r"bam|cram|vcf|bcf|gtf|peak|matrix|barcode|path|file")
+_INPUT_WORDS = re.compile(r"bam|cram|vcf|bcf|gtf|peak|fragment|matrix|barcode|path|file")
 _FIELDS = [
     _NAME,
     FOLDER,

@@ -4,15 +4,15 @@ from pathlib import Path
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
-from ambiscope.base.modalities import ALLELE_ROLES, RIVAL_ROLES, TRAITS
+from ambiscope.base.modalities import ALLELE_ROLES, COUNTED_ROLES, RIVAL_ROLES, TRAITS
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks.report import Report
 
-_RIVALS = (*RIVAL_ROLES, *(("counts", role) for role in ALLELE_ROLES))
+_RIVALS = (*RIVAL_ROLES, *(("counts", role) for role in (*ALLELE_ROLES, "fragments")))
 _NEEDS = {
-    "gtf": ("rna_bam", "atac_bam"),
-    "peaks": ("atac_bam",),
-    "exclude": ("atac_bam",),
+    "gtf": ("rna_bam", "atac_bam", "fragments"),
+    "peaks": ("atac_bam", "fragments"),
+    "exclude": ("atac_bam", "fragments"),
 }
 
 
@@ -37,15 +37,24 @@ def needs_vcf(cause: str) -> InputError:
     return InputError("no_vcf", None, cause, f"Give the SNPs as {option('vcf')}.")
 
 
+def no_peaks(fragments: Path | None) -> InputError:
+    return InputError(
+        "no_peaks",
+        fragments,
+        "Fragments hold no alleles, so their ambient fraction needs peaks.",
+        f"Give the peaks as {option('peaks')}, or a raw peak matrix as {option('matrix')}.",
+    )
+
+
 def check_combination(inputs: Inputs, settings: Settings, report: Report) -> None:
     given = paths_by_role(inputs)
-    if not (has_alleles(inputs) or inputs.matrix or inputs.counts):
+    if given.keys().isdisjoint((*COUNTED_ROLES, "counts")):
         raise InputError(
             "no_input",
             None,
             "No reads or counts were given.",
-            f"Give {option('rna_bam')}, {option('atac_bam')}, {option('cellsnp')} "
-            f"or {option('matrix')}, or the folder that your pipeline wrote.",
+            f"Give {option('rna_bam')}, {option('atac_bam')}, {option('fragments')}, "
+            f"{option('cellsnp')} or {option('matrix')}, or the folder that your pipeline wrote.",
         )
     for first, second in _RIVALS:
         if first in given and second in given:
@@ -74,11 +83,14 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
         )
     names_donors = inputs.vcf or inputs.donor_list or settings.donors or settings.pool_size
     if names_donors and not (has_alleles(inputs) or inputs.counts):
+        source = "A fragments file" if inputs.fragments else "A matrix"
         raise conflict(
-            "A matrix holds no alleles, so donors cannot be told apart from it alone.",
+            f"{source} holds no alleles, so donors cannot be told apart from it alone.",
             "Add the BAM or a cellsnp-lite folder, or leave out the VCF and the donors.",
-            inputs.matrix,
+            inputs.fragments or inputs.matrix,
         )
+    if inputs.fragments and not (inputs.peaks or inputs.matrix):
+        raise no_peaks(inputs.fragments)
     for role, needed in _NEEDS.items():
         if role in given and given.keys().isdisjoint(needed):
             report.warn(

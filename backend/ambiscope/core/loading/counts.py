@@ -12,6 +12,7 @@ from ambiscope.core.checks import genome
 from ambiscope.core.checks.combination import has_alleles
 from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import count_alignments
+from ambiscope.core.counting.fragments import count_fragments
 from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import listed_droplets
 from ambiscope.core.loading.matrix import are_cells, with_matrix
@@ -33,6 +34,8 @@ def count_modalities(
     if inputs.counts:
         counts = load_stored_counts(inputs.counts)
         return counts, None if "pileup" in counts.origins else genome.BaseFit.of(counts)
+    if prepared.fragments:
+        prepared.fragments = count_fragments(inputs, threads, progress)
     if prepared.sites is None:
         return prepared.join({}, report), None
     if not (counted or inputs.vcf):
@@ -62,7 +65,7 @@ def counts_to_fit(
     """The counts at trusted sites, with the matrix's features; and any choice of barcodes."""
     inputs, report = prepared.inputs, genotyping.report
     tested = None
-    if prepared.matrix and not (has_alleles(inputs) or inputs.counts):
+    if prepared.matrix and not (has_alleles(inputs) or inputs.fragments or inputs.counts):
         counts = prepared.matrix
     else:
         counts, fit = count_modalities(

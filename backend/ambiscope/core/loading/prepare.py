@@ -1,7 +1,7 @@
 """What every run reads and checks before its reads are counted."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ambiscope.base.counts import Counts, Modality, Sites
@@ -13,8 +13,9 @@ from ambiscope.base.user_files.tables import read_rows
 from ambiscope.base.user_files.vcf_header import read_vcf_header
 from ambiscope.core.checks import genome
 from ambiscope.core.checks.alignments import check_alignments
-from ambiscope.core.checks.combination import check_combination, no_reads
+from ambiscope.core.checks.combination import check_combination, has_alleles, no_reads
 from ambiscope.core.checks.donors import choose_donors, no_genotypes
+from ambiscope.core.checks.fragments import check_fragments
 from ambiscope.core.checks.lists import check_against_sample
 from ambiscope.core.checks.matrix import match_matrix
 from ambiscope.core.checks.overlap import depth
@@ -46,9 +47,17 @@ class Prepared:
     funnel: dict[str, int] = field(default_factory=dict)
     cellsnp: dict[Modality, Counts] = field(default_factory=dict)
     matrix: Counts | None = None
+    fragments: Counts | None = None  # of a sample, until the run counts them all
 
     def join(self, counted: dict[Modality, Counts], report: Report) -> Counts:
-        return join_modalities(self.cellsnp | counted, not self.cellsnp, self.barcode_map, report)
+        parts = self.cellsnp | counted
+        if self.fragments:
+            parts["atac"] = self.fragments
+            if self.matrix and "rna" in self.matrix.modalities and not has_alleles(self.inputs):
+                parts["rna"] = replace(
+                    self.matrix, modalities={"rna": self.matrix.modalities["rna"]}
+                )
+        return join_modalities(parts, not self.cellsnp, self.barcode_map, report)
 
 
 def check_headers(
@@ -102,6 +111,9 @@ def read_folders(prepared: Prepared, settings: Settings, threads: int, report: R
     if inputs.matrix:
         with report.step():
             prepared.matrix = read_raw_matrix(inputs.matrix, settings.min_molecules, report)
+    if inputs.fragments:
+        with report.step():
+            prepared.fragments = check_fragments(inputs, prepared.matrix, threads, report)
 
 
 def _shows_the_cells(sample: Sample) -> bool:
@@ -119,7 +131,9 @@ def check_sample(prepared: Prepared, samples: dict[Modality, Sample], report: Re
     if all(map(_shows_the_cells, samples.values())):
         with report.step():
             joined = prepared.join(counted, report)
-    elif len(samples) > 1 or prepared.matrix or inputs.barcodes or inputs.cell_types:
+    elif len(samples) > 1 or any(
+        (prepared.matrix, prepared.fragments, inputs.barcodes, inputs.cell_types)
+    ):
         report.later(None, "Too few reads were seen to tell that the files are of one library.")
     if inputs.vcf:
         with report.step():

@@ -17,7 +17,7 @@ from ambiscope.core.inputs.vcf.text import is_whole_bgzf
 _LONGEST_HEAD = 5 * limits.MB
 _MOST_TEXT = 32 * limits.MB
 _GAP = bytes(512)
-_TEXT_ROLES = ("gtf", "peaks", "exclude", "barcodes", "cell_types")
+_TEXT_ROLES = ("fragments", "gtf", "peaks", "exclude", "barcodes", "cell_types")
 _FOLDER_ROLES = ("matrix", "cellsnp", "atac_cellsnp")
 _FILTERED = re.compile(r"(?<![a-z])filtered", re.IGNORECASE)
 
@@ -57,7 +57,7 @@ def readable_parts(
     inputs: Inputs, partial: Collection[Path], scratch: Path, report: Report
 ) -> Inputs:
     """The inputs with text files cut down to their first lines, and without partial counts."""
-    for path in inputs.vcf:
+    for path in filter(None, (*inputs.vcf, inputs.fragments)):
         is_whole_bgzf(path)
     changed: dict[str, Any] = {
         "vcf": [readable_start(path, scratch) if path in partial else path for path in inputs.vcf]

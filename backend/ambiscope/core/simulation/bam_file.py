@@ -42,12 +42,12 @@ def read_packer(pool: Pool, plan: ModalityPlan) -> Callable[[Array], bytes]:
     """A function from sorted reads to their BGZF blocks."""
     genome = pool.genome
     labels = TagTexts(
-        barcodes=_rows(pool.droplets.barcodes),
+        barcodes=text_rows(pool.droplets.barcodes),
         suffix=len("-1") if pool.scenario.barcode_style == "10x" else 0,
-        read_groups=_rows(_READ_GROUPS),
-        gene_ids=_rows(genome.genes.ids),
-        gene_names=_rows(genome.genes.names),
-        transcript_ids=_rows([transcript_id(gene) for gene in genome.genes.ids]),
+        read_groups=text_rows(_READ_GROUPS),
+        gene_ids=text_rows(genome.genes.ids),
+        gene_names=text_rows(genome.genes.names),
+        transcript_ids=text_rows([transcript_id(gene) for gene in genome.genes.ids]),
     )
     longest = _LONGEST_RECORD + 3 * labels.transcript_ids.shape[1] + labels.gene_names.shape[1]
 
@@ -85,6 +85,6 @@ def _pack_records(records: U8, ends: I64) -> list[bytes]:
     return blocks
 
 
-def _rows(texts: Sequence[str] | Array) -> U8:
+def text_rows(texts: Sequence[str] | Array) -> U8:
     array = texts if isinstance(texts, np.ndarray) else np.strings.encode(texts)
     return array.astype(f"S{array.itemsize + 1}").view(np.uint8).reshape(len(array), -1)

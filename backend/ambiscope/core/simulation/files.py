@@ -19,6 +19,7 @@ from ambiscope.core.inputs.bgzf import END_MARKER
 from ambiscope.core.simulation.bam_file import bam_header, index_bam, read_packer
 from ambiscope.core.simulation.fastq_file import write_fastqs
 from ambiscope.core.simulation.feature_files import write_gtf, write_matrix, write_peaks
+from ambiscope.core.simulation.fragments_file import fragment_packer, fragments_header
 from ambiscope.core.simulation.molecules import batches, draw_molecules
 from ambiscope.core.simulation.pool import ModalityPlan, Pool, make_pool
 from ambiscope.core.simulation.reads import Spool, make_reads
@@ -31,6 +32,7 @@ from ambiscope.core.simulation.vcf_file import write_vcf
 from ambiscope.core.threads import map_in_rounds
 
 BAMS = {"rna": "gex_possorted_bam.bam", "atac": "atac_possorted_bam.bam"}
+FRAGMENTS = "atac_fragments.tsv.gz"
 VCF, GTF, PEAKS, MATRIX = "donors.vcf.gz", "genes.gtf", "atac_peaks.bed", "raw_feature_bc_matrix.h5"
 FASTQS = {
     "rna": ("gex_R1.fastq.gz", "gex_R2.fastq.gz"),
@@ -117,25 +119,29 @@ def _make_modality(
             spool.add(reads)
         if bam:
             report = partial(progress, f"Writing {label} reads")
-            _write_bam(bam, pool, plan, spool, threads, report)
+            _write_blocks(bam, bam_header(pool), read_packer(pool, plan), spool, threads, report)
+            index_bam(bam, threads)
+        if bam and plan.modality == "atac":
+            path, report = bam.with_name(FRAGMENTS), partial(progress, "Writing ATAC fragments")
+            _write_blocks(
+                path, fragments_header(pool), fragment_packer(pool), spool, threads, report
+            )
     return np.concatenate(tallies), join_features(features)
 
 
-def _write_bam(
+def _write_blocks(
     path: Path,
-    pool: Pool,
-    plan: ModalityPlan,
+    header: bytes,
+    pack: Callable[[Array], bytes],
     spool: Spool,
     threads: int,
     report: Callable[[float], None],
 ) -> None:
-    pack = read_packer(pool, plan)
     with path.open("wb") as file:
-        file.write(bam_header(pool))
+        file.write(header)
         sections = range(spool.sections)
         file.writelines(map_in_rounds(lambda i: pack(spool.section(i)), sections, threads, report))
         file.write(END_MARKER)
-    index_bam(path, threads)
 
 
 def _write_unaligned(
