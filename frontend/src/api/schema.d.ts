@@ -1198,6 +1198,16 @@ export interface components {
              */
             max_mito_atac?: number | null;
             /**
+             * TSS enrichment
+             * @description Lowest TSS enrichment of a kept droplet.
+             */
+            min_tss_enrichment?: number | null;
+            /**
+             * nucleosome signal
+             * @description Highest nucleosome signal of a kept droplet.
+             */
+            max_nucleosome_signal?: number | null;
+            /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
              * @default estimate
@@ -1422,7 +1432,7 @@ export interface components {
              * Role
              * @enum {string}
              */
-            role: "rna_bam" | "atac_bam" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
+            role: "rna_bam" | "atac_bam" | "fragments" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
             /** Name */
             name: string;
             /** Size */
@@ -3696,6 +3706,10 @@ export interface operations {
                 max_mito_rna?: number | null;
                 /** @description Highest ATAC mitochondrial share of a kept droplet. */
                 max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3763,6 +3777,10 @@ export interface operations {
                 max_mito_rna?: number | null;
                 /** @description Highest ATAC mitochondrial share of a kept droplet. */
                 max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3834,6 +3852,10 @@ export interface operations {
                 max_mito_rna?: number | null;
                 /** @description Highest ATAC mitochondrial share of a kept droplet. */
                 max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3904,6 +3926,10 @@ export interface operations {
                 max_mito_rna?: number | null;
                 /** @description Highest ATAC mitochondrial share of a kept droplet. */
                 max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */

@@ -25,7 +25,10 @@ export const NO_CUTOFFS: Cutoffs = {
 
 export const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
 export const isCount = (name: LimitName) => name.slice(4).startsWith("n_");
-export const RATIOS = { min_tss_enrichment: "TSS enrichment ≥", max_nucleosome_signal: "Nucleosome signal ≤" };
+export const RATIOS = {
+  min_tss_enrichment: "TSS enrichment ≥",
+  max_nucleosome_signal: "Nucleosome signal ≤",
+};
 /** The largest value of a limit that is not a count. */
 export const highest = (name: LimitName) => (name in RATIOS ? 1_000_000 : 1);
 export const isMax = (name: LimitName) => name.startsWith("max_");
