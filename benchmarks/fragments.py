@@ -17,7 +17,7 @@ def prepare(bench: Bench) -> Path:
 
 def run(bench: Bench) -> None:
     pool = prepare(bench)
-    inflate = ("bgzip", "-dc", f"-@{bench.threads}", "-o", os.devnull, pool / FRAGMENTS)
+    inflate = ("sh", "-c", f'bgzip -dc -@{bench.threads} "$0" >{os.devnull}', pool / FRAGMENTS)
     bench.time(*inflate)  # into the page cache
     floor = bench.time(*inflate)
     bench.record_timing("bgzip", floor)

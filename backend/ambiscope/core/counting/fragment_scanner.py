@@ -21,6 +21,7 @@ from ambiscope.core.counting.names import (
     text_of,
     with_room,
 )
+from ambiscope.core.counting.prefetch import AHEAD, prefetch
 from ambiscope.core.counting.rows import MAX_BARCODES, MAX_FRAGMENT, MITOCHONDRIAL
 from ambiscope.core.counting.scan_state import CONTIG_PLACES
 from ambiscope.core.counting.tally import new_batch, with_rows
@@ -55,7 +56,8 @@ class FragmentScanner:
         self._room: I64 = np.empty(0, np.int64)
 
     def count(self, text: U8, lines: I32) -> None:
-        self._contigs = self._number(text, lines, CONTIG, self._contigs, "contig", MAX_CONTIGS)
+        runs = lines.compress(lines[:, CONTIG + 1] > 0, axis=0)
+        self._contigs = self._number(text, runs, CONTIG, self._contigs, "contig", MAX_CONTIGS)
         self.barcodes = self._number(text, lines, BARCODE, self.barcodes, "barcode", MAX_BARCODES)
         if len(new := text_of(self._contigs)[len(self.contigs) :]):
             names = [name.decode(errors="replace") for name in new.tolist()]
@@ -65,15 +67,15 @@ class FragmentScanner:
         if not self.entries or len(self.entries[-1]) + len(lines) > len(self._room):
             self._room = new_batch(Buffers.batch + len(lines), np.int64)
             self.entries.append(self._room[:0])
-        filled = len(self.entries[-1])
-        filled = _count(lines, self.places, self._tracks, self.totals, self._room, filled)
+        filled, contigs = len(self.entries[-1]), self.places.take(runs[:, CONTIG])
+        filled = _count(lines, contigs, self._tracks, self.totals, self._room, filled)
         self.entries[-1] = self._room[:filled]
 
     def _number(
         self, text: U8, lines: I32, column: int, names: Names, what: str, most: int
     ) -> Names:
-        done = 0
-        while (done := _number(text, lines, column, names, done)) < len(lines):
+        done, keys = 0, np.empty(len(lines), np.int64)
+        while (done := _number(text, lines, column, names, keys, done)) < len(lines):
             remedy = "Check that its columns are a contig, a start, an end and a cell's barcode."
             limits.within(count_of(names), most, f"{what}s", self._path, remedy)
             longest, unit = longest_of(names), f"bytes in a {what}"
@@ -83,12 +85,15 @@ class FragmentScanner:
 
 
 @lean_kernel
-def _number(text: U8, lines: I32, column: int, names: Names, first: int) -> int:
+def _number(text: U8, lines: I32, column: int, names: Names, keys: I64, first: int) -> int:
     """Put each name's number in its place, until `names` is full. Gives the line reached."""
     for i in range(first, len(lines)):
         at, end = widen(lines[i, column]), widen(lines[i, column + 1])
-        key = fingerprint(text, at, end, end - at)
-        number = number_of(names, key, text, (at, end), (at, at))
+        keys[i] = fingerprint(text, at, end, end - at)
+    for i in range(first, len(lines)):
+        prefetch(names.slots, keys[min(i + AHEAD, len(lines) - 1)] & (len(names.slots) - 1))
+        at, end = widen(lines[i, column]), widen(lines[i, column + 1])
+        number = number_of(names, keys[i], text, (at, end), (at, at))
         if number < 0:
             return i
         lines[i, column] = number
@@ -99,9 +104,12 @@ def _number(text: U8, lines: I32, column: int, names: Names, first: int) -> int:
 def _count(
     lines: I32, contigs: Array, tracks: Tracks, totals: I32, entries: I64, n_entries: int
 ) -> int:
-    peak_near = excluded_near = tss_near = 0
+    """`contigs` has an item for each run of lines on one contig."""
+    n_runs = peak_near = excluded_near = tss_near = 0
     for i in range(len(lines)):
-        contig, barcode = contigs[lines[i, CONTIG]], widen(lines[i, BARCODE])
+        prefetch(totals, widen(lines[min(i + AHEAD, len(lines) - 1), BARCODE]))
+        n_runs += lines[i, CONTIG + 1] > 0
+        contig, barcode = contigs[n_runs - 1], widen(lines[i, BARCODE])
         start, end = widen(lines[i, START]), widen(lines[i, END])
         # Peaks are found with the read pair's own ends, as they are from a BAM.
         left, right = start - START_SHIFT, end - END_SHIFT

@@ -6,6 +6,7 @@ from ambiscope.core.inputs.bam_bytes import find_byte, load_i64, load_u8
 from ambiscope.core.jit import inline, lean_kernel
 
 # A line's columns. A contig and a barcode each take two: where they start and end in the text.
+# A contig that ends at 0 is the same as the line before's.
 CONTIG, START, END, BARCODE, N_COLUMNS = 0, 2, 3, 4, 6
 SHORTEST_LINE = 8
 
@@ -38,7 +39,7 @@ def split_lines(text: U8, size: int, lines: I32) -> tuple[int, int]:
 
     Gives their number, and where the first line that is not a fragment starts, or `size`.
     """
-    count = at = 0
+    count = at = last_contig = 0
     while at < size:
         newline = find_next(text, at, size, _NEWLINE)
         stop = newline - (newline > at and load_u8(text, newline - 1) == _RETURN)
@@ -53,7 +54,9 @@ def split_lines(text: U8, size: int, lines: I32) -> tuple[int, int]:
             barcode_end = find_next(text, barcode, stop, _TAB)
             if not (0 <= end < MAX_POSITION and start <= end and barcode < barcode_end):
                 break
-            lines[count, CONTIG], lines[count, CONTIG + 1] = at, contig_end
+            contig = load_i64(text, at) << 8 * (at + 8 - contig_end) if contig_end - at <= 8 else 0
+            is_same, last_contig = contig == last_contig != 0, contig
+            lines[count, CONTIG], lines[count, CONTIG + 1] = at, 0 if is_same else contig_end
             lines[count, START], lines[count, END] = start, end
             lines[count, BARCODE], lines[count, BARCODE + 1] = barcode, barcode_end
             count += 1
