@@ -54,11 +54,14 @@ def assert_honest(run, pool):
     assert singlets["n_atac_informative"].isna().all()
 
 
-def test_rna_names_the_donors_and_peaks_give_the_atac_fraction(run, pool):
+def test_rna_names_the_donors_and_peaks_give_the_atac_fraction(run, pool, tmp_path):
     assert score(run.droplets, read_truth(pool))["recall"] > 0.95
     assert_honest(run, pool)
     assert run.summary.alerts == []
     check_run(run)
+    ambiscope.Review(run).cut(min_tss_enrichment=1).export("methods.txt", tmp_path / "methods")
+    text = (tmp_path / "methods").read_text("utf-8")
+    assert "ATAC estimates rest on counts in peaks" in text and "as in ArchR" in text
 
 
 def test_the_simulated_bam_and_fragments_agree(run, pool, multiome, tmp_path):

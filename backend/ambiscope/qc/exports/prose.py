@@ -32,6 +32,11 @@ def methods(selection: Selection) -> str:
         ]
     if learned := statuses.count("learned"):
         sentences.append(f"The genotypes of {learned} of them were learned from their cells.")
+    sentences += [
+        f"The {TRAITS[m].label} estimates rest on counts in {TRAITS[m].features} alone."
+        for m in droplets.modalities
+        if statuses and not droplets.has(f"n_{m}_informative")
+    ]
     calls = _listed([f"{count:,} {call}" for call, count in summary.calls.items() if count])
     sentences.append(
         f"Of {len(droplets):,} droplets tested at a posterior probability of {CALL_POSTERIOR}, "
@@ -52,6 +57,8 @@ def methods(selection: Selection) -> str:
         for limit in LIMITS.values()
         if (value := limit.value(cutoffs)) is not None
     ]
+    if cutoffs.min_tss_enrichment is not None or cutoffs.max_nucleosome_signal is not None:
+        sentences.append("TSS enrichment was defined as in ArchR, nucleosome signal as in Signac.")
     rule = f"We kept droplets called {' or '.join(cutoffs.calls) or 'nothing'}"
     if limits:
         fate = "kept" if cutoffs.keep_missing else "dropped"

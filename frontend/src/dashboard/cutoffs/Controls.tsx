@@ -116,7 +116,7 @@ export function Controls(props: Props) {
         <fieldset>
           <legend>ATAC quality</legend>
           {ratios.map(([name, title]) => (
-            <div key={name} className="limit-row spread">
+            <div key={name} className="limit-row ratio">
               <span>{title}</span>
               {input(name)}
             </div>
