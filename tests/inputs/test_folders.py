@@ -32,6 +32,7 @@ def contents(pool, files, atac_bam, tmp_path_factory):
         "donor_list": b"ann\nbob\n",
         "cell_types": "".join(["barcode,cell_type\n", *(f"{c},T\n" for c in pool.cells)]).encode(),
         "barcode_map": b"barcode,gex_barcode,atac_barcode\n" + b"ACGTACGTAC-1," * 3,
+        "fragments": b"chr1\t5\t90\tACGTACGTACGT-1\t2\n",
         "reference": b">chr1\nACGT\n",
     }
 
@@ -42,7 +43,7 @@ def test_roles_by_content(contents):
         if not role.endswith("bam"):
             assert role_of("unnamed", gzip.compress(data)) == role
     assert role_of("hg38-blacklist.bed", BED) == "exclude"
-    for other in (b"", b"\x89PNG\r\n\0\0", b"chr1\t5\t90\tACGTACGTACGT-1\t2\n", b"name,vcf\na,b\n"):
+    for other in (b"", b"\x89PNG\r\n\0\0", b"ACGTACGTACGT-1\t5\t90\n", b"name,vcf\na,b\n"):
         assert role_of("unnamed", other) is None
 
 
