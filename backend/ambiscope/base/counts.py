@@ -15,7 +15,7 @@ MODALITIES: tuple[Modality, ...] = get_args(Modality)
 # "pileup" is reads too, at sites that were found in them: not all are SNPs, and REF is only the
 # commoner base.
 CountsOrigin = Literal["reads", "pileup", "cellsnp", "matrix", "fragments"]
-WITHOUT_ALLELES = frozenset({"matrix", "fragments"})
+_WITHOUT_ALLELES = frozenset({"matrix", "fragments"})
 
 REF, ALT, OTHER = 0, 1, 2
 SPLICED, UNSPLICED, AMBIGUOUS = 0, 1, 2
@@ -113,5 +113,9 @@ class Counts:
         return {counts.origin for counts in self.modalities.values()}
 
     @property
+    def with_alleles(self) -> set[Modality]:
+        return {m for m, counts in self.modalities.items() if counts.origin not in _WITHOUT_ALLELES}
+
+    @property
     def has_alleles(self) -> bool:
-        return bool(self.origins - WITHOUT_ALLELES)
+        return bool(self.with_alleles)

@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from ambiscope.base.counts import WITHOUT_ALLELES, Counts
+from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import save_counts, select_barcodes
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import new_folder
@@ -43,8 +43,7 @@ def count(
         cells = counts if listed is None else select_barcodes(counts, listed)
         jobs = [
             partial(write_cellsnp, cells, modality, folder / modality, threads)
-            for modality, modality_counts in counts.modalities.items()
-            if modality_counts.origin not in WITHOUT_ALLELES
+            for modality in counts.with_alleles
         ]
         map_threads(lambda job: job(), [*jobs, partial(save_counts, counts, folder)], threads)
         progress(STAGE, 1)

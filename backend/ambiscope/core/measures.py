@@ -3,6 +3,7 @@
 import numpy as np
 
 from ambiscope.base.arrays import I32, I64, Array
+from ambiscope.base.chromatin import chromatin_measures
 from ambiscope.base.counts import Counts
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import BarcodeRanks
@@ -27,6 +28,7 @@ def measures(counts: Counts, tested: I64) -> dict[str, Array]:
             rows = (counted[start[row] : start[row + 1]] for row in tested)
             inside = np.array([found.features.as_molecules(row).sum() for row in rows])
             columns[f"share_in_{TRAITS[m].features}"] = np.minimum(inside / total, 1)
+        columns |= chromatin_measures(found, tested)
     return columns
 
 

@@ -102,7 +102,10 @@ def allele_alerts(
 ) -> Iterator[Finding]:
     cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
     for m in fit.data.reads if cell.any() else ():
-        if (typical := np.median(table[f"n_{m}_informative"][cell])) < params.FEW_INFORMATIVE:
+        informative = table.get(f"n_{m}_informative")  # fragments have no alleles to expect
+        if informative is None:
+            continue
+        if (typical := np.median(informative[cell])) < params.FEW_INFORMATIVE:
             yield Finding(
                 code="few_informative_molecules",
                 message=f"The median cell has {typical:.0f} {TRAITS[m].label} molecules that tell "

@@ -37,7 +37,7 @@ def assemble(
     table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
     if alleles:
-        table |= tables.identities(alleles, call)
+        table |= tables.identities(alleles, call, counts.with_alleles)
         donors, panel, pool = tables.donors(alleles, table), alleles.data.panel, alleles.pool
         # The one place that decides this. It changes what is shown, and nothing that is fitted.
         n_present = (donors["status"] != "absent").sum()

@@ -24,7 +24,7 @@ def classes(found: Identities, may_be_singlet: Bool) -> Columns:
     return {"call": call, "p_empty": p_empty, "p_singlet": p_singlet, "p_doublet": p_doublet}
 
 
-def identities(fit: AlleleSource, call: Array) -> Columns:
+def identities(fit: AlleleSource, call: Array, with_alleles: set[Modality]) -> Columns:
     found, names, doublet = fit.identities, fit.names, call == "doublet"
     first, second = _in_order(found.best_cells).T
     columns = {
@@ -38,6 +38,8 @@ def identities(fit: AlleleSource, call: Array) -> Columns:
         columns[f"p_{column}"] = posterior = found.posterior[rows, ranked[:, place]]
         columns[column] = np.where(posterior > 0, np.array(labels, object), names[-1:])
     for index, m in enumerate(fit.data.reads):
+        if m not in with_alleles:
+            continue
         columns[f"n_{m}_informative"] = fit.data.calls.n_molecules[:, index]
         alone = normalised(fit.scores[:, index])
         sure = (alone.max(axis=1) >= CALL_POSTERIOR) & (alone.argmax(axis=1) < fit.pool.n_named)
