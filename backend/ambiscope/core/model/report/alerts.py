@@ -55,14 +55,18 @@ def modality_alerts(
         )
     unsettled = (2 * (hi - lo) > params.WIDE) & (2 * rho.joint.removable[singlet] < median)
     if (share := unsettled.mean()) > params.LARGE_SHARE:
+        peaks_alone = TRAITS[m].mostly_outside and not rho.informative.any()
         yield Finding(
             code="ambient_unsettled",
             message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "
             "the cells, so their intervals are wide and their counts are hardly corrected.",
-            cause="The cells look like the soup, as in a cell line or a sorted population; or "
+            cause="Without alleles, peaks show which cells hold more soup than others, but only "
+            "an upper limit to what all of them hold."
+            if peaks_alone
+            else "The cells look like the soup, as in a cell line or a sorted population; or "
             "there are too few cells or molecules to tell them apart.",
             remedy="Do not filter on these estimates. If the cells are of several donors, give "
-            "the BAM and a VCF: alleles tell soup from cell whatever the genes.",
+            f"the {label} BAM and a VCF: alleles tell soup from any cell.",
         )
     if features:
         yield from _disagreement(m, rho, features, singlet)
