@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ambiscope.base.counts import OUTSIDE
-from ambiscope.base.settings import Settings
+from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.user_files.folders import inputs_from
 from ambiscope.core.gather import gather
 from tests.counting.files import write_bed, write_gtf
@@ -141,3 +141,23 @@ def test_a_matrixs_peaks_need_no_bed(arc, pool, files):
     )
     assert 0.25 < (with_bed != OUTSIDE).mean() < 0.4
     assert np.array_equal(with_bed, without)
+
+
+def test_overlapping_peaks_in_both_the_bed_and_the_matrix_are_the_same(arc, pool, files, tmp_path):
+    peaks = peaks_at(pool, range(0, 240, 3))
+    contig, start, end = peaks[0]
+    peaks.append((contig, start + 10, end + 10))
+    counts = np.zeros((len(pool.barcodes), 241), np.int32)
+    for barcode, site, _ in pool.fragments:
+        counts[pool.barcodes.index(barcode), site] += 1
+    features = [(f"{c}:{a}-{b}",) * 2 + ("Peaks",) for c, a, b in peaks]
+    inputs = Inputs(
+        atac_bam=arc / "atac_possorted_bam.bam",
+        vcf=files["vcf"],
+        peaks=write_bed(tmp_path / "peaks.bed", peaks),
+        matrix=write_h5(tmp_path / "a.h5", counts[:, ::3], pool.barcodes, features),
+    )
+    found = gather(inputs, Settings(), 1)
+    assert found.counts.modalities["atac"].features.ids == tuple(row[0] for row in features)
+    assert {n % 3 for n in records_inside(pool, found.counts, "atac")} == {0}
+    assert "file_unused" not in codes(found.checks, "warning")

@@ -16,7 +16,7 @@ from ambiscope.core.checks.matrix import EMPTY_DEPTH, check_raw, match_matrix
 from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.layers import with_layers
-from ambiscope.core.loading.membership import check_alike, in_genes, in_peaks, peak_places
+from ambiscope.core.loading.membership import check_alike, in_genes, in_peaks, peak_bounds
 
 
 def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Counts:
@@ -71,8 +71,7 @@ def with_matrix(
 def _has_other_peaks(reads: ModalityCounts, matrix: ModalityCounts) -> bool:
     if reads.features is None or matrix.features is None:
         return False
-    ours, theirs = peak_places(reads.features) or [], peak_places(matrix.features) or []
-    return {place[1:] for place in ours} != {place[1:] for place in theirs}  # 1 may be chr1
+    return peak_bounds(reads.features) != peak_bounds(matrix.features)
 
 
 def _report_other_peaks(matrix: Path, peaks: Path, report: Report) -> None:

@@ -24,7 +24,7 @@ from ambiscope.base.counts_file import site_keys
 from ambiscope.base.mentions import option
 from ambiscope.core.checks.overlap import depth
 from ambiscope.core.checks.report import Report
-from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
+from ambiscope.core.inputs.annotations.intervals import PEAK_NAME, merge_overlaps
 from ambiscope.core.inputs.contigs import match_contigs
 
 _ELSEWHERE = 3  # beside the layers: the molecules that the reads put in no gene
@@ -110,16 +110,27 @@ def check_alike(counted: int, named: int, path: Path, report: Report) -> None:
         )
 
 
-def peak_places(features: FeatureCounts) -> list[tuple[str, int, int]] | None:
+def _peak_places(features: FeatureCounts) -> list[tuple[str, int, int]] | None:
     """Each peak's contig, start and end; None unless all are named so."""
     places = [(m[1], int(m[2]), int(m[3])) for m in map(PEAK_NAME.fullmatch, features.ids) if m]
     return places if len(places) == len(features.ids) else None
 
 
+def peak_bounds(features: FeatureCounts) -> set[tuple[int, int]]:
+    """Starts and ends, with overlaps made one as in a BED. No contigs, since 1 may be chr1."""
+    if not (places := _peak_places(features)):
+        return set()
+    names, start, end = map(np.array, zip(*places, strict=True))
+    lane = np.unique(names, return_inverse=True)[1].astype(np.int64) << 32
+    start, end = merge_overlaps(lane + start, lane + end)
+    lane = start >> 32 << 32
+    return set(zip((start - lane).tolist(), (end - lane).tolist(), strict=True))
+
+
 def in_peaks(molecules: Molecules, sites: Sites, peaks: FeatureCounts) -> I32:
     """Each fragment's peak in a matrix, told by where its SNPs lie."""
     unknown = np.full(len(molecules.feature), UNNAMED, np.int32)
-    if not (places := peak_places(peaks)) or not len(unknown):
+    if not (places := _peak_places(peaks)) or not len(unknown):
         return unknown
     names, start, end = map(np.array, zip(*places, strict=True))
     contigs, contig = np.unique(names, return_inverse=True)
