@@ -11,7 +11,8 @@ from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 
 
-def test_introns_help_the_calls_and_stay_out_of_rho():
+@pytest.fixture(scope="module")
+def pool():
     scenario = PRESETS["medium"].but(
         modalities="rna", nuclei=150, depth=3000, genes=1000, cell_types=3, donors=4, empties=8000
     )
@@ -23,7 +24,11 @@ def test_introns_help_the_calls_and_stay_out_of_rho():
         molecules=replace(rna.molecules, feature=feature),
         features=replace(rna.features, counts=rna.features.counts[:, :1].copy()),
     )
-    counts = replace(counts, modalities={"rna": exons})
+    return replace(counts, modalities={"rna": exons}), genotypes
+
+
+def test_introns_help_the_calls_and_stay_out_of_rho(pool):
+    counts, genotypes = pool
     usual, inside, everything = (
         fit_model(counts, genotypes, Settings(reads=reads)) for reads in (None, "intra", "all")
     )
@@ -36,3 +41,12 @@ def test_introns_help_the_calls_and_stay_out_of_rho():
         )
         assert ours == pytest.approx(exonic, abs=0.008)
         assert ours > diluted + 0.02
+
+
+def test_the_papers_estimate_holds_for_learned_donors_too(pool):
+    counts, _ = pool
+    usual, inside = (fit_model(counts, None, Settings(reads=r)).droplets for r in (None, "intra"))
+    singlet = (usual["call"] == "singlet") & (inside["call"] == "singlet")
+    assert singlet.sum() > 100
+    ours, exonic = (found["rho_rna_ml"][singlet].mean() for found in (usual, inside))
+    assert ours == pytest.approx(exonic, abs=0.02)

@@ -45,6 +45,13 @@ def test_missing_donors_are_learned_and_never_named_as_others(preset, missing):
     assert pool.scores["precision"] >= 0.995
 
 
+def test_a_run_with_alleles_is_not_told_to_give_them():
+    alerts = small("rough", nuclei=2, empties=0, donors=3, genes=400, peaks=400).analysis.alerts
+    remedies = [alert.remedy for alert in alerts if alert.code == "ambient_unsettled"]
+    assert remedies
+    assert not any("BAM" in remedy for remedy in remedies)
+
+
 def test_a_missing_donor_of_two_cells_gets_nobodys_name():
     pool = small("missing-donors", missing_donors=1, skew=200, donors=4, nuclei=700)
     singlets = pool.droplets.query("kind == 'singlet'")

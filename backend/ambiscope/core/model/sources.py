@@ -88,6 +88,8 @@ class AlleleSource:
         if reads and reads != list(data.reads.values()):
             chosen = [(own[0], new) for own, new in zip(data.panel.chosen, reads, strict=True)]
             calls = replace(data.panel, chosen=chosen).calls(data.droplets.tested, data.threads)
+            if len(self.pool.learned):  # only their genotypes are held out here
+                model = model._replace(held_out=model.held_out[data.calls.places_of(calls)])
         return maximum_likelihood(calls, model, donors, data.threads)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ambiscope.base.arrays import I32, I64, Array, Bool, starts_of
+from ambiscope.base.arrays import I32, I64, Array, Bool, row_of_items, starts_of
 from ambiscope.base.counts import OTHER, OUTSIDE, Molecules
 from ambiscope.base.settings import Reads
 from ambiscope.core.jit import kernel
@@ -52,6 +52,15 @@ class BaseCalls:
     def best_sites(self) -> I64:
         coverage = np.diff(self.by_site[0])
         return np.argsort(-coverage, kind="stable")[: min(MOST_SITES, np.count_nonzero(coverage))]
+
+    def places_of(self, some: "BaseCalls") -> I64:
+        """For each of `some` of these calls, the index of one here in its row and at its site."""
+        ours, theirs = (
+            row_of_items(c.start) + len(c.start) * c.calls["site"].astype(np.int64)
+            for c in (self, some)
+        )
+        order = np.argsort(ours)
+        return order[np.searchsorted(ours, theirs, sorter=order)]
 
     def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
         """Fill in `history` and REDUNDANT. `block` is the first site of each site's block."""

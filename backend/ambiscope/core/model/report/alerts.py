@@ -56,6 +56,9 @@ def modality_alerts(
     unsettled = (2 * (hi - lo) > params.WIDE) & (2 * rho.joint.removable[singlet] < median)
     if (share := unsettled.mean()) > params.LARGE_SHARE:
         peaks_alone = TRAITS[m].mostly_outside and not rho.informative.any()
+        remedy = f"If the cells are of several donors, give the {label} BAM and a VCF."
+        if rho.informative.any():
+            remedy = "Alleles narrow them only in a pool of donors with enough reads at SNPs."
         yield Finding(
             code="ambient_unsettled",
             message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "
@@ -65,8 +68,7 @@ def modality_alerts(
             if peaks_alone
             else "The cells look like the soup, as in a cell line or a sorted population; or "
             "there are too few cells or molecules to tell them apart.",
-            remedy="Do not filter on these estimates. If the cells are of several donors, give "
-            f"the {label} BAM and a VCF: alleles tell soup from any cell.",
+            remedy=f"Do not filter on these estimates. {remedy}",
         )
     if features:
         yield from _disagreement(m, rho, features, singlet)
