@@ -280,7 +280,7 @@ def test_gradient_of_the_calibration(modality):
 
 def test_calibration_is_cross_fitted(modality, monkeypatch):
     """Against exact optima, found with the gradient that the test above has checked."""
-    monkeypatch.setattr(optimise, "TOLERANCE", 1e-4)  # or stopping early hides one droplet's pull
+    monkeypatch.setattr(optimise, "TOLERANCE", 1e-4)  # or stopping early hides one droplet's effect
     model, tail = modality.model, params.PRIOR_TAIL
     weight = model.members.astype(np.float32)
 
@@ -299,9 +299,9 @@ def test_calibration_is_cross_fitted(modality, monkeypatch):
 
     common = optimum(weight, np.zeros(len(modality.design)))
     in_sample, cross_fitted = modality.curves(common), model.calibrated_curves(weight)
-    pull = np.linalg.norm(model.likelihood(common)[1], axis=1) * weight
+    influence = np.linalg.norm(model.likelihood(common)[1], axis=1) * weight
     distances = []  # [droplet, exact refit | production's, cross-fitted | in-sample]
-    for d in np.argsort(pull)[-12:]:  # the droplets that move the fit most
+    for d in np.argsort(influence)[-12:]:  # the droplets that move the fit most
         without = weight * (np.arange(len(weight)) != d)
         refits = modality.curves(optimum(without, common))[d], model.calibrated_curves(without)[d]
         distances.append([[distance(c[d], r) for c in (cross_fitted, in_sample)] for r in refits])

@@ -17,7 +17,12 @@ from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import cell_types
 from ambiscope.core.loading.prepare import Prepared, prepare
 from ambiscope.core.model.fit import first_singlets, screen_cohort
-from ambiscope.core.variants.screen import DOUBT_TO_FIT, DOUBT_TO_REPORT, SCREENED, artefact_chance
+from ambiscope.core.variants.screen import (
+    ARTEFACT_TO_FIT,
+    ARTEFACT_TO_REPORT,
+    SCREENED,
+    artefact_chance,
+)
 
 _SCREENING = "Telling SNPs from artefacts"
 
@@ -87,8 +92,8 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
     except InputError as error:  # the model knows only counts, not where they came from
         file = genotyping.file
         raise InputError(error.code, file, error.marked_cause, error.marked_remedy) from None
-    doubt = artefact_chance(counts, singlets, donor, rho, threads)
-    are_snps = doubt <= DOUBT_TO_FIT
+    chance = artefact_chance(counts, singlets, donor, rho, threads)
+    are_snps = chance <= ARTEFACT_TO_FIT
     if not are_snps.any():
         raise InputError(
             "no_snps_found",
@@ -100,7 +105,7 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
         )
     genotyping.funnel[SCREENED] = int(are_snps.sum())
     report("", 1)
-    return select_sites(counts, are_snps), doubt[are_snps] <= DOUBT_TO_REPORT
+    return select_sites(counts, are_snps), chance[are_snps] <= ARTEFACT_TO_REPORT
 
 
 def _pooled_donors(

@@ -31,10 +31,10 @@ def hard_pool():
     counts, genotypes, _ = simulate_counts(SCENARIO, seed=1)
     rna = counts.modalities["rna"]
     modalities = counts.modalities | {"rna": replace(rna, molecules=with_long_reads(rna.molecules))}
-    return replace(counts, modalities=modalities), with_doubts(genotypes)
+    return replace(counts, modalities=modalities), with_uncertainty(genotypes)
 
 
-def with_doubts(genotypes):
+def with_uncertainty(genotypes):
     """One genotype in twenty is unknown, and one is only likely, as after imputation."""
     draw = np.random.default_rng(0).random((*genotypes.probability.shape[:2], 1))
     soft = genotypes.probability * 0.7 + CERTAIN * 0.1

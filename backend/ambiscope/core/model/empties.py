@@ -67,11 +67,8 @@ def cells_above_plateau(depth: Array, most: float) -> int:
     if not len(allowed):
         return 0
     cliff = allowed[flatness[allowed].argmin()]
-    return (
-        int(deeper[cliff])
-        if params.EMPTIES_PER_CELL * flatness[cliff] < flatness[:cliff].max()
-        else 0
-    )
+    steep = params.EMPTIES_PER_CELL * flatness[cliff] < flatness[:cliff].max()
+    return int(deeper[cliff]) if steep else 0
 
 
 def choose_droplets(
@@ -90,20 +87,17 @@ def choose_droplets(
 
     deep, shallow = reaches(limits) | (not totals), np.zeros(len(depth), np.bool_)
     if not totals:
-        n_cells = cells_above_plateau(
-            depth, params.EMPTIES_PER_CELL / (1 + params.EMPTIES_PER_CELL)
-        )
-        shallow = depth < _at_rank(depth, n_cells or len(depth))
-        deep = depth >= _at_rank(depth, (n_cells or len(depth)) + params.MOST_SHALLOW)
+        most = params.EMPTIES_PER_CELL / (1 + params.EMPTIES_PER_CELL)
+        n_cells = cells_above_plateau(depth, most) or len(depth)
+        shallow = depth < _at_rank(depth, n_cells)
+        deep = depth >= _at_rank(depth, n_cells + params.MOST_SHALLOW)
     elif not min_molecules:
         spare = 0 if cell_like else params.MOST_SHALLOW
         tops = {m: _plateau_top(total, spare) for m, total in totals.items()}
         if len(plateau := np.flatnonzero(deep & ~reaches(tops))):
             soup = np.union1d(plateau, np.flatnonzero(~deep))
             cells = cell_like(plateau, soup) if cell_like else np.zeros(len(plateau), np.bool_)
-            if (
-                params.EMPTIES_PER_CELL * cells.sum() <= (~cells).sum()
-            ):  # else these are small cells
+            if params.EMPTIES_PER_CELL * cells.sum() <= (~cells).sum():  # else: many small cells
                 limits, deep[plateau] = tops, cells
 
     tested = deep if listed is None else listed
@@ -114,9 +108,8 @@ def choose_droplets(
         raise InputError("no_droplets", None, cause, remedy)
     empty = np.flatnonzero((~deep | shallow) & ~tested & (depth > 0))
     # A few shallow barcodes among many deep ones are poor cells, in a file cut down to cells.
-    if len(empty) + shallow[tested].sum() < max(
-        params.FEW / 2, params.NOTABLE_SHARE * tested.sum()
-    ):
+    n_soup = len(empty) + shallow[tested].sum()
+    if n_soup < max(params.FEW / 2, params.NOTABLE_SHARE * tested.sum()):
         empty = empty[:0]
     rows = np.flatnonzero(tested)
     features = [np.diff(c.features.start) for c in counts.modalities.values() if c.features]

@@ -17,7 +17,7 @@ from ambiscope.base.settings import Reads, Settings
 from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypotheses, Identities
-from ambiscope.core.model.empties import CellLike, DropletChoice, choose_droplets
+from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.genotypes.ancestry import allele_origins
@@ -51,31 +51,19 @@ def fit_model(
     # Our threads already fill the cores, and BLAS's sums would depend on how many it had.
     with threadpool_limits(1):
         progress("Finding the soup", 0)
-        genotypes = genotypes or Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
-        reads = _choose_reads(counts, settings.reads if len(counts.sites) else None)
-        calling = reads if settings.reads else _reads_for_calls(counts, reads)
-        chosen = [(counts.modalities[m].molecules, calling[m]) for m in reads]
-        panel = Panel.of(counts, chosen, genotypes.probability, settings.pool_size or 0)
-        cell_like = _cell_like(counts, panel, genotypes.probability, threads)
-        droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
-        given = [None] * len(droplets.tested) if cell_types is None else cell_types[droplets.tested]
-        numbers = {name: n for n, name in enumerate(sorted(filter(None, set(given))))}
-        types = np.array([numbers.get(name, -1) for name in given], np.int32)
-
-        stages, alleles = _Stages(counts, droplets, types, settings, threads, progress), None
+        stages = _Stages(counts, genotypes, settings, listed, cell_types, threads, progress)
         if len(counts.sites):
-            alleles, features = stages.refined(stages.with_donors(genotypes, calling, panel))
+            alleles, features = stages.refined(stages.with_donors())
             found = alleles.identities
         else:
-            found, features = stages.without_alleles()
+            alleles, (found, features) = None, stages.without_alleles()
         progress(_ESTIMATING, 0)
-        modalities = list(reads if alleles else features)
-        work = [(m, reads[m], found, alleles, features.get(m)) for m in modalities]
-        fits = map_threads(lambda each: stages.rho(*each), work, threads)
-        rho = dict(zip(modalities, fits, strict=True))
+        reads = {m: stages.reads[m] for m in (stages.reads if alleles else features)}
+        work = [(m, reads[m], found, alleles, features.get(m)) for m in reads]
+        rho = dict(zip(reads, map_threads(lambda w: stages.rho(*w), work, threads), strict=True))
         progress(_ESTIMATING, 1)
-        estimates = Estimates(droplets, found, alleles, features, rho)
-        return assemble(counts, estimates, types, list(numbers), settings.pool_size)
+        estimates = Estimates(stages.droplets, found, alleles, features, rho)
+        return assemble(counts, estimates, stages.types, stages.type_names, settings.pool_size)
 
 
 def first_singlets(
@@ -83,19 +71,10 @@ def first_singlets(
 ) -> tuple[I64, I32, F64]:
     """The singlets by alleles alone, with no genotypes: their barcodes, donors and rough rho."""
     with threadpool_limits(1):
-        nobody = Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
-        reads, given = _choose_reads(counts, settings.reads), nobody.probability
-        reads = reads if settings.reads else _reads_for_calls(counts, reads)
-        chosen = [(counts.modalities[m].molecules, reads[m]) for m in reads]
-        panel = Panel.of(counts, chosen, given, 0)
-        cell_like = _cell_like(counts, panel, given, threads)
-        droplets = choose_droplets(counts, listed, settings.min_molecules, cell_like)
-        no_types = np.full(len(droplets.tested), -1, np.int32)
-        stages = _Stages(counts, droplets, no_types, settings, threads, progress)
-        found = stages.with_donors(nobody, reads, panel)
+        found = _Stages(counts, None, settings, listed, None, threads, progress).with_donors()
         donor = found.identities.likely_donor
         rho = np.average(found.rho, axis=1, weights=found.data.calls.n_molecules + 1e-9)
-        return droplets.tested[donor >= 0], donor[donor >= 0], rho[donor >= 0]
+        return found.data.droplets.tested[donor >= 0], donor[donor >= 0], rho[donor >= 0]
 
 
 def screen_cohort(
@@ -122,15 +101,11 @@ def _choose_reads(counts: Counts, wish: Reads | None) -> dict[Modality, Reads]:
     return {m: (wish or "intra") if known else "all" for m, known in placed.items()}
 
 
-def _reads_for_calls(counts: Counts, reads: dict[Modality, Reads]) -> dict[Modality, Reads]:
+def _many_introns(m: Modality, counts: ModalityCounts) -> bool:
     """Where only exons are counted, the introns still name a nucleus's donor."""
-
-    def many_outside(m: Modality) -> bool:
-        feature = counts.modalities[m].molecules.feature
-        many = np.count_nonzero(feature == OUTSIDE) > params.MANY_OUTSIDE * len(feature)
-        return bool(many) and not TRAITS[m].mostly_outside
-
-    return {m: "all" if many_outside(m) else reads[m] for m in reads}
+    feature = counts.molecules.feature
+    many = np.count_nonzero(feature == OUTSIDE) > params.MANY_OUTSIDE * len(feature)
+    return bool(many) and not TRAITS[m].mostly_outside
 
 
 def _cell_like(counts: Counts, panel: Panel, given: U8, threads: int) -> CellLike | None:
@@ -143,20 +118,38 @@ def _cell_like(counts: Counts, panel: Panel, given: U8, threads: int) -> CellLik
     return by_features if any(found.features for found in counts.modalities.values()) else None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Stages:
     counts: Counts
-    droplets: DropletChoice
-    types: I32  # the user's cell types, or -1
+    genotypes: Genotypes | None
     settings: Settings
+    listed: Bool | None
+    cell_types: Array | None
     threads: int
     progress: Progress
 
-    def with_donors(
-        self, genotypes: Genotypes, reads: dict[Modality, Reads], panel: Panel
-    ) -> AlleleSource:
+    def __post_init__(self) -> None:
+        """Choose the molecules, the sites and the droplets, and number the user's cell types."""
+        counts, settings, labels = self.counts, self.settings, self.cell_types
+        self.vcf = self.genotypes or Genotypes((), np.zeros((len(counts.sites), 0, 3), np.uint8))
+        self.reads = _choose_reads(counts, settings.reads if len(counts.sites) else None)
+        self.calling = dict(self.reads)  # the molecules that call the droplets
+        if not settings.reads:
+            self.calling |= {m: "all" for m, c in counts.modalities.items() if _many_introns(m, c)}
+        chosen = [(counts.modalities[m].molecules, reads) for m, reads in self.calling.items()]
+        self.panel = Panel.of(counts, chosen, self.vcf.probability, settings.pool_size or 0)
+        cell_like = _cell_like(counts, self.panel, self.vcf.probability, self.threads)
+        self.droplets = choose_droplets(counts, self.listed, settings.min_molecules, cell_like)
+        tested = self.droplets.tested
+        given = [None] * len(tested) if labels is None else labels[tested]
+        self.type_names = sorted(filter(None, set(given)))
+        numbers = {name: n for n, name in enumerate(self.type_names)}
+        self.types = np.array([numbers.get(name, -1) for name in given], np.int32)
+
+    def with_donors(self) -> AlleleSource:
         """The first calls, with the pooled donors of a cohort and those that are not in the VCF."""
-        given, names, droplets = genotypes.probability, genotypes.donors, self.droplets
+        given, names = self.vcf.probability, self.vcf.donors
+        panel, droplets, reads = self.panel, self.droplets, self.calling
         # Few droplets cannot show who is not in the pool, and so not in the soup.
         if min(len(names), len(droplets.tested) / 2) > params.COHORT and not self.settings.donors:
             pooled = pooled_donors(panel, given, droplets.tested, droplets.soup, self.threads)
@@ -171,7 +164,7 @@ class _Stages:
                 remedy += f"{option('reads', 'all')}."
                 raise InputError("no_informative_molecules", None, cause, remedy)
             soup = panel.soup_calls(droplets.soup, self.threads)
-            data = AlleleData(genotypes.donors, names, reads, panel, droplets, calls, self.threads)
+            data = AlleleData(self.vcf.donors, names, reads, panel, droplets, calls, self.threads)
             return data, DonorPool.of(given.compress(panel.used, axis=0), calls, soup)
 
         self.progress("Calling droplets", 0)
@@ -186,8 +179,7 @@ class _Stages:
 
     def _called(self, data: AlleleData, pool: DonorPool) -> AlleleSource:
         """From alleles and depth alone, under the broad prior of rho."""
-        prior = np.broadcast_to(BROAD, (*data.calls.n_molecules.shape, len(BROAD)))
-        hypotheses, scores = fit_hypotheses(data.calls, pool.model, prior, self.threads)
+        hypotheses, scores = fit_hypotheses(data.calls, pool.model, BROAD, self.threads)
         return AlleleSource(data, pool, hypotheses.identify(self.droplets), scores)
 
     def _discovered(self, found: AlleleSource) -> AlleleSource:
@@ -234,7 +226,7 @@ class _Stages:
             pool, prior, if_empty = self._refitted(found, features)
             hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
             signs = [each.profiles.clusters.doublet_sign for each in features.values()][:1]
-            after = hypotheses.with_empty_evidence(if_empty).identify(self.droplets, *signs)
+            after = hypotheses.identify(self.droplets, if_empty, *signs)
             found = AlleleSource(found.data, pool, after, scores)
             moved = np.abs(after.p_class - before.p_class).sum() / 2
             if moved < params.NOTABLE_SHARE * before.p_class[:, SINGLET:].sum():
@@ -272,13 +264,13 @@ class _Stages:
         unlike = np.any([found.unlike_soup() for found in self._feature_counts.values()], axis=0)
         most = np.where(unlike, np.log(params.OUTLIER_SHARE), np.inf)  # of the evidence for no cell
         hypotheses = Hypotheses.without_donors(len(unlike))
-        first = hypotheses.with_empty_evidence(np.minimum(most, 0)).identify(self.droplets)
+        first = hypotheses.identify(self.droplets, np.minimum(most, 0))
         cells = (first.p_class[:, SINGLET] > 0.5) & ~self.droplets.debris
-        cells[-1] = True  # the deepest
+        cells[-1] = True  # the deepest, so that there is a cell to cluster
         features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
         curves = (found.model(None, flat, flat + BROAD).curves() for found in features.values())
         if_empty = np.minimum(sum(map(_if_empty, curves)), most)
-        return hypotheses.with_empty_evidence(if_empty).identify(self.droplets), features
+        return hypotheses.identify(self.droplets, if_empty), features
 
     @cached_property
     def _feature_counts(self) -> dict[Modality, DropletFeatures]:

@@ -16,7 +16,7 @@ from ambiscope.core.threads import map_threads
 SCREENED = "told from artefacts"  # the step of the SNP funnel
 # The highest chance of being a mixture at which a site is fitted, and at which it is reported as a
 # SNP. A stricter fit would drop SNPs for showing soup, and so lower rho.
-DOUBT_TO_FIT, DOUBT_TO_REPORT = 0.4, 0.05
+ARTEFACT_TO_FIT, ARTEFACT_TO_REPORT = 0.4, 0.05
 # No donor counts for more cells at a site: editing and allelic imbalance vary between people.
 _MOST_CELLS = 40
 _BASE_ERROR = 0.005

@@ -51,7 +51,7 @@ def marginals(
     `places` is [droplet, hypothesis, 2], into the droplet's row of `donors`, with -1 for nobody.
     """
     out = np.full((found.n_molecules.size, places.shape[1]), -np.inf, np.float32)
-    out[:, 0], prior = 0, coarse(prior).reshape(len(out), -1)
+    out[:, 0], prior = 0, np.resize(coarse(prior), (len(out), COARSE_TERMS.shape[1]))
     return _by_row(_marginals, found, model, threads, donors, places, prior, out)
 
 

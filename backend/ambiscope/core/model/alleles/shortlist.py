@@ -23,7 +23,7 @@ _PLACES = np.array(_SINGLETS + _PAIRS, np.int32)
 def fit_hypotheses(
     found: BaseCalls, model: AlleleModel, prior: F32, threads: int
 ) -> tuple[Hypotheses, F32]:
-    """Also gives the screen's scores. `prior` is that of rho: [droplet, modality, grid cell]."""
+    """Also gives the screen's scores. `prior` of rho is one for all, or by droplet and modality."""
     by_modality = screen(found, model, threads)
     scores = by_modality.sum(axis=1, dtype=np.float64)
     n, n_named = len(scores), scores.shape[1] - 1
@@ -49,8 +49,7 @@ def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32) -> F32:
     """[droplet, each of its three `donors` | the last two together]"""
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
-    prior = np.broadcast_to(BROAD, (*found.n_molecules.shape, len(BROAD)))
-    return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
+    return np.asarray(marginals(found, model, donors, places, BROAD, 1).sum(axis=1)[:, 1:])
 
 
 def _unfitted(scores: F64, donors: I32) -> F64:

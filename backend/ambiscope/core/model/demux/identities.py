@@ -1,6 +1,6 @@
 """Who is in each droplet: nobody, one donor or two, under priors that are fitted to the run."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -32,23 +32,20 @@ class Hypotheses:
     def classes(self) -> I32:
         return np.asarray((self.donors >= 0).sum(axis=2, dtype=np.int32))
 
-    def with_empty_evidence(self, log_ratio: F64) -> Self:
-        """Add a source that tells only no cell from any cell."""
-        added = self.log_likelihood.copy()
-        added[:, 0] += log_ratio
-        return replace(self, log_likelihood=added)
-
-    def identify(self, droplets: DropletChoice, signs: F64 | None = None) -> "Identities":
+    def identify(
+        self, droplets: DropletChoice, if_empty: F64 | float = 0.0, signs: F64 | None = None
+    ) -> "Identities":
         """Equation 17, with EM for the classes' priors and the donors' shares of the cells.
 
-        `signs` is [droplet, sign] of two cells, each of about unit size. Their weights are learned.
+        `if_empty` is the log of equation 16. `signs` is [droplet, sign] of two cells, each of
+        about unit size. Their weights are learned.
         """
         n, n_named, classes = len(self.donors), self.n_named, self.classes
         depth = droplets.depth[droplets.tested]
         empty = EmptyPrior(depth, droplets.shallow, droplets.depth[droplets.empty], droplets.listed)
         doublet = DoubletPrior(depth, np.zeros((n, 0)) if signs is None else signs)
         log_likelihood = self.log_likelihood.copy()
-        log_likelihood[empty.probability == 0, 0] = -np.inf
+        log_likelihood[:, 0] += np.where(empty.probability == 0, -np.inf, if_empty)
         likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
         first, second = self.donors[:, :, 0].astype(np.intp), self.donors[:, :, 1].astype(np.intp)
         slot = 3 * np.arange(n)[:, None] + classes
@@ -117,7 +114,7 @@ class Identities:
 
     @property
     def singlet_weights(self) -> F64:
-        """Weighed, not called: to leave out doubtful singlets would cut off the tail of rho."""
+        """Weighed, not called: to leave out uncertain singlets would cut off the tail of rho."""
         first, second = self.best_cells.T
         named = (second < 0) & (first < max(self.hypotheses.n_named, 1))
         return np.where(named, self.p_class[:, SINGLET], 0)

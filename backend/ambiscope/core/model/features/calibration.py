@@ -107,8 +107,8 @@ class FeatureModel:
         likelihood = partial(self.likelihood, rows=rows, before=before[rows])
         best = maximise(likelihood, weights[rows], np.ones(self.design.shape[1]))
         coefficients = np.tile(best.coefficients, (len(before), 1))
-        pull = best.gradients @ best.covariance  # its own curvature goes too (Sherman-Morrison)
-        coefficients[rows] -= pull / (1 - (pull * best.gradients).sum(axis=1, keepdims=True))
+        step = best.gradients @ best.covariance  # its own curvature goes too (Sherman-Morrison)
+        coefficients[rows] -= step / (1 - (step * best.gradients).sum(axis=1, keepdims=True))
         return self.curves(self.predictor @ (coefficients * self.design).T)
 
 

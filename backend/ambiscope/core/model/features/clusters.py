@@ -22,18 +22,13 @@ class Clusters:
     first: I64
     second: I64  # of a second cell, else -1
     second_part: F64  # that cell's share of the droplet's own molecules, roughly
-    pair_score: F64  # how plainly there is a second cell, in standard errors
+    doublet_sign: F64  # [droplet, 1]: how plainly there is a second cell, from 0 to 3
     members: Bool  # the droplets that a cluster's profile is learned from
     cell_type: I32  # per cluster: the user's, or -1
 
     @property
     def count(self) -> int:
         return len(self.cell_type)
-
-    @property
-    def doublet_sign(self) -> F64:
-        """[droplet, 1]: 0 up to a score of 1, which chance gives, and of about unit size."""
-        return np.clip((self.pair_score[:, None] - 1) / 2, 0, 3)
 
     @property
     def mixed(self) -> F64:
@@ -59,7 +54,7 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     sample = np.flatnonzero(cells)
     every = 1 + len(sample) // params.MOST_DROPLETS
     points, n_features = embed(features, sample[::every])
-    points = np.column_stack([points, np.full(len(points), 1e-3, np.float32)])  # never no axis
+    points = np.column_stack([points, np.full(len(points), 1e-3, np.float32)])  # at least one axis
 
     by_type = {}
     for kind in np.unique(given[cells]):
@@ -80,9 +75,9 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     pair = score > np.sqrt(2 * np.log(np.maximum(len(rays) * (1 - prior) / prior, 1)))
     # A lopsided pair is more likely one odd cell, unless alleles show two.
     pair &= (part > BALANCES[0]) | (p_doublet > 0.5)
-    members, score = cells & ~pair, score * (part > BALANCES[0])
+    sign = np.clip((score - 1) / 2, 0, 3) * (part > BALANCES[0])  # chance gives scores up to 1
     second = np.where(pair, second, -1)
-    return Clusters(first, second, part * pair, score, members, kinds)
+    return Clusters(first, second, part * pair, sign[:, None], cells & ~pair, kinds)
 
 
 def _partners(points: F32, rays: F32, first: I64, cells: Bool) -> tuple[I64, F64, F64]:

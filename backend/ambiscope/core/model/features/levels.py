@@ -14,7 +14,6 @@ from ambiscope.core.model import params
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho import grid
 from ambiscope.core.model.rho.grid import ANGLE, RHO, WIDTH, moments, normalised, updated
-from ambiscope.core.model.rho.posterior import LEVELS
 
 # [the run's level, a cluster's]
 _AROUND = normalised(grid.log_student(((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD) ** 2))
@@ -60,7 +59,7 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
         for chooser, counter in (halves, halves[::-1]):
-            ratio = (chooser + 2 + np.sqrt(chooser)) / soup  # an upper bound, so not by luck
+            ratio = (chooser + 2 + np.sqrt(chooser)) / soup  # few counts may be luck
             order = np.argsort(ratio.astype(np.float32))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
             ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])
@@ -111,4 +110,4 @@ def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | flo
     run *= np.array([[scarcity.p_off], [1 - scarcity.p_off]])
     joint = np.array([if_off, below]) * alleles * (run @ _AROUND + 1e-300)[:, None]
     posterior = np.tensordot(run.sum(axis=1) / run.sum(), joint / joint.sum(2, keepdims=True), 1)
-    return np.array(grid.quantiles(posterior, *LEVELS))
+    return grid.interval(posterior)

@@ -32,7 +32,7 @@ class DonorPool:
     fraction: F32
     het: F32
     soup_share: F64
-    soup_centre: F64  # what the shares are for want of evidence
+    soup_centre: F64  # the prior mean of the shares
     member_of: I32
     held_out: F32
     leaky: Bool
@@ -76,7 +76,7 @@ class DonorPool:
         return AlleleModel(self.fraction, self.het, soup, shares, *rest, True)
 
     def model_for_others(self, modalities: list[int], n_droplets: int) -> AlleleModel:
-        """For further calls, which took no part in learning."""
+        """For another set of calls. No droplet is held out of the genotypes."""
         nobody = np.full(n_droplets, -1, np.int32)
         return self.model._replace(error=self.error[modalities], member_of=nobody)
 
@@ -114,7 +114,7 @@ class DonorPool:
         """After learning from droplets that are singlets of `donor`, or of nobody at -1."""
         prior, before = self.prior, self.model._replace(member_of=donor, soup=self.soup)
         after, if_wrong = learn(found, prior, before, rho, threads)
-        # A wrong genotype is to a right one what the soup is to a cell, with the roles swapped.
+        # The likelihood of the share wrong has the form of equation 1, at rho = 1 - that share.
         wrong = RHO[np.argmax((if_wrong @ TERMS)[:, ::-1] - RHO / WRONG_GENOTYPES, axis=1)]
         wrong[prior.n_genotyped :] = 0
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))

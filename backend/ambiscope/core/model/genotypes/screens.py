@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, I64, U8, Bool, starts_of
+from ambiscope.base.arrays import F32, F64, I64, U8, Bool, starts_of
 from ambiscope.core.model.alleles.base_calls import collect, count_calls
 from ambiscope.core.model.alleles.likelihood import screen
 from ambiscope.core.model.genotypes.panel import Panel
@@ -13,8 +13,10 @@ from ambiscope.core.model.params import COHORT_GENOTYPES, DECISIVE, OUTLIER_SHAR
 from ambiscope.core.threads import map_rows
 
 
-def _scores(panel: Panel, pool: DonorPool, barcodes: I64, threads: int) -> F32:
-    """[barcode, named donor], with few barcodes' calls held at once."""
+def _scores(panel: Panel, given: U8, barcodes: I64, empty: I64, threads: int) -> tuple[F32, F64]:
+    """[barcode, donor], with few barcodes' calls held at once; and the donors' soup shares."""
+    soup = panel.soup_calls(empty, threads)
+    pool = DonorPool.of(given[panel.used], soup, soup)
 
     def work(first: int, last: int) -> F32:
         model = pool.model_for_others(list(range(len(panel.chosen))), last - first)
@@ -22,14 +24,13 @@ def _scores(panel: Panel, pool: DonorPool, barcodes: I64, threads: int) -> F32:
         return np.asarray(screen(found, model, 1).sum(axis=1)[:, :-1])
 
     start = starts_of(count_calls(panel.chosen, barcodes).sum(axis=1))
-    return np.concatenate(map_rows(work, start, threads, 2 + int(start[-1]) // SOUP_CALLS))
+    pieces = map_rows(work, start, threads, 2 + int(start[-1]) // SOUP_CALLS)
+    return np.concatenate(pieces), pool.soup_share[:-1]
 
 
 def like_a_donor(panel: Panel, given: U8, barcodes: I64, empty: I64, threads: int) -> Bool:
     """Which of `barcodes` look more like one donor than like the soup of `empty`."""
-    soup = panel.soup_calls(empty, threads)
-    pool = DonorPool.of(given[panel.used], soup, soup)
-    return np.asarray(_scores(panel, pool, barcodes, threads).max(axis=1) > DECISIVE)
+    return np.asarray(_scores(panel, given, barcodes, empty, threads)[0].max(axis=1) > DECISIVE)
 
 
 def pooled_donors(panel: Panel, given: U8, tested: I64, empty: I64, threads: int) -> Bool:
@@ -37,9 +38,7 @@ def pooled_donors(panel: Panel, given: U8, tested: I64, empty: I64, threads: int
     coverage = sum(np.bincount(m.site, minlength=len(given)) for m, _ in panel.chosen)
     best = np.argsort(-(coverage * panel.used), kind="stable")[: COHORT_GENOTYPES // given.shape[1]]
     panel = replace(panel, used=panel.used & (np.bincount(best, minlength=len(given)) > 0))
-    soup = panel.soup_calls(empty, threads)
-    pool = DonorPool.of(given[panel.used], soup, soup)
-    scores = _scores(panel, pool, tested, threads)
-    least = np.maximum(np.sort(scores, axis=1)[:, -2:-1], DECISIVE + np.log(pool.n_named))
-    pooled = np.asarray((scores >= least).any(axis=0) | (pool.soup_share[:-1] > OUTLIER_SHARE))
+    scores, soup_share = _scores(panel, given, tested, empty, threads)
+    least = np.maximum(np.sort(scores, axis=1)[:, -2:-1], DECISIVE + np.log(given.shape[1]))
+    pooled = np.asarray((scores >= least).any(axis=0) | (soup_share > OUTLIER_SHARE))
     return pooled if pooled.any() else ~pooled

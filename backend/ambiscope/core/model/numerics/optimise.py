@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ambiscope.base.arrays import F64, Array
 from ambiscope.core.model.params import MOST_STEPS, PRIOR_TAIL, TOLERANCE
@@ -19,9 +20,7 @@ class Optimum:
     gradients: F64  # [droplet, coefficient], each times its droplet's weight
 
 
-def maximise(
-    likelihood: Likelihood, weights: F64, scales: F64, start: F64 | None = None
-) -> Optimum:
+def maximise(likelihood: Likelihood, weights: F64, scales: F64, start: ArrayLike = ()) -> Optimum:
     """The posterior mode under Student's t priors with these `scales`.
 
     The curvature is the outer product of the droplets' gradients (Berndt et al. 1974). It needs
@@ -33,9 +32,7 @@ def maximise(
         log_prior = -(PRIOR_TAIL + 1) / 2 * np.log1p((coefficients / scales) ** 2 / PRIOR_TAIL)
         return float(weights @ values + log_prior.sum()), gradients.astype(np.float64)
 
-    coefficients = np.zeros(len(scales))
-    if start is not None:
-        coefficients[: len(start)] = start
+    coefficients = np.append(start, np.zeros(len(scales) - np.size(start)))
     value, gradients = evaluate(coefficients)
     for _ in range(MOST_STEPS):
         precision = (PRIOR_TAIL + 1) / (PRIOR_TAIL * scales**2 + coefficients**2)

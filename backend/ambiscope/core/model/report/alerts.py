@@ -76,28 +76,21 @@ def modality_alerts(
 
 def _disagreement(m: Modality, rho: RhoFit, fit: FeatureSource, singlet: Bool) -> Iterator[Finding]:
     """Between the alleles, and the features at either end of the levels that counts allow."""
-    gap = params.NOTABLE_RHO + 2 * np.sqrt(fit.projection.variance)
-    above = (fit.projection.rho(0) > rho.alleles.hi + gap)[singlet].sum()
-    below = (
-        fit.projection.rho(fit.profiles.clusters.parts @ fit.scarcity.ceiling)
-        < rho.alleles.lo - gap
-    )[singlet].sum()
+    projection, ceiling = fit.projection, fit.profiles.clusters.parts @ fit.scarcity.ceiling
+    gap = params.NOTABLE_RHO + 2 * np.sqrt(projection.variance)
+    above = (projection.rho(0) > rho.alleles.hi + gap)[singlet].sum()
+    below = (projection.rho(ceiling) < rho.alleles.lo - gap)[singlet].sum()
     if above + below >= max(params.NOTABLE_SHARE * singlet.sum(), params.FEW):
-        causes = {
-            "more": "Those cells resemble the soup, as nuclei that kept their cytoplasm do.",
-            "less": "The soup inside cells is unlike that of the empty droplets, or the genotypes "
-            "are not quite these donors'.",
-        }
-        side, label, features = (
-            "more" if above > below else "less",
-            TRAITS[m].label,
-            TRAITS[m].features,
-        )
+        label, features = TRAITS[m].label, TRAITS[m].features
+        side = "more" if above > below else "less"
         yield Finding(
             code="features_disagree",
             message=f"In {(above + below) / singlet.sum():.0%} of singlets, {features} and alleles "
             f"give clearly different {label} ambient fractions; {features} mostly show {side}.",
-            cause=causes[side],
+            cause="Those cells resemble the soup, as nuclei that kept their cytoplasm do."
+            if above > below
+            else "The soup inside cells is unlike that of the empty droplets, or the genotypes "
+            "are not quite these donors'.",
             remedy=f"rho_{m} follows the alleles in such cells. Look at the plot of one against "
             "the other, and check marker genes before relying on corrected counts.",
         )
@@ -108,10 +101,8 @@ def allele_alerts(
 ) -> Iterator[Finding]:
     cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
     for m in fit.data.reads if cell.any() else ():
-        informative = table.get(f"n_{m}_informative")  # fragments have no alleles to expect
-        if informative is None:
-            continue
-        if (typical := np.median(informative[cell])) < params.FEW_INFORMATIVE:
+        found = table.get(f"n_{m}_informative")  # fragments have no alleles to expect
+        if found is not None and (typical := np.median(found[cell])) < params.FEW_INFORMATIVE:
             yield Finding(
                 code="few_informative_molecules",
                 message=f"The median cell has {typical:.0f} {TRAITS[m].label} molecules that tell "

@@ -39,14 +39,13 @@ def assemble(
     if alleles:
         table |= tables.identities(alleles, call, counts.with_alleles)
         donors, panel, pool = tables.donors(alleles, table), alleles.data.panel, alleles.pool
-        # The one place that decides this. It changes what is shown, and nothing that is fitted.
+        # Having one donor changes what is shown, and nothing that is fitted.
         n_present = (donors["status"] != "absent").sum()
         one_donor = n_present == 1 and pool.soup_share.max() > 1 - params.LARGE_SHARE
-        paper = (
-            None if one_donor else alleles.paper_estimates([r.reads for r in found.rho.values()])
-        )
+        if not one_donor:
+            paper = alleles.paper_estimates([rho.reads for rho in found.rho.values()])
         alerts += allele_alerts(alleles, table, donors, one_donor, pool_size)
-        # Sites that were chosen for showing a second allele make the soup look like a stranger's.
+        # Sites that were chosen for showing a second allele make the soup look like no donor's.
         if "pileup" in counts.origins:
             alerts = [alert for alert in alerts if alert.code != "unknown_soup"]
         sites["polymorphic in the pool"], sites["autosomal"] = panel.n_polymorphic, len(pool.leaky)

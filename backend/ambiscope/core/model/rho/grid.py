@@ -3,7 +3,7 @@
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, Array
-from ambiscope.core.model.params import COARSE, GRID_CELLS, NOISE_TAIL, USUAL_RHO
+from ambiscope.core.model.params import COARSE, GRID_CELLS, INTERVAL, NOISE_TAIL, USUAL_RHO
 
 
 def _fractions(angle: F64) -> F64:
@@ -28,13 +28,8 @@ def normalised(log_weights: Array) -> F32:
     return weights
 
 
-def beta_density(shape: float, mean: Array | float) -> F32:
-    """[mean, grid cell]: Beta densities with this first shape parameter."""
-    other = shape * (1 / np.asarray(mean)[..., None] - 1)
-    return normalised((shape - 1) * np.log(RHO) + (other - 1) * np.log1p(-RHO) + np.log(WIDTH))
-
-
-BROAD = beta_density(1, USUAL_RHO)  # the prior of rho before the run is seen
+# The prior of rho before the run is seen: a Beta density with first shape 1.
+BROAD = normalised((1 / USUAL_RHO - 2) * np.log1p(-RHO) + np.log(WIDTH))
 
 
 def log_student(squares: Array) -> Array:
@@ -54,15 +49,13 @@ def moments(density: F32, values: F64 = RHO) -> tuple[F64, F64]:
     return mean, np.maximum(square - mean**2, 0)
 
 
-def quantiles(density: F32, *levels: float) -> list[F64]:
+def interval(density: F32) -> F64:
+    """[lower end | median | upper end, row]"""
     cumulative, rows = np.cumsum(density, axis=1), np.arange(len(density))
-
-    def quantile(level: float) -> F64:
-        cell = np.argmax(cumulative >= level, axis=1)
-        overshoot = (cumulative[rows, cell] - level) / density[rows, cell]
-        return np.asarray(EDGES[cell + 1] - overshoot * WIDTH[cell])
-
-    return [quantile(level) for level in levels]
+    levels = np.array([[(1 - INTERVAL) / 2], [0.5], [(1 + INTERVAL) / 2]], density.dtype)
+    cell = np.argmax(cumulative >= levels[..., None], axis=2)
+    overshoot = (cumulative[rows, cell] - levels) / density[rows, cell]
+    return np.asarray(EDGES[cell + 1] - overshoot * WIDTH[cell])
 
 
 def updated(prior: F32, curves: Array) -> F32:

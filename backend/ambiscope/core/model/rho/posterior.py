@@ -6,10 +6,8 @@ from typing import Self
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, Bool
-from ambiscope.core.model.params import INTERVAL, NOTABLE_RHO, PRECISE, WIDE
-from ambiscope.core.model.rho.grid import ANGLE, EDGES, moments, normalised, quantiles, updated
-
-LEVELS = (1 - INTERVAL) / 2, 0.5, (1 + INTERVAL) / 2
+from ambiscope.core.model.params import NOTABLE_RHO, PRECISE, WIDE
+from ambiscope.core.model.rho.grid import ANGLE, EDGES, interval, moments, normalised, updated
 
 
 @dataclass(frozen=True)
@@ -25,9 +23,9 @@ class RhoPosterior:
     def of(cls, curves: F32, prior: F32, down: F64 | float = 0, up: F64 | float = 0) -> Self:
         """`down` and `up` are a further error, which the droplet shares with its cluster."""
         posterior = updated(prior, curves)
-        lo, median, hi = quantiles(posterior, *LEVELS)
+        lo, median, hi = interval(posterior)
         lo[lo < EDGES[2]] = 0  # or a droplet with no soup at all would always fall outside
-        # A narrow prior outweighs even good data, which is no reason for a mark.
+        # A narrow prior outweighs even precise data, so only vague data are marked.
         vague = moments(normalised(curves))[1] > PRECISE**2
         from_prior = vague & (2 * moments(posterior, ANGLE)[1] > moments(prior, ANGLE)[1])
         least = np.maximum(lo - down, 0)
