@@ -65,6 +65,11 @@ def test_donors_and_ambient_fractions_come_from_the_reads_alone(pool, run):
     assert abs(scores["bias_rna"]) < 0.02
 
 
+def test_the_methods_paragraph_says_where_the_snps_came_from(run, tmp_path):
+    ambiscope.Review(run).export("methods.txt", tmp_path / "methods")
+    assert "SNPs were found in the reads" in (tmp_path / "methods").read_text("utf-8")
+
+
 def test_editing_and_paralogues_do_not_pass_for_snps(pool, run):
     _, inputs, false = pool
     seen, learned = (

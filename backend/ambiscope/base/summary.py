@@ -77,6 +77,9 @@ class Fitted(BaseModel):
     modalities: dict[Modality, ModalityFit]
 
 
+SCREENED = "told from artefacts"  # the step of the SNP funnel, where SNPs were found in the reads
+
+
 class Summary(BaseModel):
     format: int = Field(RUN_FORMAT, ge=1)
     versions: dict[str, str]

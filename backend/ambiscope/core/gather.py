@@ -9,7 +9,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
-from ambiscope.base.summary import Finding
+from ambiscope.base.summary import SCREENED, Finding
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.counts import counts_to_fit
@@ -20,7 +20,6 @@ from ambiscope.core.model.fit import first_singlets, screen_cohort
 from ambiscope.core.variants.screen import (
     ARTEFACT_TO_FIT,
     ARTEFACT_TO_REPORT,
-    SCREENED,
     artefact_chance,
 )
 

@@ -11,9 +11,9 @@ from ambiscope.base.counts import CERTAIN, Genotypes
 from ambiscope.base.counts_file import take_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run
+from ambiscope.base.summary import SCREENED
 from ambiscope.core.inputs.vcf import read_donor_names, read_genotypes, read_sites
 from ambiscope.core.variants.alleles import find_in_vcf, swap_sites
-from ambiscope.core.variants.screen import SCREENED
 
 # Unrelated people agree at about a third of the sites that are compared, and siblings at half.
 SAME_PERSON, FEWEST_SITES = 0.8, 30

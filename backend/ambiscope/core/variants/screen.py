@@ -13,7 +13,6 @@ from ambiscope.base.counts import OTHER, Counts, Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.core.threads import map_threads
 
-SCREENED = "told from artefacts"  # the step of the SNP funnel
 # The highest chance of being a mixture at which a site is fitted, and at which it is reported as a
 # SNP. A stricter fit would drop SNPs for showing soup, and so lower rho.
 ARTEFACT_TO_FIT, ARTEFACT_TO_REPORT = 0.4, 0.05

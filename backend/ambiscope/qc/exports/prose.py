@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ambiscope.base.columns import CALL_POSTERIOR
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.summary import SCREENED
 from ambiscope.qc.cutoffs import LIMITS
 from ambiscope.qc.headline import median_of_singlets
 from ambiscope.qc.selection import Selection
@@ -32,6 +33,8 @@ def methods(selection: Selection) -> str:
         ]
     if learned := statuses.count("learned"):
         sentences.append(f"The genotypes of {learned} of them were learned from their cells.")
+    if n_found := summary.sites.get(SCREENED):
+        sentences.append(f"With no VCF, {n_found:,} likely SNPs were found in the reads.")
     sentences += [
         f"The {TRAITS[m].label} estimates rest on counts in {TRAITS[m].features} alone."
         for m in droplets.modalities
