@@ -43,10 +43,11 @@ def test_introns_help_the_calls_and_stay_out_of_rho(pool):
         assert ours > diluted + 0.02
 
 
-def test_the_papers_estimate_holds_for_learned_donors_too(pool):
+def test_learned_donors_droplets_are_held_out_of_these_molecules_too(pool):
     counts, _ = pool
     usual, inside = (fit_model(counts, None, Settings(reads=r)).droplets for r in (None, "intra"))
     singlet = (usual["call"] == "singlet") & (inside["call"] == "singlet")
     assert singlet.sum() > 100
-    ours, exonic = (found["rho_rna_ml"][singlet].mean() for found in (usual, inside))
-    assert ours == pytest.approx(exonic, abs=0.02)
+    for column in ("rho_rna", "rho_rna_ml"):
+        ours, exonic = (found[column][singlet].mean() for found in (usual, inside))
+        assert ours == pytest.approx(exonic, abs=0.01)

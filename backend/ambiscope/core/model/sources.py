@@ -73,6 +73,9 @@ class AlleleSource:
             panel = replace(data.panel, chosen=[(data.panel.chosen[index][0], reads)])
             calls = panel.calls(data.droplets.tested, data.threads)
             model = self.pool.model_for_others([index], len(donors))
+            if data.reads[m] == "all":  # these calls helped to learn the genotypes
+                held_out = self.pool.held_out[data.calls.places_of(calls, index)]
+                model = model._replace(member_of=self.pool.member_of, held_out=held_out)
             found = curves(calls, model, donors, data.threads)[:, 0]
             n_molecules = calls.n_molecules[:, 0]
         # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.

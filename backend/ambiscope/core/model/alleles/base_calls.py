@@ -53,14 +53,13 @@ class BaseCalls:
         coverage = np.diff(self.by_site[0])
         return np.argsort(-coverage, kind="stable")[: min(MOST_SITES, np.count_nonzero(coverage))]
 
-    def places_of(self, some: "BaseCalls") -> I64:
-        """For each of `some` of these calls, the index of one here in its row and at its site."""
-        ours, theirs = (
-            row_of_items(c.start) + len(c.start) * c.calls["site"].astype(np.int64)
-            for c in (self, some)
-        )
+    def places_of(self, some: "BaseCalls", modality: int = 0) -> I64:
+        """For each of `some` calls, the index of one here of its droplet, modality and site."""
+        rows = row_of_items(some.start) * (self.n_modalities // some.n_modalities) + modality
+        ours = row_of_items(self.start).astype(np.int64) * self.n_sites + self.calls["site"]
+        theirs = rows.astype(np.int64) * self.n_sites + some.calls["site"]
         order = np.argsort(ours)
-        return order[np.searchsorted(ours, theirs, sorter=order)]
+        return np.asarray(order[np.searchsorted(ours, theirs, sorter=order)])
 
     def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
         """Fill in `history` and REDUNDANT. `block` is the first site of each site's block."""
