@@ -72,7 +72,7 @@ def test_without_genotypes_the_learned_ones_are_the_donors(tmp_path):
     counts, _, truth = simulate_counts(scenario, SEED)
     analysis = fit_model(counts, None, Settings(pool_size=4))
     assert not analysis.alerts
-    write_learned(analysis.estimates.alleles, tmp_path / "learned.vcf.gz")
+    write_learned(analysis.estimates.alleles, tmp_path / "learned.vcf.gz", None)
 
     sites = counts.sites
     row_of = {
