@@ -60,7 +60,7 @@ def disease(tmp_path_factory):
     """The paper's disease cell type, with the true calls and fractions in place of a fit."""
     folder = tmp_path_factory.mktemp("disease")
     scenario = PRESETS["disease"].but(
-        modalities="rna", nuclei=1000, depth=4000, empties=0, cell_types=2, genes=3000
+        modalities="rna", nuclei=1000, depth=3500, empties=0, cell_types=2, genes=3000
     )
     counts, _, truth = simulate_counts(scenario, 11)
     table = truth.droplets | {
