@@ -128,6 +128,7 @@ def count_slowly(
     excluded=(),
     min_mapq=30,
     min_base_quality=13,
+    starsolo=False,
 ):
     """Droplets by barcode. With no `umi_tag`, reads are ATAC."""
     alleles = {
@@ -140,7 +141,12 @@ def count_slowly(
     for path in paths:
         for read in pysam.AlignmentFile(str(path)):
             barcode, contig = _tag(read, barcode_tag), read.reference_name
-            if read.flag & 0xB04 or read.mapping_quality < min_mapq or not barcode:
+            doubtful = read.is_secondary or read.mapping_quality < min_mapq
+            if doubtful and starsolo and _tag(read, "GX"):
+                read.set_tag("mm", 1)  # it counts, as one that Cell Ranger rescued would
+            elif doubtful:
+                continue
+            if read.flag & 0xA04 or not barcode:
                 continue
             if umi_tag and int(_tag(read, "xf") or 0) & 2:
                 continue

@@ -10,7 +10,7 @@ DROP_SEQ = {"barcode_tag": "XC", "umi_tag": "XM", "gene_of": drop_seq_gene}
 BAMS = {
     "bams/cellranger_gex.bam": {},
     "bams/cellranger_atac.bam": {"umi_tag": None},
-    "bams/starsolo.bam": {},
+    "bams/starsolo.bam": {"starsolo": True},
     "vartrix/test.bam": {},
     "demuxalot-synthetic/test_bamfile.bam": {},
     "dropseq-doublet/reads.bam": DROP_SEQ,
