@@ -130,7 +130,7 @@ def count_slowly(
     min_base_quality=13,
     starsolo=False,
 ):
-    """Droplets by barcode. With no `umi_tag`, reads are ATAC."""
+    """Droplets by barcode. With no `umi_tag`, reads are ATAC. `starsolo` is for STAR before 2.7.10."""
     alleles = {
         (sites.contigs[contig], position): (chr(ref), chr(alt))
         for contig, position, ref, alt in zip(
@@ -141,13 +141,12 @@ def count_slowly(
     for path in paths:
         for read in pysam.AlignmentFile(str(path)):
             barcode, contig = _tag(read, barcode_tag), read.reference_name
-            doubtful = read.is_secondary or read.mapping_quality < min_mapq
-            if doubtful and starsolo and _tag(read, "GX"):
+            if read.flag & 0xB04 or not barcode:
+                continue
+            if read.mapping_quality < min_mapq:
+                if not (starsolo and _tag(read, "GX")):
+                    continue
                 read.set_tag("mm", 1)  # it counts, as one that Cell Ranger rescued would
-            elif doubtful:
-                continue
-            if read.flag & 0xA04 or not barcode:
-                continue
             if umi_tag and int(_tag(read, "xf") or 0) & 2:
                 continue
             if umi_tag and _tag(read, umi_tag) and not read.has_tag("fb"):
