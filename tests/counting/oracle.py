@@ -130,7 +130,7 @@ def count_slowly(
     min_base_quality=13,
     starsolo=False,
 ):
-    """Droplets by barcode. With no `umi_tag`, reads are ATAC. `starsolo` is for STAR before 2.7.10."""
+    """Droplets by barcode. With no `umi_tag`, reads are ATAC. `starsolo`: before 2.7.10."""
     alleles = {
         (sites.contigs[contig], position): (chr(ref), chr(alt))
         for contig, position, ref, alt in zip(
