@@ -136,7 +136,7 @@ def test_a_sheet_on_server_files_is_checked_and_queued_once(
     expect(heading(form)).to_have_text("Many libraries at once")
     choose_files(form, sheet)
     expect(form.get_by_text("Refused", exact=True)).to_have_count(3)
-    expect(form.get_by_role("row", name="bare")).to_contain_text("and set pool_size")
+    expect(form.get_by_role("row", name="bare")).to_contain_text("or set pool_size")
     expect(card(form, "Sample sheet")).to_contain_text("not used: pooled lines")
     expect(button(form, "Queue 4 runs")).to_be_disabled()
     assert_accessible(form, "sheet-refused")

@@ -28,6 +28,8 @@ export function Dialog({ title, onClose, wide, children }: Props) {
       ref={dialog}
       className={wide ? "dialog wide" : "dialog"}
       aria-labelledby={id}
+      // `close` comes a frame after Escape, and would undo a key pressed in between.
+      onCancel={(event) => event.target === event.currentTarget && onClose()}
       onClose={onClose}
     >
       <div className="stack">
