@@ -30,7 +30,7 @@ from ambiscope.core.variants.pileup import (
 
 
 @dataclass(frozen=True)
-class Candidates:
+class BiallelicPlaces:
     """The places with two alleles, up to the furthest base of a span's reads.
 
     They count the reads after the span too, but not those before it. So they are exact from the
@@ -56,7 +56,7 @@ class Piler(Scanner):
         self._own = self._pile[0][0]
         self._batches: list[Array] = []
 
-    def candidates(self, span: Span) -> Candidates:
+    def candidates(self, span: Span) -> BiallelicPlaces:
         """A piler does one span."""
         self.scan([span])
         reach = int(self._own["reach"])
@@ -76,7 +76,7 @@ class Piler(Scanner):
         close_pages(self._pile, LAST_PLACE)
         self._flush()
         rows = np.concatenate(self._batches)
-        return Candidates(rows[rows["place"] < reach], reach)
+        return BiallelicPlaces(rows[rows["place"] < reach], reach)
 
     def _scan_buffer(self) -> int:
         return pile_reads(*self._kernel_arguments(), self._pile)

@@ -25,7 +25,7 @@ from ambiscope.core.counting.tracks import LAST_PLACE
 from ambiscope.core.counting.work import OnProgress
 from ambiscope.core.inputs.alignments.file import AlignmentFile, Span
 from ambiscope.core.inputs.contigs import match_contigs
-from ambiscope.core.variants.piler import Candidates, Piler, require_few
+from ambiscope.core.variants.piler import BiallelicPlaces, Piler, require_few
 
 STAGE = "Finding SNPs"
 _LETTERS = np.frombuffer(b"ACGT", np.uint8)
@@ -84,11 +84,11 @@ def sites_of_parts(inputs: Inputs, settings: CountSettings, paths: Sequence[Path
     return _sites(found)
 
 
-def _load(path: Path) -> tuple[Part, Candidates]:
+def _load(path: Path) -> tuple[Part, BiallelicPlaces]:
     try:
         with path.open("rb") as file, np.load(file) as arrays:
             part = Part.model_validate_json(arrays["part"].item())
-            return part, Candidates(arrays["rows"], int(arrays["reach"]))
+            return part, BiallelicPlaces(arrays["rows"], int(arrays["reach"]))
     except (BadZipFile, EOFError, KeyError, ValueError) as error:
         raise bad_parts(path, "are damaged") from error
 
@@ -100,7 +100,7 @@ def _without_features(inputs: Inputs) -> Inputs:
 
 def _search(
     alignments: ModalityAlignments, index: int, whole: Span, threads: int, report: OnProgress
-) -> Candidates:
+) -> BiallelicPlaces:
     file, work, stop = alignments.files[index], plan_work(alignments, no_sites(), threads), Event()
     setup = alignments.setup(index, no_sites(), np.full(1, LAST_PLACE), SENSE)
     before, size = file.bytes_read, max(file.size_of(whole), 1)
@@ -116,13 +116,13 @@ def _search(
         pool.shutdown(cancel_futures=True)
 
 
-def _joined(spans: Iterable[Candidates]) -> Candidates:
+def _joined(spans: Iterable[BiallelicPlaces]) -> BiallelicPlaces:
     """Of spans that follow one another. The first to reach a place has seen all of its reads."""
     rows, reach = [], 0
     for span in spans:
         rows.append(span.rows[span.rows["place"] >= reach])
         reach = max(reach, span.reach)
-    return Candidates(np.concatenate(rows), reach)
+    return BiallelicPlaces(np.concatenate(rows), reach)
 
 
 def _sites(found: list[tuple[AlignmentFile, Array]]) -> Sites:
