@@ -19,6 +19,9 @@ class InputError(Exception):
         self.marked_cause, self.marked_remedy = cause, remedy
         self.cause, self.remedy = spelled(cause, "python"), spelled(remedy, "python")
 
+    def about(self, file: Path | str | None) -> "InputError":
+        return InputError(self.code, file, self.marked_cause, self.marked_remedy)
+
     def worded(self, interface: Interface) -> str:
         where = f"{self.file}: " if self.file else ""
         return where + spelled(f"{self.marked_cause} {self.marked_remedy}", interface)

@@ -89,8 +89,7 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
     try:
         singlets, donor, rho = first_singlets(counts, settings, tested, threads, report)
     except InputError as error:  # the model knows only counts, not where they came from
-        file = genotyping.file
-        raise InputError(error.code, file, error.marked_cause, error.marked_remedy) from None
+        raise error.about(genotyping.file) from None
     chance = artefact_chance(counts, singlets, donor, rho, threads)
     are_snps = chance <= ARTEFACT_TO_FIT
     if not are_snps.any():

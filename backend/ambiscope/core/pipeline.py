@@ -42,7 +42,7 @@ def run(
             )
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
-            raise InputError(error.code, source, error.marked_cause, error.marked_remedy) from None
+            raise error.about(source) from None
         if fit.estimates.features:
             write_corrected(counts, fit, folder, threads, progress)
         progress("Writing results", 0)
