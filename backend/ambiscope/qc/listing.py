@@ -147,11 +147,11 @@ def _verdict(droplets: Droplets, values: dict[str, Value]) -> list[str]:
     if call in ("singlet", "ambiguous") and by_rna and by_atac and by_rna != by_atac:
         sentences.append(f"RNA alone would name {by_rna}, and ATAC alone {by_atac}.")
     if call == "ambiguous":
-        sentences += _cause_of_doubt(droplets, values)
+        sentences += _why_ambiguous(droplets, values)
     return sentences
 
 
-def _cause_of_doubt(droplets: Droplets, values: dict[str, Value]) -> list[str]:
+def _why_ambiguous(droplets: Droplets, values: dict[str, Value]) -> list[str]:
     informative = sum(int(values.get(f"n_{m}_informative") or 0) for m in droplets.modalities)
     chances = {
         call: float(values.get(f"p_{call}") or 0) for call in ("empty", "singlet", "doublet")

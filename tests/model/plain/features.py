@@ -1,5 +1,6 @@
 """The projection and the features' curve: equations 18 to 21, 26 and 27."""
 
+from itertools import chain
 from types import SimpleNamespace
 
 import numpy as np
@@ -135,7 +136,7 @@ def hidden_types(given):
 
 
 def design(projection, given):
-    """The table of predictors: for each coefficient, which of the four it moves, and its column."""
+    """The table of predictors: for each coefficient, which one it moves, and its column."""
     level, pair = mixed(given.levels[1], given), given.second_cluster >= 0
     in_cluster = np.array([mixed(row, given) for row in np.eye(given.levels.shape[1])])
     quarters = in_cluster * (given.levels[2] - given.levels[0])[:, None] / 4
@@ -148,17 +149,21 @@ def design(projection, given):
         projection.shift * (1 - projection.theta) * (1 - level),
         *(2 * np.sqrt(projection.variance + hidden_types(given)) * (1 - level) * doublets),
     ]
-    slope = tilt * np.sqrt(given.reliability) * np.array([1 - given.p_doublet, given.p_doublet])
+    shown = tilt * np.sqrt(given.reliability) * one
+    slope = shown * np.array([1 - given.p_doublet, given.p_doublet])
     centred = log_depth - log_depth[given.members].mean()
     noise = [one, tilt * centred, *doublets, *(tilt * in_cluster)]
     odds = [one, doublets[1], *(tilt * in_cluster)]
-    predictors = enumerate([offset, slope, noise, odds])
-    return np.array([np.outer(np.eye(4)[p], c) for p, columns in predictors for c in columns])
+    of_outliers = [shown * (1 - level)], [shown], [shown]
+    predictors = enumerate([*chain(*zip([offset, slope, noise], of_outliers, strict=True)), odds])
+    moved = np.eye(7)
+    moved[0, 1] = moved[2, 3] = 1
+    return np.array([np.outer(moved[p], c) for p, columns in predictors for c in columns])
 
 
 def curves(projection, level, hidden, predictors):
     """The log of equation 27, given each droplet's level."""
-    offset, slope, noise, odds = (p[:, None] for p in predictors)
+    offset, offset2, slope, slope2, noise, noise2, odds = (p[:, None] for p in predictors)
     y, variance, soup_variance, level = (
         column[:, None].astype(float)
         for column in (projection.y, projection.variance, projection.soup_variance, level)
@@ -167,6 +172,8 @@ def curves(projection, level, hidden, predictors):
     growth = (soup_variance - variance) * (1 - level)
     expected, floor = np.maximum(v + growth * (RHO - level), v / 4), params.NOISE_FLOOR
     s = np.sqrt(floor * expected + (1 - floor) * np.exp(noise) * v + WIDTH**2 / 4)  # (26)
+    s2 = np.sqrt(floor * expected + np.exp(noise2) * (v + params.WIDE**2) + WIDTH**2 / 4)
     p = 1 / (1 + np.exp(-odds) / params.OUTLIER_SHARE)
     usual = student((estimate - offset - RHO - slope * (RHO - level)) / s) / s
-    return np.log((1 - p) * usual + p / (1 + params.SIGNIFICANT_Z * np.sqrt(v)))
+    outlier = student((estimate - offset2 - RHO - slope2 * (RHO - level)) / s2) / s2
+    return np.log(((1 - p) * usual + p * outlier) / student(0))

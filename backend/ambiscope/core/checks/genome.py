@@ -33,7 +33,7 @@ _FEWEST_MISFITS = 4  # to refuse one
 # On another build a read's base is neither REF nor ALT at half of the sites.
 _WRONG_BUILD_SHARE = 0.33
 _ALL_FLIPPED_SHARE = 0.7
-FLIPPED_SHARE = 0.02  # above which strands are in doubt, also where the bases cannot show it
+FLIPPED_SHARE = 0.02  # above which strands are unsure, also where the bases cannot show it
 _STRAY_SHARE = 0.001
 _SURE_CALLS = 6
 _COMPARED_CONTIGS = 20
@@ -138,7 +138,7 @@ class BaseFit:
         return float(self.misfit.sum()) / max(self.covered, 1)
 
     @property
-    def strands_in_doubt(self) -> bool:
+    def strands_unsure(self) -> bool:
         flipped = int((self.misfit & self.sure).sum())
         by_all = self.misfit.sum() >= 10 and self.share > 5 * FLIPPED_SHARE
         return bool(by_all or flipped > max(2, FLIPPED_SHARE * self.sure.sum()))
@@ -210,7 +210,7 @@ def report_strands(flipped: int, fate: str, unsure: int, file: Path, report: Rep
 
 def trusted_sites(sites: Sites, fit: BaseFit, file: Path, report: Report) -> Bool:
     """All sites but those that the reads contradict, or that a wrong strand would invert."""
-    if not fit.strands_in_doubt:
+    if not fit.strands_unsure:
         return ~(fit.misfit & fit.sure)
     unsure = palindromic(sites) & ~fit.misfit
     report_strands(int(fit.misfit.sum()), "left out", int(unsure.sum()), file, report)

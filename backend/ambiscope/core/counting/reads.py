@@ -191,8 +191,8 @@ def _scan_read(
     read_end, first_vote, gene, gene_marks = follow_cigar(data, at, lane, lookup, votes, state)
     if read_end < 0:
         return DAMAGED
-    state["in_doubt"] = is_rescued(data, filled, found)
-    if state["in_doubt"]:  # it is counted, but its bases may be a paralogue's
+    state["rescued"] = is_rescued(data, filled, found)
+    if state["rescued"]:  # it is counted, but its bases may be a paralogue's
         first_vote = END
     if lane >= 0:
         feature, marks = gene, gene_marks

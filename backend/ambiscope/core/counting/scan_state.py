@@ -48,7 +48,7 @@ STATE = np.dtype(
         ("n_rows", np.int64),
         ("n_votes", np.int64),
         ("n_bases", np.int64),  # of the last read, which may need as many votes
-        ("in_doubt", np.bool_),  # whether that read's bases are not to be used
+        ("rescued", np.bool_),  # whether that read's bases are not to be used
         ("site", np.int64),  # where the last look-ups ended, and the next ones begin
         ("excluded", np.int64),
         ("tss", np.int64),

@@ -20,16 +20,15 @@ from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypot
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
-from ambiscope.core.model.genotypes.ancestry import allele_origins
 from ambiscope.core.model.genotypes.discovery import distinct_donors, seed_donors
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.genotypes.prior import allele_origins
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
-from ambiscope.core.model.report.assemble import ModelFit, assemble
-from ambiscope.core.model.results import Estimates, RhoFit
+from ambiscope.core.model.report.assemble import Estimates, ModelFit, assemble
 from ambiscope.core.model.rho.grid import BROAD, moments, updated
 from ambiscope.core.model.rho.outside import outside_curves
-from ambiscope.core.model.rho.posterior import RhoPosterior
+from ambiscope.core.model.rho.posterior import RhoFit, RhoPosterior
 from ambiscope.core.model.rho.prior import fit_prior
 from ambiscope.core.model.sources import AlleleData, AlleleSource, FeatureSource
 from ambiscope.core.threads import map_threads

@@ -86,14 +86,13 @@ class AlleleSource:
 
     def paper_estimates(self, reads: list[Reads] | None = None) -> F64:
         """[droplet, modality]: the maximum of the likelihood, with everything taken as given."""
-        model, donors = self.pool.model_as_given(), self.identities.best_cells
-        data, calls = self.data, self.data.calls
+        model, data, calls = self.pool.model_as_given(), self.data, self.data.calls
         if reads and reads != list(data.reads.values()):
             chosen = [(own[0], new) for own, new in zip(data.panel.chosen, reads, strict=True)]
             calls = replace(data.panel, chosen=chosen).calls(data.droplets.tested, data.threads)
             if len(self.pool.learned):  # only their genotypes are held out here
                 model = model._replace(held_out=model.held_out[data.calls.places_of(calls)])
-        return maximum_likelihood(calls, model, donors, data.threads)
+        return maximum_likelihood(calls, model, self.identities.best_cells, data.threads)
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,7 @@ def pile_reads(
             return status
         contig = load_i32(data, at + CONTIG)
         own["place"] = state["last"] if contig >= 0 else LAST_PLACE
-        if state["n_rows"] and not state["in_doubt"]:
+        if state["n_rows"] and not state["rescued"]:
             if own["place"] >> _PAGE_BITS > own["page"]:
                 close_pages(pile, own["place"])
             molecule = 1 << (rows[0]["key"] & (_MOLECULE_BITS - 1))

@@ -1,13 +1,12 @@
 """What a droplet's projection says of rho, learned from the droplets themselves.
 
 Real cells vary in ways that look like soup, so the estimate from features is rho plus an offset, a
-slope and heavy-tailed noise, or else an outlier that says nothing. Where there are alleles, they
-set all of these. Each droplet's curve uses the coefficients that the other droplets give.
+slope and heavy-tailed noise. Outliers, such as nuclei that kept their cytoplasm, have their own.
+Alleles set all of these. Each droplet's curve uses the coefficients that the other droplets give.
 """
 
 from dataclasses import dataclass
 from functools import partial
-from math import gamma, pi, sqrt
 from typing import Self
 
 import numpy as np
@@ -16,18 +15,16 @@ from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.model import params
 from ambiscope.core.model.features.projection import Projection
 from ambiscope.core.model.numerics.optimise import maximise
-from ambiscope.core.model.rho.grid import RHO, WIDTH, log_student
+from ambiscope.core.model.rho.grid import RHO, WIDTH
 from ambiscope.core.model.rho.prior import sample
 
 _RHO, _CELL_VARIANCE = RHO.astype(np.float32), (WIDTH**2 / 4).astype(np.float32)
-_FAR = -np.log(params.LEAST_ODDS)
-_TAIL = params.NOISE_TAIL
-_STUDENT_AT_0 = gamma((_TAIL + 1) / 2) / gamma(_TAIL / 2) / sqrt(_TAIL * pi)
+_FAR, _TAIL = -np.log(params.LEAST_ODDS), params.NOISE_TAIL
 
 
 @dataclass(frozen=True)
 class FeatureModel:
-    """Four predictors, each linear in the coefficients and 0 for what is expected."""
+    """The predictors are linear in the coefficients, and 0 for what is expected."""
 
     facts: F64  # [estimate | level | variance at that level | its growth with rho, droplet]
     design: F64  # [droplet, coefficient], scaled so that each coefficient is of about unit size
@@ -51,55 +48,58 @@ class FeatureModel:
         depth -= np.average(depth, weights=clusters.members + 1e-9)
         one, pair = np.ones(len(depth)), clusters.second >= 0
         unsure, doublets = parts * (levels[2] - levels[0]) / 4, [pair, doublet * ~pair]
+        shown = params.TILT_SCALE * np.sqrt(reliability)  # only alleles can show these
         by_predictor = [
             [unsure.sum(axis=1), *unsure.T, projection.gap * own]
             + [2 * np.sqrt(facts[2]) * column for column in doublets],
-            params.TILT_SCALE * np.sqrt(reliability) * np.array([1 - doublet, doublet]),
+            [shown * own],
+            shown * np.array([1 - doublet, doublet]),
+            [shown * one],
             [one, params.TILT_SCALE * depth, *doublets, *(params.TILT_SCALE * parts.T)],
+            [shown * one],
             [one, doublets[1], *(params.TILT_SCALE * parts.T)],
         ]
-        predictor = np.eye(4).repeat([len(columns) for columns in by_predictor], axis=1)
+        predictor = np.eye(len(by_predictor)).repeat(list(map(len, by_predictor)), axis=1)
+        predictor[[1, 3]] += predictor[[0, 2]]  # an outlier has the usual offset and slope too
         errors = np.array([level - lo, hi - level])
         return cls(facts, np.vstack(by_predictor).T, predictor, errors, reliability)
 
     def densities(self, predictors: F64, rows: I64) -> tuple[Array, ...]:
-        """Equation 27 at `rows`: its usual part, its outliers', and the terms of its gradient."""
+        """Equation 27 as [usual | outlier, droplet, grid cell], and the terms of its gradient."""
         estimate, level, variance, growth = self.facts[:, rows]
-        (offset, slope), (log_noise, log_odds) = predictors[:2], predictors[2:].clip(-_FAR, _FAR)
-        free = _column((1 - params.NOISE_FLOOR) * np.exp(log_noise) * variance)
-        outlier = 1 - 1 / (1 + params.OUTLIER_SHARE * np.exp(log_odds))
+        offset, slope, log_noise = predictors[:-1].reshape(3, 2, -1)
+        free = np.exp(log_noise.clip(-_FAR, _FAR))
+        free *= [(1 - params.NOISE_FLOOR) * variance, variance + params.WIDE**2]
+        odds = params.OUTLIER_SHARE * np.exp(predictors[-1].clip(-_FAR, _FAR))
+        shares = np.array([1 / (1 + odds), odds / (1 + odds)])
         expected = np.maximum(_lines(variance - growth * level, growth), _column(variance / 4))
-        precision = 1 / (params.NOISE_FLOOR * expected + free + _CELL_VARIANCE)
+        precision = 1 / (params.NOISE_FLOOR * expected + _CELL_VARIANCE + _column(free))
         residual = _lines(estimate - offset + slope * level, -1 - slope)
-        usual = np.exp(log_student(np.square(residual) * precision))
-        usual *= np.sqrt(precision) * _column(_STUDENT_AT_0 * (1 - outlier))
-        # An outlier lies anywhere in a range of 1, or of more where the noise is greater.
-        unusual = _column(outlier / (1 + params.SIGNIFICANT_Z * np.sqrt(variance)))
-        return usual, unusual, residual, precision, free, _column(outlier)
+        tail = _TAIL / (_TAIL + np.square(residual) * precision)
+        density = np.square(tail) ** ((_TAIL + 1) / 4) * np.sqrt(precision) * _column(shares)
+        return density, residual, tail * precision, precision, free, shares
 
     def likelihood(self, coefficients: F64, rows: I64, before: F32) -> tuple[Array, Array]:
         """Per droplet, with its gradient. `before` is the posterior of rho without features."""
         predictors = self.predictor * coefficients @ self.design[rows].T
-        usual, unusual, residual, precision, free, outlier = self.densities(predictors, rows)
-        usual *= before
-        total = usual.sum(axis=1, dtype=np.float64) + unusual[:, 0]
+        density, residual, weight, precision, free, shares = self.densities(predictors, rows)
+        density *= before
+        total = density.sum(axis=(0, 2), dtype=np.float64)
         # The log density's gradient in its centre, from which the others follow.
-        centre = (_TAIL + 1) * residual / (_TAIL / precision + np.square(residual))
-        of_offset, of_noise = usual * centre, usual * (centre * residual - 1)
+        centre = density * weight * residual * ((_TAIL + 1) / _TAIL)
         gradients = [
-            of_offset.sum(axis=1),
-            of_offset @ _RHO - of_offset.sum(axis=1) * self.facts[1, rows],
-            np.einsum("ng,ng->n", of_noise, free * precision) / 2,
-            unusual[:, 0] - total * outlier[:, 0],
+            *centre.sum(axis=2),
+            *(centre @ _RHO - centre.sum(axis=2) * self.facts[1, rows]),
+            *(np.einsum("kng,kng->kn", centre * residual - density, precision) * free / 2),
+            density[1].sum(axis=1) - total * shares[1],
         ]
         return np.log(total), (gradients / total).T @ self.predictor * self.design[rows]
 
     def curves(self, predictors: F64 | None = None) -> F32:
         """[droplet, grid cell]; without `predictors`, as expected before any calibration."""
-        rows = np.arange(len(self.design))
-        predictors = np.zeros((4, len(rows))) if predictors is None else predictors
-        usual, unusual, *_ = self.densities(predictors, rows)
-        return np.asarray(np.log(usual + unusual))
+        zeros = np.zeros((len(self.predictor), len(rows := np.arange(len(self.design)))))
+        density = self.densities(zeros if predictors is None else predictors, rows)[0]
+        return np.asarray(np.log(np.add(*density)))
 
     def calibrated_curves(self, before: F32, weights: F64) -> F32:
         """From the droplets that count as `weights`, each left out of its own by a Newton step."""
@@ -113,7 +113,7 @@ class FeatureModel:
 
 
 def _column(values: Array) -> F32:
-    return values.astype(np.float32)[:, None]
+    return values.astype(np.float32)[..., None]
 
 
 def _lines(at_zero: Array, rise: Array) -> F32:

@@ -11,7 +11,7 @@ from ambiscope.base.counts_file import site_keys
 from ambiscope.core.inputs.contigs import is_diploid
 from ambiscope.core.jit import kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls, Chosen, collect, count_calls
-from ambiscope.core.model.genotypes.given import given_alleles, polymorphic
+from ambiscope.core.model.genotypes.prior import given_alleles, polymorphic
 from ambiscope.core.model.params import FEW, LINKAGE_REACH, SOUP_CALLS
 
 

@@ -10,10 +10,9 @@ from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import TERMS
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
-from ambiscope.core.model.genotypes.ancestry import with_ancestry
 from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_errors
-from ambiscope.core.model.genotypes.given import allele_frequency, filled, given_alleles
-from ambiscope.core.model.genotypes.posterior import GenotypePrior, learn
+from ambiscope.core.model.genotypes.posterior import learn
+from ambiscope.core.model.genotypes.prior import GenotypePrior, with_ancestry
 from ambiscope.core.model.genotypes.soup_shares import SoupAlleles, fit_shares, share_errors
 from ambiscope.core.model.params import WRONG_GENOTYPES
 from ambiscope.core.model.rho.grid import RHO
@@ -39,19 +38,14 @@ class DonorPool:
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
-        n_sites, n_genotyped, _ = given.shape
-        given = np.concatenate([given, np.zeros((n_sites, 1, 3), np.uint8)], axis=1)
-        fraction, het = given_alleles(given)
-        frequency = allele_frequency(fraction)
-        fraction, het = filled(fraction, het, frequency)
+        prior, (n_sites, n_genotyped, _) = GenotypePrior.of(given), given.shape
+        fraction, het = prior.alleles(n_genotyped + 1)
         error = measure_errors(cells.qualities + empties.qualities)
         soup = SoupAlleles.tally(empties, error)
         shares = centre = _equal_shares(n_genotyped)
         for _ in range(3):
             weights = soup.weighted(fraction @ shares.astype(np.float32))
             shares = fit_shares(fraction, *weights, centre)
-        wrong = np.append(np.full(n_genotyped, WRONG_GENOTYPES**2), 0)  # nearly as given, at first
-        prior = GenotypePrior(given, n_genotyped, frequency, wrong)
         nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
         leaky = np.zeros(n_sites, np.bool_)
         return cls(prior, error, soup, fraction, het, shares, centre, nobody, held_out, leaky)
@@ -83,7 +77,7 @@ class DonorPool:
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
         n, fraction = self.prior.n_genotyped, self.fraction.copy()
-        fraction[:, :n] = filled(*given_alleles(self.prior.given), self.prior.frequency)[0][:, :n]
+        fraction[:, :n] = self.prior.alleles(n)[0]
         error = np.maximum(PHRED_ERROR / (1 - 2 * PHRED_ERROR), 1e-7).astype(np.float32)
         return self.model._replace(
             fraction=fraction,

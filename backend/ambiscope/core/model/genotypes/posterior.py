@@ -4,23 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, U8, Array, Bool
+from ambiscope.base.arrays import F32, F64, Array, Bool
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, add_ratio
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.genotypes.leaks import RowFacts, base_probability, leaks, soup_in_cells
+from ambiscope.core.model.genotypes.prior import GenotypePrior
 from ambiscope.core.model.params import LEAK_LEVELS, LEAST_FREQUENCY, LEAST_ODDS, OFF_BY_TWO
 from ambiscope.core.threads import map_rows
-
-
-class GenotypePrior(NamedTuple):
-    """The genotypes before any cell is seen."""
-
-    given: U8  # [site, donor, copies], zero where unknown; for a learned donor, from ancestry.py
-    n_genotyped: int
-    frequency: F32  # per site: of ALT, among people like the donors
-    wrong: F64  # per donor: the chance that a given genotype is wrong
 
 
 class GenotypePosterior(NamedTuple):

@@ -12,7 +12,7 @@ from ambiscope.base.summary import Finding, Fitted
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.model import params
 from ambiscope.core.model.report.tables import Columns
-from ambiscope.core.model.results import RhoFit
+from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import UNGENOTYPED, AlleleSource, FeatureSource
 
 

@@ -9,12 +9,26 @@ from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.summary import Finding, Fitted, ModalityFit, RhoPrior
 from ambiscope.core.measures import barcode_ranks, measures
 from ambiscope.core.model import params
+from ambiscope.core.model.demux.identities import Identities
+from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.report import tables
 from ambiscope.core.model.report.alerts import allele_alerts, modality_alerts, run_alerts
 from ambiscope.core.model.report.tables import Columns
-from ambiscope.core.model.results import Estimates
+from ambiscope.core.model.rho.posterior import RhoFit
+from ambiscope.core.model.sources import AlleleSource, FeatureSource
 
 _PLOTTED_DEPTHS = 5
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Arrays are in the order of `droplets.tested`."""
+
+    droplets: DropletChoice
+    identities: Identities
+    alleles: AlleleSource | None
+    features: dict[Modality, FeatureSource]
+    rho: dict[Modality, RhoFit]
 
 
 @dataclass(frozen=True)

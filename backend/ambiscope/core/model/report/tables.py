@@ -6,8 +6,8 @@ from ambiscope.base.arrays import F64, I32, Array, Bool
 from ambiscope.base.columns import CALL_POSTERIOR, DECIMALS
 from ambiscope.base.counts import Modality
 from ambiscope.core.model.demux.identities import Identities
-from ambiscope.core.model.results import RhoFit
 from ambiscope.core.model.rho.grid import normalised
+from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
 
 Columns = dict[str, Array]

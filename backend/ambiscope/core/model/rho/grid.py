@@ -5,17 +5,11 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, Array
 from ambiscope.core.model.params import COARSE, GRID_CELLS, INTERVAL, NOISE_TAIL, USUAL_RHO
 
-
-def _fractions(angle: F64) -> F64:
-    return np.sin(np.pi / 2 * angle) ** 2
-
-
 # Even in arcsin(sqrt(rho)), on which a fraction's error is about the same everywhere.
 ANGLE = (np.arange(GRID_CELLS) + 0.5) / GRID_CELLS
-RHO = _fractions(ANGLE)
-EDGES = _fractions(np.linspace(0, 1, GRID_CELLS + 1))
+_HALF_CELLS = np.sin(np.linspace(0, np.pi / 2, 2 * GRID_CELLS + 1)) ** 2
+EDGES, RHO, COARSE_RHO = _HALF_CELLS[::2], _HALF_CELLS[1::2], _HALF_CELLS[COARSE :: 2 * COARSE]
 WIDTH = np.diff(EDGES)
-COARSE_RHO = _fractions(ANGLE.reshape(-1, COARSE).mean(axis=1))
 
 
 def normalised(log_weights: Array) -> F32:

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, Bool
+from ambiscope.base.arrays import F32, F64, I32, Bool
+from ambiscope.base.settings import Reads
 from ambiscope.core.model.params import NOTABLE_RHO, PRECISE, WIDE
 from ambiscope.core.model.rho.grid import ANGLE, EDGES, interval, moments, normalised, updated
 
@@ -34,3 +35,15 @@ class RhoPosterior:
         unsure = np.maximum(2 * (hi - lo) / WIDE, (down + up) / NOTABLE_RHO)
         removable = median + np.clip(unsure - 1, 0, 1) * (least - median)
         return cls(lo, median, hi, from_prior, moments(prior)[0], removable)
+
+
+@dataclass(frozen=True)
+class RhoFit:
+    """One modality's ambient fractions."""
+
+    reads: Reads  # the molecules whose fractions these are
+    joint: RhoPosterior
+    alleles: RhoPosterior
+    informative: I32  # the molecules that `alleles` rests on
+    by_region: dict[str, F64]  # from the alleles inside features, and outside
+    removable: F64  # the share of its molecules in features that correction takes out
