@@ -20,6 +20,7 @@ from benchmarks.report import write_report
 SECTIONS = (
     *("small", "large", "growth", "threads", "web", "startup", "shapes", "inputs", "matrix"),
     *("fragments", "peers", "service", "dashboard", "downloads", "accuracy", "aligners", "no_vcf"),
+    "identity",
 )
 ON_REQUEST = ("web_large", "peers_large")
 

@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ambiscope.api import check, count, run
+    from ambiscope.api import check, count, match, run
     from ambiscope.base.errors import InputError
     from ambiscope.base.run_folder import Run
     from ambiscope.qc.cutoffs import Cutoffs
     from ambiscope.qc.review import Review
 
-__all__ = ["Cutoffs", "InputError", "Review", "Run", "check", "count", "run"]
+__all__ = ["Cutoffs", "InputError", "Review", "Run", "check", "count", "match", "run"]
 
 # Imported on first use, so that the server and `--help` never wait for numba or pandas.
 _HOMES = {
@@ -20,6 +20,7 @@ _HOMES = {
     "Run": "base.run_folder",
     "check": "api",
     "count": "api",
+    "match": "api",
     "run": "api",
 }
 

@@ -1,6 +1,7 @@
 """The Python interface. Keyword arguments are the command line's flags, with `_` for `-`."""
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ from ambiscope.base.settings import CountSettings, Inputs, Settings, validated
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.folders import inputs_from
 from ambiscope.core import count as counting
-from ambiscope.core import pipeline, preflight
+from ambiscope.core import identity, pipeline, preflight
 from ambiscope.core.threads import available_threads
 
 Kind = TypeVar("Kind", bound=CountSettings)
@@ -43,6 +44,22 @@ def count(
 def check(*, threads: int | None = None, **options: Any) -> list[Finding]:
     """Check the files of a run, as `ambiscope check` does. A refusal is a finding, not an error."""
     return preflight.check_inputs(*_parsed(options, Settings), threads or available_threads())
+
+
+def match(
+    folder: Folder,
+    *,
+    vcf: Folder | Sequence[Folder] = (),
+    run: Folder | None = None,
+    threads: int | None = None,
+) -> list[identity.Match]:
+    """Who a run's learned donors are, among a VCF's samples or another run's donors."""
+    paths, threads = validated(Inputs, {"vcf": vcf}).vcf, threads or available_threads()
+    if bool(paths) == bool(run):
+        raise TypeError("give either vcf or run")
+    if run:
+        return identity.match_runs(Path(folder), Path(run), threads)
+    return identity.match_learned(Path(folder), paths, threads)
 
 
 def _parsed(options: dict[str, Any], kind: type[Kind]) -> tuple[Inputs, Kind]:

@@ -220,9 +220,9 @@ def test_learned_donors_are_matched_and_their_genotypes_downloaded(page, server,
     for name, person in (("An earlier pool", "ann"), ("A later pool", "<b>x")):
         statuses = ["genotyped", "absent", "learned"]
         run = make_run(
-            tmp_path / name, 30, ("A", "B", "unknown1"), statuses=statuses, features=False
+            tmp_path / name, 90, ("A", "B", "unknown1"), statuses=statuses, features=False
         )
-        write_learned(run.folder, {"unknown1": people[person]})
+        write_learned(run, {"unknown1": people[person]})
         ids.append(server.import_run(run.folder, name))
     page.goto(f"{server.url}/#/runs/{ids[1]}?tab=calls")
     expect(page.get_by_text("Absent from the pool: 1")).to_be_visible()
@@ -231,7 +231,7 @@ def test_learned_donors_are_matched_and_their_genotypes_downloaded(page, server,
         write_vcf(tmp_path / "a.vcf.gz", people)
     )
     expect(matches).to_contain_text("Same person<b>x")
-    page.get_by_label("Or against the learned donors of").select_option(ids[0])
+    page.get_by_label("Or against the donors of").select_option(ids[0])
     expect(matches).to_contain_text("Nobody")
     open_tab(page, "Ambient")
     page.reload()

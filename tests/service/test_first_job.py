@@ -17,6 +17,7 @@ from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
 from tests.qc.genotypes import family, write_learned
+from tests.qc.runs import make_run
 from tests.service.pools import carry_out
 from tests.service.processes import clean_environment, wait_until
 from tests.service.servers import isolated_config
@@ -65,7 +66,9 @@ def differential(store, user, pool):
 
 def identity(store, user, pool):
     run = results.import_run(store, user, pool.expected, "A run")
-    write_learned(store.folders.result(run.id), {"unknown1": family()["ann"]})
+    folder, statuses = store.folders.result(run.id), ["learned"]
+    made = make_run(folder, 30, ("unknown1",), statuses=statuses, features=False)
+    write_learned(made, {"unknown1": family()["ann"]})
     return jobs.submit(store, user, "identity", {"vcf": [], "other_run": run.id}, run)
 
 

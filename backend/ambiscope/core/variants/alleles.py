@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.arrays import Bool
+from ambiscope.base.arrays import I64, Bool
 from ambiscope.base.counts import OTHER, Counts, Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.core.inputs.contigs import match_contigs
@@ -16,7 +16,11 @@ from ambiscope.core.inputs.vcf.genotypes import COMPLEMENT
 
 def find_in_vcf(sites: Sites, vcfs: Sequence[Path], threads: int) -> tuple[Bool, Bool]:
     """The sites that the VCFs list as SNPs of the same bases, and those whose REF is their ALT."""
-    theirs, _ = read_sites(vcfs, threads, sites.contigs)
+    return find_sites(sites, read_sites(vcfs, threads, sites.contigs)[0])[1:]
+
+
+def find_sites(sites: Sites, theirs: Sites) -> tuple[I64, Bool, Bool]:
+    """Each site's row in another list; whether it is there; and whether its bases are swapped."""
     contig = match_contigs(sites.contigs, theirs.contigs)[sites.contig]
     keys, our_keys = site_keys(theirs), site_keys(replace(sites, contig=contig))
     row = np.minimum(np.searchsorted(keys, our_keys), len(keys) - 1)
@@ -27,7 +31,7 @@ def find_in_vcf(sites: Sites, vcfs: Sequence[Path], threads: int) -> tuple[Bool,
     ref, alt = (np.where(on_plus, base, COMPLEMENT[base]) for base in (ref, alt))
     there = keys[row] == our_keys
     swapped = there & (ref == sites.alt) & (alt == sites.ref)
-    return swapped | there & (ref == sites.ref) & (alt == sites.alt), swapped
+    return row, swapped | there & (ref == sites.ref) & (alt == sites.alt), swapped
 
 
 def swap_sites(sites: Sites, swapped: Bool) -> Sites:

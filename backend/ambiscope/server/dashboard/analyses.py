@@ -40,13 +40,15 @@ def start_identities(
     """Match the learned donors. It reads genotypes, so every run must be the user's own."""
     if bool(body.vcf) == bool(body.other_run):
         raise Refusal(422, "bad_request", "Give either a VCF or another run.")
-    compared = [run]
     if body.other_run:
-        compared.append(runs.require_owner(runs.readable_run(store, user, body.other_run), user))
-    for each in compared:
-        if not (store.folders.result(each.id) / LEARNED_GENOTYPES).exists():
-            cause = f"{each.name} learned no donor's genotypes."
-            raise Refusal(422, "nothing_learned", cause, "Match against its VCF instead.")
+        other = runs.require_owner(runs.readable_run(store, user, body.other_run), user)
+        if not store.folders.result(other.id).exists():
+            cause = f"{other.name} has no results yet."
+            raise Refusal(422, "nothing_learned", cause, "Choose a run that has finished.")
+    if not (store.folders.result(run.id) / LEARNED_GENOTYPES).exists():
+        cause = f"{run.name} learned no donor's genotypes."
+        raise Refusal(422, "nothing_learned", cause, "Its donors are those of its VCF.")
     with store.read() as session:
         files.by_role(session, user, {"vcf": body.vcf})
-    return job_view(jobs.submit(store, user, "identity", body.model_dump(), run))
+    params = body.model_dump() | {"format": 2}  # so that no verdict of 0.1.0 is reused
+    return job_view(jobs.submit(store, user, "identity", params, run))

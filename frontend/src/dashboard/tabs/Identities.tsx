@@ -14,7 +14,14 @@ interface Match {
   sites: number;
   runner_up: string | null;
   runner_up_agreement: number | null;
+  lod?: number | null;
 }
+
+const VERDICTS: Record<string, string> = {
+  several: "Several samples are this person",
+  relative: "A close relative only",
+  inconclusive: "Inconclusive: too little evidence",
+};
 
 const described = (name: string | null, agreement: number | null) =>
   name === null ? "–" : `${name} (${formatPercent(agreement ?? 0)})`;
@@ -46,7 +53,7 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
   return (
     <Card
       title="Who are the learned donors?"
-      help="One person agrees at 80% of sites or more, siblings at about half, and others at about a third."
+      help="The LOD is log₁₀ of how much better the closest sample explains the cells than a relative or a stranger would. In brackets is the agreement beyond chance: near 100% for one person, 50% for close relatives and 0% for others."
     >
       <div className="halves upload">
         <Field label="Match against a VCF">
@@ -59,7 +66,7 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
             />
           )}
         </Field>
-        <Field label="Or against the learned donors of">
+        <Field label="Or against the donors of">
           {(ids) => (
             <select {...ids} onChange={({ target }) => target.value && start.mutate(target.value)}>
               <option value="">Another run…</option>
@@ -78,7 +85,7 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
           <caption className="muted small">Against {last.against}</caption>
           <thead>
             <tr>
-              {["Donor", "Match", "Closest", "Runner-up", "Sites"].map((title) => (
+              {["Donor", "Match", "Closest", "LOD", "Runner-up", "Sites"].map((title) => (
                 <th key={title} scope="col">
                   {title}
                 </th>
@@ -89,8 +96,9 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
             {matches.map((match) => (
               <tr key={match.donor}>
                 <th scope="row">{match.donor}</th>
-                <td>{capitalised(match.verdict)}</td>
+                <td>{VERDICTS[match.verdict] ?? capitalised(match.verdict)}</td>
                 <td>{described(match.closest, match.agreement)}</td>
+                <td>{match.lod?.toFixed(1) ?? "–"}</td>
                 <td>{described(match.runner_up, match.runner_up_agreement)}</td>
                 <td>{formatCount(match.sites)}</td>
               </tr>
