@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ambiscope.core.simulation.presets import PRESETS
 from ambiscope.core.simulation.scenario import Scenario
+from ambiscope.core.simulation.study_scenario import STUDY_PRESETS, StudyScenario
 
 if TYPE_CHECKING:
     from ambiscope.core.simulation.counts import simulate_counts
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
 
 __all__ = [
     "PRESETS",
+    "STUDY_PRESETS",
     "Scenario",
+    "StudyScenario",
     "Truth",
     "read_truth",
     "score",

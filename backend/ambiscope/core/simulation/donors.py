@@ -60,13 +60,12 @@ def make_donors(scenario: Scenario, rng: Generator, genome: Genome) -> Donors:
     if scenario.allele_quirks:
         copies[np.ix_(genome.on("chrY", position), ~male[listed])] = UNKNOWN
 
-    shares = np.geomspace(scenario.skew, 1, pooled)
-    shares /= shares.sum()
+    cell_share, soup_share = draw_shares(scenario, rng)
     ref = reference_bases(position)
     return Donors(
         names=tuple(names[:pooled]),
-        cell_share=shares,
-        soup_share=rng.permutation(shares) if scenario.independent_soup else shares,
+        cell_share=cell_share,
+        soup_share=soup_share,
         male=male[:pooled],
         diseased=(np.arange(pooled) >= pooled / 2) & scenario.disease,
         position=position,
@@ -79,6 +78,13 @@ def make_donors(scenario: Scenario, rng: Generator, genome: Genome) -> Donors:
         listed_copies=copies,
         listed_male=male[listed],
     )
+
+
+def draw_shares(scenario: Scenario, rng: Generator) -> tuple[F64, F64]:
+    """Each pooled donor's share of the cells, and of the soup."""
+    shares = np.geomspace(scenario.skew, 1, scenario.donors)
+    shares /= shares.sum()
+    return shares, rng.permutation(shares) if scenario.independent_soup else shares
 
 
 def alt_copies(haplotypes: Bool) -> I8:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.arrays import Bytes
+from ambiscope.base.arrays import I64, Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.correction.tenx import Labelled, write_h5
@@ -36,9 +36,9 @@ def _gtf_lines(genome: Genome) -> Iterator[str]:
             yield f"{name}\tambiscope\t{kind}\t{start + 1}\t{end}\t.\t{strand}\t.\t{attributes}\n"
 
 
-def write_peaks(path: Path, genome: Genome) -> None:
-    contig, start = genome.locate(genome.peaks.spans[:, 0])
-    rows = zip(contig, start, start + np.diff(genome.peaks.spans)[:, 0], strict=True)
+def write_peaks(path: Path, genome: Genome, spans: I64) -> None:
+    contig, start = genome.locate(spans[:, 0])
+    rows = zip(contig, start, start + np.diff(spans)[:, 0], strict=True)
     path.write_text("".join(f"{genome.contigs[c]}\t{a}\t{b}\n" for c, a, b in rows), "utf-8")
 
 

@@ -71,15 +71,15 @@ def simulate(
         for plan in pool.plans:
             m = plan.modality
             bam = folder / BAMS[m] if bams and not fastq else None
-            tallies[m], features[m] = _make_modality(pool, plan, bam, threads, progress)
+            tallies[m], features[m] = make_modality(pool, plan, bam, threads, progress)
             if m == "rna":
                 write_gtf(folder / GTF, pool.genome)
             elif m == "atac":
-                write_peaks(folder / PEAKS, pool.genome)
+                write_peaks(folder / PEAKS, pool.genome, pool.genome.peaks.spans)
 
         report = partial(progress, "Writing the truth")
         write_matrix(folder / MATRIX, pool.droplets.barcodes, features, threads, report)
-        _write_truth(folder / "truth", pool, make_truth(pool, tallies), seed, reference)
+        write_truth(folder / "truth", pool, make_truth(pool, tallies), seed, reference)
     return simulated_inputs(out)
 
 
@@ -95,7 +95,7 @@ def read_truth(folder: Path) -> pd.DataFrame:
     return pd.read_csv(folder / "truth" / "droplets.tsv", sep="\t", low_memory=False)
 
 
-def _make_modality(
+def make_modality(
     pool: Pool, plan: ModalityPlan, bam: Path | None, threads: int, progress: Progress
 ) -> tuple[I64, FeatureCounts]:
     def draw(batch: range) -> tuple[I64, FeatureCounts, Array]:
@@ -155,7 +155,7 @@ def _write_unaligned(
         write_fastqs((folder / first, folder / second), pool, plan, reference, threads, report)
 
 
-def _write_truth(
+def write_truth(
     folder: Path, pool: Pool, truth: Truth, seed: int, reference: Reference | None
 ) -> None:
     folder.mkdir()

@@ -100,8 +100,10 @@ def _profiles(pool: Pool, plan: ModalityPlan, rng: Generator, rows: slice) -> tu
     else:
         diseased = (cell_type == 0) & pool.donors.diseased[droplets.donor[rows][present]]
         own, which = profiles.cell_types, np.where(diseased, scenario.cell_types, cell_type)
-        if scenario.cell_variation or scenario.cytoplasm_share:
+        if scenario.cell_variation or scenario.cytoplasm_share or profiles.effects:
             own, which = own[which], np.arange(len(which))
+        if profiles.effects:
+            own = profiles.effects.on(own, droplets.donor[rows][present])
         if scenario.cytoplasm_share and plan.modality == "rna":
             kept = droplets.cytoplasm[rows][np.nonzero(present)[0]]
             own[kept] += _CYTOPLASM * (profiles.soup - own[kept])

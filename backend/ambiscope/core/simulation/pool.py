@@ -59,31 +59,34 @@ def make_pool(scenario: Scenario, seed: int) -> Pool:
     donors = make_donors(scenario, for_donors, genome)
     droplets = make_droplets(scenario, for_droplets, donors, real.depths if real else None)
     plans = tuple(
-        _make_plan(scenario, rng, modality, genome, donors, droplets.loads[modality], real)
+        make_plan(scenario, rng, modality, genome, donors, droplets.loads[modality], real)
         for modality, rng in zip(MODALITIES, for_plans, strict=True)
         if modality in scenario.made
     )
     return Pool(scenario, genome, donors, droplets, plans, real)
 
 
-def _make_plan(
+def make_plan(
     scenario: Scenario,
     rng: Generator,
     modality: Modality,
     genome: Genome,
     donors: Donors,
     load: Load,
-    real: RealCells | None,
+    source: RealCells | TrueProfiles | None,
 ) -> ModalityPlan:
+    """Without a `source` of profiles, they are drawn."""
     key = int(rng.integers(2**62))
     features = genome.features(modality)
     mito = genome.on("chrM", features.spans[:, 0])
-    if real:
+    if isinstance(source, RealCells):
         unchanged = np.zeros(len(mito))
         no_types = np.empty((0, len(mito)))
-        profiles = TrueProfiles(no_types, real.soup, shifted(scenario, rng, real.soup), unchanged)
+        profiles = TrueProfiles(
+            no_types, source.soup, shifted(scenario, rng, source.soup), unchanged
+        )
     else:
-        profiles = make_profiles(scenario, rng, modality, mito, donors)
+        profiles = source or make_profiles(scenario, rng, modality, mito, donors)
 
     imbalance = None
     alt_chance = donors.haplotypes.reshape(len(donors.position), -1) * np.uint8(ALWAYS)

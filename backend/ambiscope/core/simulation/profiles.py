@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ambiscope.base.arrays import F64, Bool
+from ambiscope.base.arrays import F64, I32, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.core.simulation.donors import Donors
 from ambiscope.core.simulation.droplets import type_shares
@@ -21,6 +21,17 @@ _DISEASE_FEATURES, _DISEASE_FLOOR = 1000, 1e-5
 
 
 @dataclass(frozen=True)
+class DonorEffects:
+    """How each pooled donor of a study departs from the cell types' profiles."""
+
+    factor: F64  # [donor, feature]
+    added: F64
+
+    def on(self, profiles: F64, donor: I32 | int) -> F64:
+        return _shares(profiles * self.factor[donor] + self.added[donor])
+
+
+@dataclass(frozen=True)
 class TrueProfiles:
     """Shares of the features. With a source matrix, there are no cell types."""
 
@@ -28,15 +39,22 @@ class TrueProfiles:
     soup: F64  # in empty droplets
     soup_in_nuclei: F64
     log2_fold_change: F64  # of the disease
+    effects: DonorEffects | None = None
 
 
 def make_profiles(
-    scenario: Scenario, rng: Generator, modality: Modality, mito: Bool, donors: Donors
+    scenario: Scenario,
+    rng: Generator,
+    modality: Modality,
+    mito: Bool,
+    donors: Donors,
+    effects: DonorEffects | None = None,
 ) -> TrueProfiles:
     """`mito` marks the features that are on chrM."""
     types = _cell_types(scenario, rng, modality, mito)
     weights = type_shares(scenario) * (1 - scenario.soup_from_one_type)
     weights[0] += scenario.soup_from_one_type
+    of_types = weights
 
     change = np.zeros(len(mito))
     if scenario.disease:
@@ -48,9 +66,16 @@ def make_profiles(
         weights[0] -= weights[-1]
 
     soup = weights @ types
+    if effects:
+        healthy = np.arange(scenario.cell_types)
+        diseased = np.append(len(types) - 1, healthy[1:])
+        soup = donors.soup_share @ [
+            of_types @ effects.on(types[diseased if is_diseased else healthy], donor)
+            for donor, is_diseased in enumerate(donors.diseased)
+        ]
     if scenario.soup_mito_share is not None:
         soup = _with_share(soup + mito * 1e-12, mito, scenario.soup_mito_share)
-    return TrueProfiles(types, soup, shifted(scenario, rng, soup), change)
+    return TrueProfiles(types, soup, shifted(scenario, rng, soup), change, effects)
 
 
 def shifted(scenario: Scenario, rng: Generator, soup: F64) -> F64:

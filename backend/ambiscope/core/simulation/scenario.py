@@ -136,9 +136,9 @@ class Scenario(BaseModel):
                 raise InputError("bad_setting", None, "The settings do not fit together.", remedy)
         return self
 
-    def but(self, **changes: Any) -> "Scenario":
+    def but(self, **changes: Any) -> Self:
         """A copy with some fields changed, checked like the original."""
-        return Scenario(**self.model_dump() | changes)
+        return type(self)(**self.model_dump() | changes)
 
     @property
     def made(self) -> tuple[Literal["rna", "atac"], ...]:
