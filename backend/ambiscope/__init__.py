@@ -4,13 +4,28 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ambiscope.api import check, count, match, run
+    from ambiscope.api import check, count, match, run, run_libraries, run_study
     from ambiscope.base.errors import InputError
     from ambiscope.base.run_folder import Run
     from ambiscope.qc.cutoffs import Cutoffs
     from ambiscope.qc.review import Review
+    from ambiscope.qc.study.cutoffs import StudyCutoffs
+    from ambiscope.qc.study.review import StudyReview
 
-__all__ = ["Cutoffs", "InputError", "Review", "Run", "check", "count", "match", "run"]
+__all__ = [
+    "Cutoffs",
+    "InputError",
+    "Review",
+    "Run",
+    "StudyCutoffs",
+    "StudyReview",
+    "check",
+    "count",
+    "match",
+    "run",
+    "run_libraries",
+    "run_study",
+]
 
 # Imported on first use, so that the server and `--help` never wait for numba or pandas.
 _HOMES = {
@@ -18,10 +33,14 @@ _HOMES = {
     "InputError": "base.errors",
     "Review": "qc.review",
     "Run": "base.run_folder",
+    "StudyCutoffs": "qc.study.cutoffs",
+    "StudyReview": "qc.study.review",
     "check": "api",
     "count": "api",
     "match": "api",
     "run": "api",
+    "run_libraries": "api",
+    "run_study": "api",
 }
 
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from ambiscope.base.counts import Counts
 from ambiscope.base.progress import Progress, silent
@@ -14,6 +14,10 @@ from ambiscope.base.user_files.folders import inputs_from
 from ambiscope.core import count as counting
 from ambiscope.core import identity, pipeline, preflight
 from ambiscope.core.threads import available_threads
+
+if TYPE_CHECKING:
+    from ambiscope.qc.cutoffs import Cutoffs
+    from ambiscope.qc.study.review import StudyReview
 
 Kind = TypeVar("Kind", bound=CountSettings)
 Folder = os.PathLike[str] | str
@@ -60,6 +64,47 @@ def match(
     if run:
         return identity.match_runs(Path(folder), Path(run), threads)
     return identity.match_learned(Path(folder), paths, threads)
+
+
+def run_study(
+    sheet: Folder,
+    *,
+    out: Folder,
+    donor_table: Folder | None = None,
+    cutoffs: "Cutoffs | Folder | None" = None,
+    cell_types: Folder | None = None,
+    threads: int | None = None,
+    progress: Progress = silent,
+    **changes: Any,
+) -> "StudyReview":
+    """Run a sample sheet's libraries and merge them, as `ambiscope study` does.
+
+    >>> study = ambiscope.run_study("sheet.tsv", out="study", max_rho_rna=0.3)
+
+    A library that fails is left out, and is named in the result's `problems`.
+    """
+    from ambiscope.qc.study.review import StudyReview, study_cutoffs  # a run needs no pandas
+    from ambiscope.study import running
+
+    chosen, table = study_cutoffs(cutoffs, **changes), Path(donor_table) if donor_table else None
+    running.run_study(Path(sheet), Path(out), table, threads or available_threads(), progress)
+    study = StudyReview(out, chosen, cell_types=cell_types)
+    study.save(progress)
+    return study
+
+
+def run_libraries(
+    sheet: Folder,
+    names: Sequence[str],
+    *,
+    out: Folder,
+    threads: int | None = None,
+    progress: Progress = silent,
+) -> list[Run]:
+    """Run some of a study's libraries and no more, as `ambiscope study --only` does."""
+    from ambiscope.study.running import run_only
+
+    return run_only(Path(sheet), Path(out), names, threads or available_threads(), progress)
 
 
 def _parsed(options: dict[str, Any], kind: type[Kind]) -> tuple[Inputs, Kind]:

@@ -29,11 +29,12 @@ for limit in (0, *range(100, size, size // 8), size - 1):
     try:
         review.export("filtered.h5ad", path)
     except OSError as error:
-        print(is_disk_full(error) and not path.exists())
+        left = [(file, file.stat().st_size) for file in path.parent.iterdir()]
+        print(is_disk_full(error) and left == [(path, size)])
 """
 
 
-def test_a_full_disk_gives_an_error_no_file_and_no_crash(run, tmp_path):
+def test_a_full_disk_gives_an_error_and_no_crash_and_leaves_the_earlier_file(run, tmp_path):
     command = [sys.executable, "-c", FILL_DISK, run.folder, tmp_path / "kept.h5ad"]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout.split(), done.stderr) == (0, ["True"] * 10, "")

@@ -80,9 +80,9 @@ def test_sample_sheets(save):
             "día 1",
             {"rna_bam": [r"runs\a b.bam"], "vcf": ["d.vcf"]},
             {"pool_size": 4},
-            ["Condition"],
+            {"Condition": "ok"},
         ),
-        Library("2", {"rna_bam": ["b.bam"], "vcf": ["d.vcf"]}, {}, ["Condition"]),
+        Library("2", {"rna_bam": ["b.bam"], "vcf": ["d.vcf"]}, {}, {"Condition": "ok"}),
     ]
 
 

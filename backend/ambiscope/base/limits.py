@@ -24,6 +24,8 @@ MATRIX_ENTRIES = 2_000_000_000
 CELLSNP_MOLECULES = 400_000_000
 FOLDER_FILES = 20_000
 SHEET_LIBRARIES = 1_000
+TABLE_DONORS = 100_000  # in a donor table
+COVARIATES = 300
 
 
 def within(amount: float, limit: int, what: str, file: Path | str | None, remedy: str) -> None:

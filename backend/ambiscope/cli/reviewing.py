@@ -1,4 +1,4 @@
-"""What `filter` and `report` share: a run's folder, and a flag for each cutoff."""
+"""What the commands that apply cutoffs share: a run's folder, and a flag for each cutoff."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,6 +8,7 @@ import click
 
 from ambiscope.cli.options import Command, given, options_from
 from ambiscope.qc.cutoffs import Cutoffs
+from ambiscope.qc.study.cutoffs import StudyCutoffs
 
 if TYPE_CHECKING:
     from ambiscope.qc.review import Review
@@ -15,15 +16,28 @@ if TYPE_CHECKING:
 FILE = click.Path(path_type=Path, readable=False)
 
 
+_cell_types_option = click.option(
+    "--cell-types", type=FILE, help="A table of barcodes, or of a study's cells, and their types."
+)
+_cutoffs_option = click.option(
+    "--cutoffs", type=FILE, help="The dashboard's JSON; flags override it."
+)
+
+
 def review_options(command: Command) -> Command:
     for decorate in (
-        click.option("--cell-types", type=FILE, help="A table of barcodes and their cell types."),
+        _cell_types_option,
         options_from(Cutoffs),
-        click.option("--cutoffs", type=FILE, help="The dashboard's JSON; flags override it."),
+        _cutoffs_option,
         click.argument("folder", type=FILE),
     ):
         command = decorate(command)
     return command
+
+
+def study_cutoff_options(command: Command) -> Command:
+    """Exceptions by library have no flag, and come in the file."""
+    return _cell_types_option(_cutoffs_option(options_from(StudyCutoffs, ("exceptions",))(command)))
 
 
 def open_review(folder: Path, flags: Mapping[str, Any]) -> "Review":

@@ -9,6 +9,7 @@ from ambiscope.base.columns import CALLS
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.counts_file import save_counts
 from ambiscope.base.errors import InputError
+from ambiscope.base.metrics import write_multiqc
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run, new_folder, write_run
 from ambiscope.base.settings import Inputs, Settings
@@ -51,6 +52,7 @@ def run(
             write_learned(fit.estimates.alleles, folder / LEARNED_GENOTYPES, found.sure_snps)
         summary = _summary(inputs, settings, found, fit)
         write_run(folder, fit.droplets, fit.donors, summary)
+        write_multiqc(folder, out, fit.droplets, summary)
         progress("Writing results", 1)
     return Run(out)
 

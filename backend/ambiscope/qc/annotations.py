@@ -14,6 +14,7 @@ from ambiscope.base.columns import CALLS
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import Run
 from ambiscope.base.user_files.barcodes import match_barcodes, read_barcode_table
+from ambiscope.base.user_files.donor_table import CONDITION_COLUMNS
 from ambiscope.base.user_files.donors import donor_finder, some
 from ambiscope.base.user_files.streams import Source
 from ambiscope.base.user_files.tables import MISSING, Row, cell, find_column, fit_header, read_rows
@@ -22,7 +23,6 @@ from ambiscope.qc.other_tools import read_verdicts
 
 TableKind = Literal["cell_types", "conditions", "calls"]
 MOST_LABELS = 500
-_CONDITION_COLUMNS = ("condition", "conditions", "group", "status", "treatment", "disease")
 
 
 def _shared(labels: list[str | None]) -> list[str | None]:
@@ -140,7 +140,7 @@ def _conditions(source: Source, file: str, run: Run) -> Labels:
 def _condition_column(above: Sequence[Row], data: Sequence[Row], names: int, file: str) -> int:
     """Known by its name, or by being the only one beside the donors'."""
     for row in reversed(above):
-        column = find_column(fit_header(row, data), *_CONDITION_COLUMNS)
+        column = find_column(fit_header(row, data), *CONDITION_COLUMNS)
         if column is not None and column != names:
             return column
     others = {at for row in data for at, text in enumerate(row) if text and at != names}

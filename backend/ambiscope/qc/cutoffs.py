@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
 
@@ -86,9 +86,16 @@ def rho_limit(modality: Modality) -> Limit:
     return LIMITS[f"max_rho_{modality}"]
 
 
+Kind = TypeVar("Kind", bound=Cutoffs)
+
+
 def parse_cutoffs(text: str | bytes, file: Path | None = None) -> Cutoffs:
+    return _parsed(Cutoffs, text, file)
+
+
+def _parsed(kind: type[Kind], text: str | bytes, file: Path | None) -> Kind:
     try:
-        return Cutoffs.model_validate_json(text)
+        return kind.model_validate_json(text)
     except ValidationError as error:
         first = error.errors()[0]
         cause = cause_of(first, str(first["loc"][0]) if first["loc"] else None)
@@ -100,5 +107,5 @@ def parse_cutoffs(text: str | bytes, file: Path | None = None) -> Cutoffs:
         ) from None
 
 
-def read_cutoffs(path: Path) -> Cutoffs:
-    return parse_cutoffs(path.read_text("utf-8-sig", errors="replace"), path)
+def read_cutoffs(path: Path, kind: type[Kind]) -> Kind:
+    return _parsed(kind, path.read_text("utf-8-sig", errors="replace"), path)

@@ -41,6 +41,9 @@ class Groups:
         """Droplets in each group, among those that the mask or the indices choose."""
         return np.bincount(self.code[rows], minlength=len(self.names) + 1)[:-1]
 
+    def take(self, rows: Array | slice) -> "Groups":
+        return Groups(self.names, self.code[rows])
+
     def only(self, chosen: Sequence[int]) -> "Groups":
         """The chosen groups, in that order; droplets of the others lose their label."""
         place = np.full(len(self.names) + 1, len(chosen))

@@ -38,7 +38,7 @@ def top_features(profiles: Profiles) -> list[int]:
     return [int(index) for index in np.argsort(-profiles.soup, kind="stable")[:TOP_FEATURES]]
 
 
-def _columns(start: I64, feature: Any, counts: Any, wanted: Sequence[int], rows: I64) -> F32:
+def feature_columns(start: I64, feature: Any, counts: Any, wanted: Sequence[int], rows: I64) -> F32:
     """[wanted feature, row] of compressed sparse rows that can be sliced. Row -1 is empty."""
     place = np.full(len(start), len(rows))
     place[rows] = np.arange(len(rows))
@@ -110,7 +110,7 @@ class Soup:
             ends = zip(features.start[rows], features.start[rows + 1], strict=True)
             counts = np.asarray(features.counts)
             self._molecules[m] = np.array([counts[first:last].sum() for first, last in ends])
-        observed = _columns(features.start, features.feature, features.counts, wanted, rows)
+        observed = feature_columns(features.start, features.feature, features.counts, wanted, rows)
         corrected = self._corrected(m, wanted)
         for at, each in enumerate(wanted):
             self._held[m, each] = observed[at], None if corrected is None else corrected[at]
@@ -125,4 +125,6 @@ class Soup:
             first = sum(len(features[other].ids) for other in ahead if other in features)
             rows = corrected_rows(self.droplets, matrix["barcodes"][:])
             shifted = [first + index for index in wanted]
-            return _columns(matrix["indptr"][:], matrix["indices"], matrix["data"], shifted, rows)
+            return feature_columns(
+                matrix["indptr"][:], matrix["indices"], matrix["data"], shifted, rows
+            )

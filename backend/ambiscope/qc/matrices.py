@@ -1,6 +1,6 @@
 """A run's gene and peak counts, read from disk for the droplets that are asked for."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -48,6 +48,21 @@ def rows_among(barcodes: Bytes, wanted: Array, may_lack: Bool | bool = False) ->
 def corrected_rows(droplets: Droplets, barcodes: Bytes) -> I64:
     """Each droplet's row among the corrected counts' barcodes; -1 for one called empty."""
     return rows_among(barcodes, droplets.barcodes, may_lack=droplets.call.among(["empty"]))
+
+
+def read_corrected(matrix: Any, rows: I64) -> "csr_matrix":
+    """Some neighbouring rows of the open corrected.h5. Row -1 is empty."""
+    from scipy import sparse
+
+    found = rows[rows >= 0]
+    first, end = (found.min(), found.max() + 1) if len(found) else (0, 0)
+    start = matrix["indptr"][first : end + 1]
+    entries = slice(start[0], start[-1])
+    arrays = matrix["data"][entries], matrix["indices"].astype(np.int32)[entries]
+    start = np.append(start, start[-1]) - start[0]
+    span = sparse.csr_matrix((*arrays, start), (end - first + 1, matrix["shape"][0]))
+    span.check_format()
+    return span[np.where(rows >= 0, rows, end) - first]
 
 
 def as_matrix(features: FeatureCounts, rows: I64, layer: int | None = None) -> "csr_matrix":

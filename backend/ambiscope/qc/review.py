@@ -11,13 +11,15 @@ import pandas as pd
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
+from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import validated
 from ambiscope.qc.annotations import TableKind, annotations_of, read_labels
 from ambiscope.qc.cutoffs import Cutoffs, read_cutoffs
 from ambiscope.qc.differential.design import Contrast, Curve, GroupedBy
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.exports.catalogue import Source, write_export
+from ambiscope.qc.exports.catalogue import Source, offered_exports, write_export
+from ambiscope.qc.exports.writing import replacing
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.figures.differential import curve_frame
 from ambiscope.qc.figures.panel import Frame
@@ -59,7 +61,7 @@ class Review:
         tables = [read_labels(kind, Path(f), Path(f).name, self.run) for kind, f in files if f]
         self._board = Board(Droplets(self.run, annotations_of(self.run, tables)))
         if isinstance(cutoffs, str | os.PathLike):
-            cutoffs = read_cutoffs(Path(cutoffs))
+            cutoffs = read_cutoffs(Path(cutoffs), Cutoffs)
         self._selection = self._select(cutoffs or Cutoffs())
 
     def _select(self, cutoffs: Cutoffs) -> Selection:
@@ -155,15 +157,21 @@ class Review:
 
         return to_anndata(self._selection)
 
-    def export(self, name: str, path: File | None = None) -> Path:
+    @property
+    def exports(self) -> dict[str, str]:
+        """What `export` can write, each with a line on what it is."""
+        return {file: each.help for file, each in offered_exports(self._board.droplets).items()}
+
+    def export(self, name: str, path: File | None = None, progress: Progress = silent) -> Path:
         """Write one of the dashboard's downloads, such as "barcodes.csv" or "report.html"."""
         folder = self.run.folder.resolve()
 
         def locate(file: str) -> str:
             return str(folder / file) if (folder / file).exists() else file
 
-        source = Source(self._board, self._selection, folder.name, locate)
-        write_export(name, source, Path(path or name))
+        source = Source(self._board, self._selection, folder.name, locate, progress)
+        with replacing(Path(path or name)) as partial:
+            write_export(name, source, partial)
         return Path(path or name)
 
 

@@ -3,20 +3,21 @@
 import re
 from dataclasses import dataclass, field
 from difflib import get_close_matches
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import COUNTED_ROLES
 from ambiscope.base.settings import Inputs, Settings, validated
 from ambiscope.base.user_files.folders import TAKE_SEVERAL
 from ambiscope.base.user_files.streams import Source, name_of
 from ambiscope.base.user_files.tables import MISSING, Row, plain, read_table
 
 FOLDER = "from"  # beside the roles of `Inputs`: a pipeline's output folder
-_NAME = "name"
+_NAME, _RUN = "name", "run"
 _ALIASES = {
-    _NAME: ("library", "sample", "run", "library_id", "sample_id", "sample_name", "library_name"),
+    _NAME: ("library", "sample", "library_id", "sample_id", "sample_name", "library_name"),
     FOLDER: ("folder", "outs"),
     "rna_bam": ("bam", "gex_bam", "rna"),
     "atac_bam": ("atac",),
@@ -26,6 +27,7 @@ _ALIASES = {
 _INPUT_WORDS = re.compile(r"bam|cram|vcf|bcf|gtf|peak|fragment|matrix|barcode|path|file")
 _FIELDS = [
     _NAME,
+    _RUN,
     FOLDER,
     *(r for r in Inputs.model_fields if r != "counts"),
     *Settings.model_fields,
@@ -38,7 +40,13 @@ class Library:
     name: str
     files: dict[str, list[str]] = field(default_factory=dict)  # as written, by role or FOLDER
     settings: dict[str, Any] = field(default_factory=dict)  # only those that the sheet gives
-    unused: list[str] = field(default_factory=list)  # the other columns that it fills
+    covariates: dict[str, str] = field(default_factory=dict)  # the other columns that it fills
+    run: str | None = None  # the folder of its finished run
+
+    @property
+    def unused(self) -> list[str]:
+        """The columns that a run does not use."""
+        return list(self.covariates)
 
 
 def _bad_sheet(file: Path | str | None, cause: str, remedy: str) -> InputError:
@@ -52,13 +60,15 @@ def _may_be_meant(title: str) -> bool:
 
 def _fields(header: Row, rows: list[Row], file: Path | str | None) -> list[str | None]:
     fields = [_FIELD_OF_TITLE.get(plain(title)) for title in header]
+    if _NAME not in fields and not {FOLDER, *COUNTED_ROLES}.isdisjoint(fields):
+        fields = [_NAME if name == _RUN else name for name in fields]  # a run that is yet to be
     remedy = f"Head the columns with some of: {', '.join(_FIELDS)}."
     for column, (title, name) in enumerate(zip(header, fields, strict=True)):
         if name is None and _may_be_meant(plain(title)) and any(row[column] for row in rows):
             raise _bad_sheet(file, f"The column {title[:60]!r} is not known.", remedy)
         if name and name not in TAKE_SEVERAL and fields.count(name) > 1:
             raise _bad_sheet(file, f"Several columns give the {name}.", "Keep one of them.")
-    if _NAME not in fields:
+    if _NAME not in fields and _RUN not in fields:
         raise _bad_sheet(file, "No column is headed name.", remedy)
     return fields
 
@@ -89,7 +99,10 @@ def read_sample_sheet(source: Source, name: Path | str | None = None) -> list[Li
     fields = _fields(header, list(rows), file)
     libraries: dict[str, Library] = {}
     for number, row in enumerate(rows, 1):
-        library = Library(row[fields.index(_NAME)])
+        if _NAME in fields:
+            library = Library(row[fields.index(_NAME)])
+        else:
+            library = Library(PureWindowsPath(row[fields.index(_RUN)]).name)  # it splits at / too
         if not library.name or library.name in libraries:
             fault = f"repeats the name {library.name}" if library.name else "has no name"
             raise _bad_sheet(file, f"Library {number} {fault}.", "Give each row its own name.")
@@ -101,13 +114,16 @@ def read_sample_sheet(source: Source, name: Path | str | None = None) -> list[Li
             if column == _NAME or text in MISSING:
                 continue
             if column is None:
-                library.unused += [title] if title or text != row[0] else []  # not R's row number
+                if title or text != row[0]:  # not R's row number
+                    library.covariates[title] = text
+            elif column == _RUN:
+                library.run = text
             elif column in Settings.model_fields:
                 library.settings[column] = _setting(column, text, library.name, file)
             else:
                 paths = re.split(r"\s*[;\n]\s*", text) if column in TAKE_SEVERAL else [text]
                 library.files.setdefault(column, []).extend(filter(None, paths))
-        if not library.files:
+        if not (library.files or library.run):
             raise _bad_sheet(file, f"{library.name} has no files.", "Name them, or drop the row.")
         libraries[library.name] = library
     if not libraries:

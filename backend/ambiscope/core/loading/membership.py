@@ -110,7 +110,7 @@ def check_alike(counted: int, named: int, path: Path, report: Report) -> None:
         )
 
 
-def _peak_places(features: FeatureCounts) -> list[tuple[str, int, int]] | None:
+def peak_places(features: FeatureCounts) -> list[tuple[str, int, int]] | None:
     """Each peak's contig, start and end; None unless all are named so."""
     places = [(m[1], int(m[2]), int(m[3])) for m in map(PEAK_NAME.fullmatch, features.ids) if m]
     return places if len(places) == len(features.ids) else None
@@ -118,7 +118,7 @@ def _peak_places(features: FeatureCounts) -> list[tuple[str, int, int]] | None:
 
 def peak_bounds(features: FeatureCounts) -> set[tuple[int, int]]:
     """Starts and ends, with overlaps made one as in a BED. No contigs, since 1 may be chr1."""
-    if not (places := _peak_places(features)):
+    if not (places := peak_places(features)):
         return set()
     names, start, end = map(np.array, zip(*places, strict=True))
     lane = np.unique(names, return_inverse=True)[1].astype(np.int64) << 32
@@ -130,7 +130,7 @@ def peak_bounds(features: FeatureCounts) -> set[tuple[int, int]]:
 def in_peaks(molecules: Molecules, sites: Sites, peaks: FeatureCounts) -> I32:
     """Each fragment's peak in a matrix, told by where its SNPs lie."""
     unknown = np.full(len(molecules.feature), UNNAMED, np.int32)
-    if not (places := _peak_places(peaks)) or not len(unknown):
+    if not (places := peak_places(peaks)) or not len(unknown):
         return unknown
     names, start, end = map(np.array, zip(*places, strict=True))
     contigs, contig = np.unique(names, return_inverse=True)

@@ -33,7 +33,7 @@ def _respelled(atac: Counts, rna: Counts) -> Counts:
     return rename_barcodes(atac, names)
 
 
-def _on_same_droplets(rna: Counts, atac: Counts, barcode_map: BarcodeMap, report: Report) -> Counts:
+def on_same_droplets(rna: Counts, atac: Counts, barcode_map: BarcodeMap, report: Report) -> Counts:
     overlap, how = cell_overlap(rna, atac), ""
     if overlap < SPARSE_OVERLAP:
         candidates = {"": _respelled(atac, rna)}
@@ -79,6 +79,6 @@ def join_modalities(
     parts = [first]
     for other in others:
         if len(first.barcodes) and len(other.barcodes):
-            other = _on_same_droplets(first, other, barcode_map, report)
+            other = on_same_droplets(first, other, barcode_map, report)
         parts.append(other if same_vcf else _on_same_sites(other, first.sites))
     return join_counts(parts)

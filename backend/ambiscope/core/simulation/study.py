@@ -48,7 +48,7 @@ def write_shared_files(cohort: Cohort, folder: Path) -> None:
         "sex": np.where(design.listed_male, "male", "female"),
         "condition": np.where(design.diseased, "disease", "healthy"),
     }
-    name_of = {None: "", **dict(enumerate(people.names))}
+    name_of = dict(zip([None, *range(len(people.names))], ["", *people.names], strict=True))
     mistakes = [
         (cohort.library_names[each.library], each.kind, name_of[each.expected], name_of[each.found])
         for each in design.mistakes

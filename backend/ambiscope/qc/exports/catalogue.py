@@ -1,9 +1,9 @@
 """Every file that can be taken away: its name, what it is for, and how it is written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Generic, Literal, TypeVar
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress, silent
@@ -25,17 +25,24 @@ class Source:
 
 
 Writer = Callable[[Source, Path], object]
+From = TypeVar("From")
+Of = TypeVar("Of")
 
 
 @dataclass(frozen=True)
-class Export:
+class ExportOf(Generic[From, Of]):
+    """Of a run or of a study."""
+
     file: str
     group: Group
     label: str
     help: str
-    write: Writer
-    offered: Callable[[Droplets], object] = lambda droplets: True
+    write: Callable[[From, Path], object]
+    offered: Callable[[Of], object] = lambda _: True
     heavy: bool = False  # it can take seconds or much memory, so the server leaves it to a worker
+
+
+Export = ExportOf[Source, Droplets]
 
 
 def _of_selection(write: Callable[[Selection, Path], None]) -> Writer:
@@ -141,13 +148,14 @@ def offered_exports(droplets: Droplets) -> dict[str, Export]:
     return {export.file: export for export in EXPORTS if export.offered(droplets)}
 
 
-def write_export(file: str, source: Source, path: Path) -> None:
-    offered = offered_exports(source.selection.droplets)
+def chosen_export(
+    file: str, offered: Mapping[str, ExportOf[From, Of]], noun: str
+) -> ExportOf[From, Of]:
     if file not in offered:
-        raise InputError(
-            "unknown_name",
-            None,
-            f"This run has no export {file!r}.",
-            f"Choose from {', '.join(offered)}.",
-        )
-    offered[file].write(source, path)
+        cause = f"This {noun} has no export {file!r}."
+        raise InputError("unknown_name", None, cause, f"Choose from {', '.join(offered)}.")
+    return offered[file]
+
+
+def write_export(file: str, source: Source, path: Path) -> None:
+    chosen_export(file, offered_exports(source.selection.droplets), "run").write(source, path)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import takewhile
+from itertools import chain, takewhile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from anndata import AnnData
-from anndata.io import sparse_dataset, write_elem
 from anndata.utils import make_index_unique
 from scipy import sparse
 
@@ -17,15 +16,14 @@ from ambiscope.base.arrays import I64
 from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, open_corrected
 from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNSPLICED, FeatureCounts, Modality
 from ambiscope.base.progress import Progress, silent
+from ambiscope.qc.exports.growing import GrowingAnnData
 from ambiscope.qc.exports.hdf5 import new_hdf5
 from ambiscope.qc.listing import droplet_table
-from ambiscope.qc.matrices import as_matrix, corrected_rows, features_of, rows_among
+from ambiscope.qc.matrices import as_matrix, corrected_rows, features_of, read_corrected, rows_among
 from ambiscope.qc.selection import Selection
 
 _SPLICING = {"spliced": SPLICED, "unspliced": UNSPLICED, "ambiguous": AMBIGUOUS}
 _BLOCK_ENTRIES = 1 << 20
-_COMPRESSED = {"compression": "gzip", "compression_opts": 1}
-_MATRIX = _COMPRESSED | {"chunks": (1 << 16,), "indptr_dtype": np.int64}
 
 _Features = dict[Modality, FeatureCounts]
 
@@ -58,21 +56,13 @@ def _annotations(selection: Selection) -> dict[str, Any]:
 
 
 def _corrected(matrix: Any, rows: I64, features: _Features) -> sparse.csr_matrix:
-    """Some rows of corrected.h5, whose row -1 is empty."""
-    found = rows[rows >= 0]
-    first, end = (found.min(), found.max() + 1) if len(found) else (0, 0)
-    start = matrix["indptr"][first : end + 1]
-    entries = slice(start[0], start[-1])
-    feature = matrix["indices"].astype(np.int32)[entries]
-    width = sum(len(each.ids) for each in features.values())
+    block = read_corrected(matrix, rows)
     # A modality with no molecule in a tested droplet is not corrected, and so not in the file.
     first_type = matrix["features/feature_type"][0].decode()
     for m in takewhile(lambda m: FEATURE_TYPES[m] != first_type, features):
-        feature += len(features[m].ids)
-    start = np.append(start, start[-1]) - start[0]
-    span = sparse.csr_matrix((matrix["data"][entries], feature, start), (end - first + 1, width))
-    span.check_format()
-    return span[np.where(rows >= 0, rows, end) - first]
+        block.indices += len(features[m].ids)
+    shape = len(rows), sum(len(each.ids) for each in features.values())
+    return sparse.csr_matrix((block.data, block.indices, block.indptr), shape)
 
 
 def _blocks(selection: Selection, progress: Progress) -> Iterator[dict[str, sparse.csr_matrix]]:
@@ -106,17 +96,11 @@ def to_anndata(selection: Selection) -> Any:
 
 
 def write_h5ad(selection: Selection, path: Path, progress: Progress) -> None:
+    blocks = _blocks(selection, progress)
     with new_hdf5(path) as (file, check_disk):
-        file.attrs.update({"encoding-type": "anndata", "encoding-version": "0.1.0"})
-        write_elem(file, "layers", {})
-        for name, element in _annotations(selection).items():
-            write_elem(file, name, element, dataset_kwargs=_COMPRESSED)
-            check_disk()
-        for block in _blocks(selection, progress):
-            for name, matrix in block.items():
-                group = file if name == "X" else file["layers"]
-                if name in group:
-                    sparse_dataset(group[name]).append(matrix)
-                else:
-                    write_elem(group, name, matrix, dataset_kwargs=_MATRIX)
-                check_disk()
+        first = next(blocks)
+        data = GrowingAnnData(file, check_disk, first["X"].shape[1], sorted(first.keys() - {"X"}))
+        data.annotate(**_annotations(selection))
+        for block in chain([first], blocks):
+            data.append(block)
+        data.finish()

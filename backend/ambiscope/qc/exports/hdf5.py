@@ -57,12 +57,17 @@ class _Sink(io.FileIO):
 
 
 @contextmanager
-def new_hdf5(path: Path) -> Iterator[tuple[Any, Callable[[], None]]]:
-    """The open file, and a function that raises if a write has failed. A failure leaves no file."""
+def new_hdf5(path: Path, header: str = "") -> Iterator[tuple[Any, Callable[[], None]]]:
+    """The open file, and a function that raises if a write has failed. A failure leaves no file.
+
+    `header` goes before the HDF5, as the sign of another format.
+    """
     with _Sink(path) as sink:
         try:
-            with h5py.File(sink, "w") as file:
+            with h5py.File(sink, "w", userblock_size=512 if header else None) as file:
                 yield file, sink.check
+            sink.seek(0)
+            sink.write(header.encode())
             sink.check()
         except BaseException:
             path.unlink()

@@ -21,7 +21,7 @@ def lines(barcodes: Iterable[str]) -> str:
     return "".join(f"{barcode}\n" for barcode in barcodes)
 
 
-def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
+def write_csv(table: pd.DataFrame, path: Path, append: bool = False, separator: str = ",") -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = {}
     for name in table.select_dtypes(object):
@@ -31,13 +31,28 @@ def write_csv(table: pd.DataFrame, path: Path, append: bool = False) -> None:
         if risky:
             safe[str(name)] = table[name].replace(risky)
     table.assign(**safe).to_csv(
-        path, mode="a" if append else "w", header=not append, index=False, lineterminator="\n"
+        path,
+        sep=separator,
+        mode="a" if append else "w",
+        header=not append,
+        index=False,
+        lineterminator="\n",
     )
 
 
 def safe_file_name(name: str) -> str:
     """No folder, no hidden file, and nothing that Windows or a shell would trip on."""
     return re.sub(r"[^\w.-]+", "_", name).strip("._-")[:60] or "unnamed"
+
+
+def unique_file_names(names: Iterable[str]) -> list[str]:
+    """Safe ones, which differ even where a disk ignores case."""
+    stems: dict[str, str] = {}
+    for stem in map(safe_file_name, names):
+        while stem.casefold() in stems:
+            stem += "_"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
 
 
 def write_barcodes(selection: Selection, path: Path) -> None:
@@ -62,12 +77,8 @@ def write_donor_lists(selection: Selection, path: Path) -> None:
     assigned = selection.kept & droplets.singlet & (droplets.donor.code < len(droplets.donor.names))
     lists = [(name, assigned & droplets.donor.among([name])) for name in droplets.donor.names]
     lists.append(("no_single_donor", selection.kept & ~assigned))
-    taken: set[str] = set()
+    stems = unique_file_names(name for name, _ in lists)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, rows in lists:
-            stem = safe_file_name(name)
-            while stem.casefold() in taken:
-                stem += "_"
-            taken.add(stem.casefold())
+        for stem, (_, rows) in zip(stems, lists, strict=True):
             if rows.any():
                 archive.writestr(f"{stem}.txt", lines(droplets.barcodes[rows]))

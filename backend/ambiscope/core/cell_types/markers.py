@@ -1,0 +1,63 @@
+"""Joining clusters that no markers tell apart. Leiden cuts up even a uniform population."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from ambiscope.base.arrays import F64, I64
+from ambiscope.core.cell_types.components import scaled, totals
+
+# A marker is this many times as high in one cluster, by this many standard errors, and is seen in
+# this share of its cells. The errors flatter clusters that were found in the same counts.
+_FOLD, _Z, _SEEN_IN = 2.0, 5.0, 0.1
+_FEWEST_MARKERS = 5
+
+
+def joined(counts: sparse.csr_matrix, cluster: I64) -> I64:
+    """The clusters numbered anew, each with markers against every other."""
+    depth, n = totals(counts), int(cluster.max()) + 1
+    members = sparse.csr_matrix(
+        (np.ones(len(cluster), np.float32), (cluster, np.arange(len(cluster))))
+    )
+    values = scaled(counts, np.ones(len(depth)))
+    parts = [members @ values, members @ scaled(counts, depth)]
+    values.data **= 2
+    parts.append(members @ values)
+    values.data[:] = 1
+    parts.append(members @ values)
+    sums = np.array([part.toarray() for part in parts], np.float64).swapaxes(0, 1)
+    sizes = np.array([np.bincount(cluster, depth**power, n) for power in range(3)]).T
+
+    def strength(pair: tuple[int, int]) -> tuple[int, float]:
+        return _markers(*(_Profile(sums[k], sizes[k]) for k in pair))
+
+    apart = {pair: strength(pair) for pair in combinations(range(n), 2)}
+    while apart and apart[pair := min(apart, key=apart.__getitem__)][0] < _FEWEST_MARKERS:
+        kept, gone = pair
+        sums[kept] += sums[gone]
+        sizes[kept] += sizes[gone]
+        cluster = np.where(cluster == gone, kept, cluster)
+        apart = {p: strength(p) if kept in p else v for p, v in apart.items() if gone not in p}
+    return np.unique(cluster, return_inverse=True)[1]
+
+
+class _Profile:
+    """Each feature's share of a cluster's molecules, which unlike a mean of logs ignores depth."""
+
+    def __init__(self, sums: F64, sizes: F64) -> None:
+        (count, by_depth, squares, seen), (cells, molecules, squared_depths) = sums, sizes
+        molecules = max(molecules, 1)
+        self.share, self.seen_in = count / molecules, seen / cells
+        residuals = squares - 2 * self.share * by_depth + self.share**2 * squared_depths
+        self.variance = (np.maximum(residuals, count) + 1) / molecules**2
+
+
+def _markers(one: _Profile, other: _Profile) -> tuple[int, float]:
+    """How many there are, and to break ties, how far apart the profiles are."""
+    clear = (one.share - other.share) ** 2 >= _Z**2 * (one.variance + other.variance)
+    count = sum(
+        np.count_nonzero(clear & (high.share >= _FOLD * low.share) & (high.seen_in >= _SEEN_IN))
+        for high, low in ((one, other), (other, one))
+    )
+    return int(count), float(((np.sqrt(one.share) - np.sqrt(other.share)) ** 2).sum())

@@ -1,0 +1,1 @@
+"""The files that can be taken from a study."""

@@ -1,0 +1,80 @@
+"""The pseudobulk as text, a set of files for each cluster: for DESeq2, edgeR and tensorQTL."""
+
+import csv
+import zipfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pandas as pd
+from anndata.io import read_elem, sparse_dataset
+
+from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
+from ambiscope.qc.exports.study.pseudobulk import pseudobulk_file, write_pseudobulk
+from ambiscope.qc.exports.study.qtl import feature_places, write_qtl_files
+from ambiscope.qc.exports.study.source import StudySource
+from ambiscope.qc.exports.tables import unique_file_names
+from ambiscope.qc.exports.writing import scratch_beside
+
+PSEUDOBULK = "pseudobulk"
+_MATRICES = {"raw": "X", "corrected": "layers/corrected"}
+
+
+def write_pseudobulk_folder(source: StudySource, folder: Path) -> None:
+    study = source.selection.study
+    folder.mkdir()
+    for m in study.counted:
+        with scratch_beside(folder) as scratch:
+            if (sums := source.written.get(pseudobulk_file(study, m))) is None:
+                write_pseudobulk(source, sums := scratch / "sums.h5ad", m)
+            with h5py.File(sums) as file:
+                _write_modality(source, m, file, folder / TRAITS[m].features)
+
+
+def write_pseudobulk_zip(source: StudySource, path: Path) -> None:
+    with scratch_beside(path) as scratch:
+        write_pseudobulk_folder(source, scratch / PSEUDOBULK)
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            for file in sorted(scratch.rglob("*.*")):
+                archive.write(file, file.relative_to(scratch))
+
+
+def _write_modality(source: StudySource, m: Modality, file: h5py.File, folder: Path) -> None:
+    samples: pd.DataFrame = read_elem(file["obs"])
+    features: pd.DataFrame = read_elem(file["var"])
+    places = feature_places(source.selection.study, m, features["gene_ids"].tolist())
+    folder.mkdir()
+    features["gene_ids"].to_csv(
+        folder / "features.tsv", sep="\t", index_label="feature", header=["id"]
+    )
+    clusters = samples["cluster"].unique().tolist()
+    for number, stem in enumerate(unique_file_names(clusters)):
+        source.progress(f"Writing tables of {TRAITS[m].features}", number / len(clusters))
+        first, last = np.flatnonzero(samples["cluster"] == clusters[number])[[0, -1]].tolist()
+        own = samples.iloc[first : last + 1]
+        own.to_csv(folder / f"{stem}.samples.tsv", sep="\t", lineterminator="\n")
+        matrices = {
+            layer: sparse_dataset(file[name])[first : last + 1].T.tocsr()
+            for layer, name in _MATRICES.items()
+        }
+        seen = np.flatnonzero(matrices["raw"].getnnz(axis=1))
+        for layer, matrix in matrices.items():
+            blocks = np.array_split(seen, len(seen) // 1000 + 1)
+            rows = (row for block in blocks for row in matrix[block].toarray().tolist())
+            _write_counts(
+                folder / f"{stem}.{layer}.tsv", own.index.tolist(), features.index[seen], rows
+            )
+        if places is not None:
+            study = source.selection.study
+            write_qtl_files(folder / stem, study, own, matrices["corrected"], places)
+
+
+def _write_counts(
+    path: Path, samples: Sequence[str], features: Iterable[str], rows: Iterable[list[int]]
+) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerow(["feature", *samples])
+        table.writerows([name, *row] for name, row in zip(features, rows, strict=True))

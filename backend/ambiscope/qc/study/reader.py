@@ -1,0 +1,167 @@
+"""A finished study: its libraries, with one name for each donor and one set of clusters."""
+
+import os
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ambiscope.base.arrays import F64, Array, starts_of
+from ambiscope.base.columns import CALLS
+from ambiscope.base.counts import MODALITIES, Modality
+from ambiscope.base.run_folder import Run
+from ambiscope.base.study_folder import (
+    LIBRARIES,
+    LibraryRecord,
+    StudySummary,
+    not_a_study,
+    read_study_summary,
+    run_digest,
+)
+from ambiscope.base.user_files.donor_table import CONDITION
+from ambiscope.base.user_files.streams import Source
+from ambiscope.qc.cutoffs import LIMITS, Limit
+from ambiscope.qc.droplets import Annotations, Droplets, Groups
+from ambiscope.qc.study.cell_names import read_cell_types
+from ambiscope.qc.study.columns import StoredColumns
+from ambiscope.qc.study.covariates import Covariates
+
+
+class Study:
+    """Never changed once made. Arrays have a row for each tested droplet, library by library.
+
+    `runs` gives the libraries' folders where they are not in the study's own. `cell_types` is a
+    table of cells that replaces the clusters, and `summary` stands in for an unwritten study.json.
+    """
+
+    def __init__(
+        self,
+        folder: os.PathLike[str] | str,
+        runs: Mapping[str, Path] | None = None,
+        *,
+        cell_types: Source | None = None,
+        summary: StudySummary | None = None,
+    ) -> None:
+        self.folder = Path(folder)
+        self.summary = summary or read_study_summary(self.folder)
+        self.records = {each.name: each for each in self.summary.libraries if not each.problem}
+        sizes = np.array([record.droplets for record in self.records.values()])
+        starts = starts_of(sizes).tolist()
+        self.rows = dict(zip(self.records, map(slice, starts, starts[1:]), strict=True))
+        self.library = Groups(tuple(self.records), np.repeat(np.arange(len(sizes)), sizes))
+        self.columns = StoredColumns(self.folder, len(self))
+        self.has_cell_types = bool(cell_types) or self.summary.clusters_from == "cell types"
+        if cell_types:
+            types = read_cell_types(cell_types, self.library, self.columns.barcodes)
+            self.columns.labels["cluster"] = types
+        self.call = _in_order(self.columns.labels["call"], CALLS)
+        self.donor, self.cluster = self.columns.labels["donor"], self.columns.labels["cluster"]
+        self.singlet = self.call.among(["singlet"])
+        self.known = Covariates(self.summary, self.donor.names)
+        self.libraries = {
+            name: self._open(
+                record, runs[name] if runs else self.folder / LIBRARIES / record.folder
+            )
+            for name, record in self.records.items()
+        }
+
+    def _open(self, record: LibraryRecord, folder: Path) -> Droplets:
+        run = Run(folder)
+        if run_digest(folder) != record.mark:
+            raise not_a_study(self.folder, f"{record.name} was run again after the study was made.")
+        run.droplets = self.columns.table(self.rows[record.name])
+        run.donors = _renamed(run.donors, record, int(self.singlet[self.rows[record.name]].sum()))
+        run.summary.inputs["cell_types"] = ["the study's"] * self.has_cell_types
+        conditions = {
+            donor: condition
+            for donor in run.donors["donor"]
+            if (condition := self.known.value(CONDITION, record.name, donor))
+        }
+        droplets = Droplets(run, Annotations(conditions=conditions))
+        droplets.run_mark = record.mark  # which would take long to work out for all libraries
+        return droplets
+
+    def __len__(self) -> int:
+        return len(self.library.code)
+
+    def values(self, column: str) -> F64:
+        """A numeric column, NaN where missing."""
+        return self.columns.numbers(column)
+
+    def has(self, *columns: str) -> bool:
+        """Whether each column has a value for some droplet."""
+        return all(map(self.columns.has, columns))
+
+    @cached_property
+    def modalities(self) -> tuple[Modality, ...]:
+        fitted = {m for droplets in self.libraries.values() for m in droplets.modalities}
+        return tuple(m for m in MODALITIES if m in fitted)
+
+    @cached_property
+    def counted(self) -> tuple[Modality, ...]:
+        """The modalities in which some library has gene or peak counts."""
+        counted = {m for record in self.records.values() for m in record.modalities}
+        return tuple(m for m in MODALITIES if m in counted)
+
+    @cached_property
+    def limits(self) -> list[Limit]:
+        """The limits that some library has the values for."""
+        return [limit for limit in LIMITS.values() if self.has(limit.column("estimate"))]
+
+    @property
+    def cluster_noun(self) -> str:
+        return "cell type" if self.has_cell_types else "cluster"
+
+    @property
+    def covariates(self) -> list[str]:
+        return self.known.names
+
+    def covariate(self, name: str, rows: Array | slice = slice(None)) -> Groups:
+        """A column of the donor table, which only singlets have, or of the sample sheet."""
+        return self._by_library_and_donor(partial(self.known.value, name), rows)
+
+    @cached_property
+    def condition(self) -> Groups:
+        return self.covariate(CONDITION)
+
+    @cached_property
+    def identity(self) -> Groups:
+        """The audit's verdict on each singlet's donor in its library."""
+        verdicts = {
+            (row.library, row.found or row.expected): row.verdict for row in self.summary.identities
+        }
+        return self._by_library_and_donor(
+            lambda library, donor: verdicts.get((library, donor)) if donor else None, slice(None)
+        )
+
+    def _by_library_and_donor(
+        self, label: Callable[[str, str | None], str | None], rows: Array | slice
+    ) -> Groups:
+        donors = (*self.donor.names, None)
+        donor = np.where(self.singlet[rows], self.donor.code[rows], len(self.donor.names))
+        pair, pairs = pd.factorize(self.library.code[rows] * len(donors) + donor)
+        labels = [
+            label(self.library.names[library], donors[donor])
+            for library, donor in zip(*np.divmod(pairs, len(donors)), strict=True)
+        ]
+        return Groups.of(np.array(labels, object)).take(pair)
+
+
+def _in_order(groups: Groups, names: tuple[str, ...]) -> Groups:
+    place: Array = np.array([*map(names.index, groups.names), len(names)])
+    return Groups(names, place[groups.code])
+
+
+def _renamed(donors: pd.DataFrame, record: LibraryRecord, singlets: int) -> pd.DataFrame:
+    if record.only_donor:
+        row = {"donor": record.only_donor, "singlets": singlets, "status": "named"}
+        return pd.DataFrame([row], columns=donors.columns).astype(donors.dtypes)
+    donors["donor"] = [record.donors[name] for name in donors["donor"]]
+    if donors["donor"].is_unique:
+        return donors
+    # A learned donor turned out to be one who is listed.
+    how = dict.fromkeys(donors.columns[1:], "last")
+    how |= dict.fromkeys(("cell_share", "soup_share", "singlets"), "sum")
+    return donors.groupby("donor", sort=False, as_index=False).agg(how)

@@ -1,0 +1,71 @@
+"""One set of clusters for all libraries: found in a sample of the singlets, and given to all."""
+
+from typing import Literal
+
+import numpy as np
+from scipy import sparse
+
+from ambiscope.base.arrays import I64
+from ambiscope.base.counts import Modality
+from ambiscope.base.progress import Progress
+from ambiscope.base.run_folder import Run
+from ambiscope.core.cell_types import MOST_CELLS, MOST_ENTRIES, find_types
+from ambiscope.qc.droplets import Groups
+from ambiscope.qc.study.columns import save_labels
+from ambiscope.qc.study.counts import StudyCounts
+from ambiscope.qc.study.reader import Study
+
+_STAGE = "Clustering the cells"
+_STRETCHES = 16  # of each library's singlets, since neighbours on disk are quick to read
+
+
+def share_clusters(
+    study: Study, threads: int, progress: Progress
+) -> Modality | Literal["cell types"] | None:
+    """Replace the runs' clusters in the study's folder. Gives what the new ones come from."""
+    if all(Run(d.run.folder).summary.inputs.get("cell_types") for d in study.libraries.values()):
+        return "cell types"
+    code, names, modality = np.full(len(study), -1), tuple[str, ...](), None
+    if study.counted:
+        sizes = [sum(m in r.modalities for r in study.records.values()) for m in study.counted]
+        modality = study.counted[int(np.argmax(sizes))]
+        code = _find(StudyCounts(study, modality), threads, progress)
+        singlets = np.bincount(code[study.singlet & (code >= 0)], minlength=code.max() + 1)
+        code = np.append(np.argsort(np.argsort(-singlets, kind="stable")), -1)[code]
+        names = tuple(f"cluster {number + 1}" for number in range(len(singlets)))
+    save_labels(study.folder, "cluster", Groups(names, np.where(code < 0, len(names), code)))
+    return modality if names else None
+
+
+def _find(counts: StudyCounts, threads: int, progress: Progress) -> I64:
+    """Each droplet's cluster, or -1 if it is empty or has no counts."""
+    study, code = counts.study, np.full(len(counts.study), -1)
+    blocks, sampled = [], []
+    for number, library in enumerate(counts.libraries):
+        progress(_STAGE, 0.1 * number / len(counts.libraries))
+        for rows, block in counts.blocks(library, _sample(counts, library), ["corrected"]):
+            blocks.append(block["corrected"])
+            sampled.append(study.rows[library].start + rows)
+    if not blocks:
+        return code
+    sample, cells = sparse.vstack(blocks, "csr"), np.concatenate(sampled)
+    blocks.clear()
+    batches = [study.library.code[cells], study.donor.code[cells]]
+    types = find_types(sample, batches, counts.modality, threads)
+    for number, library in enumerate(counts.libraries):
+        progress(_STAGE, 0.3 + 0.7 * number / len(counts.libraries))
+        filled = np.flatnonzero(~study.libraries[library].call.among(["empty"]))
+        for rows, block in counts.blocks(library, filled, ["corrected"]):
+            code[study.rows[library].start + rows] = types.assign(block["corrected"])
+    return code
+
+
+def _sample(counts: StudyCounts, library: str) -> I64:
+    droplets = counts.study.libraries[library]
+    singlets = np.flatnonzero(droplets.singlet)
+    if not len(singlets):
+        return singlets
+    entries = counts.entries(library)[singlets].mean()
+    most = min(MOST_CELLS, MOST_ENTRIES / max(entries, 1)) / len(counts.libraries)
+    each = int(np.ceil(most / _STRETCHES))
+    return np.concatenate([stretch[:each] for stretch in np.array_split(singlets, _STRETCHES)])

@@ -1,0 +1,159 @@
+"""One name for each person, in all libraries. A run's unknown1 is not another's."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache
+from itertools import count
+from pathlib import Path
+
+import pandas as pd
+
+from ambiscope.base.columns import DROPLET_COLUMNS
+from ambiscope.base.errors import InputError
+from ambiscope.base.progress import Progress
+from ambiscope.base.run_folder import Run
+from ambiscope.base.user_files.donors import donor_finder, read_donor_list
+from ambiscope.core.identity import Match, match_learned, run_fingerprints, same_people
+from ambiscope.core.inputs.vcf import read_donor_names
+from ambiscope.study.members import Member
+
+_STAGE = "Looking for the learned donors"
+_IDENTITIES = [
+    column.name
+    for column in DROPLET_COLUMNS
+    if column.kind == "text" and column.name.startswith(("donor", "best_guess", "runner_up"))
+]
+_Vcf = tuple[Path, ...]
+
+
+@dataclass
+class People:
+    """Those of one library."""
+
+    names: dict[str, str]  # the study's, by the run's
+    expected: list[str] | None  # None where nobody said who is in the pool
+    genotyped: set[str]  # who could be recognised: by the run, or in a VCF afterwards
+    pool_size: int | None = None
+    only_donor: str | None = None
+    learned: dict[str, Match | None] = field(default_factory=dict)  # by the run's names
+    unnamed: set[str] = field(default_factory=set)  # the study's names of those in no VCF
+
+
+def name_people(members: Sequence[Member], threads: int, progress: Progress) -> dict[str, People]:
+    @cache
+    def samples(vcf: _Vcf) -> tuple[str, ...]:
+        with suppress(InputError):  # it may be gone, and the audit says that it was not searched
+            return tuple(read_donor_names(vcf))
+        return ()
+
+    runs = {member.name: Run(member.run) for member in members if member.run}
+    vcfs = {member.name: tuple(member.inputs.vcf) for member in members}
+    people = {m.name: _as_run(m, runs[m.name], samples(vcfs[m.name])) for m in members}
+    # Where each pool has a VCF of its own, a stray donor is in that of a pool that misses one.
+    elsewhere = [vcfs[name] for name, run in runs.items() if (run.donors["singlets"] == 0).any()]
+    for number, (name, own) in enumerate(people.items()):
+        progress(_STAGE, number / len(people) / 2)
+        for vcf in filter(samples, dict.fromkeys([vcfs[name], *elsewhere])):
+            _look_up(own, runs[name].folder, vcf, threads)
+    _join_the_rest(people, runs, threads, progress)
+    return people
+
+
+def _as_run(member: Member, run: Run, samples: Sequence[str]) -> People:
+    donors, settings = run.donors, run.summary.settings
+    if donors.empty:
+        only = member.expected[0] if len(member.expected) == 1 else member.name
+        return People({}, list(member.expected) or None, set(), only_donor=only)
+    listed = donors.query("status != 'learned'")
+    known = list(dict.fromkeys([*listed["donor"], *samples]))
+    expected = None
+    if member.expected:
+        find = donor_finder(known)
+        expected = list(dict.fromkeys(find(name) or name for name in member.expected))
+    elif member.inputs.donor_list and member.inputs.donor_list.is_file() and samples:
+        expected = list(read_donor_list(member.inputs.donor_list, known))
+    elif settings.donors or run.summary.inputs.get("donor_list"):
+        expected = listed["donor"].tolist()
+    elif 2 * (listed["singlets"] > 0).sum() > max(len(listed), len(samples)):
+        expected = listed["donor"].tolist()  # the VCF is the pool's, and not a cohort's
+    learned = donors.query("status == 'learned'")["donor"]
+    names = {name: name for name in donors["donor"]}
+    return People(names, expected, set(known), settings.pool_size, learned=dict.fromkeys(learned))
+
+
+def _is_named(match: Match | None) -> bool:
+    return match is not None and match.verdict == "same person"
+
+
+def _look_up(people: People, run: Path, vcf: _Vcf, threads: int) -> None:
+    if all(map(_is_named, people.learned.values())):
+        return
+    with suppress(InputError):  # no learned donor has singlets, or the VCF does not fit this run
+        for match in match_learned(run, vcf, threads):
+            earlier = people.learned[match.donor]
+            if not _is_named(earlier) and (_is_named(match) or not earlier):
+                people.learned[match.donor] = match
+                if match.closest and _is_named(match):
+                    people.names[match.donor] = match.closest
+
+
+def _join_the_rest(
+    people: dict[str, People], runs: dict[str, Run], threads: int, progress: Progress
+) -> None:
+    """Learned donors whom no VCF names are compared with every other library's donors."""
+    rest = [
+        (library, name)
+        for library, own in people.items()
+        for name, match in own.learned.items()
+        if not _is_named(match)
+    ]
+    if not rest:
+        return
+    taken = {own.only_donor for own in people.values()}
+    taken |= {name for own in people.values() for name in (*own.genotyped, *(own.expected or ()))}
+    fresh = (name for number in count(1) if (name := f"unknown{number}") not in taken)
+    for library, name in rest:
+        people[library].names[name] = f"\0{name}"  # no VCF has such a name
+    pooled = [library for library, own in people.items() if own.names]
+    each = []
+    for number, library in enumerate(pooled):
+        progress(_STAGE, 0.5 + number / len(pooled) / 2)
+        prints = run_fingerprints(Run(runs[library].folder), threads)
+        each.append(
+            replace(prints, donors=tuple(map(people[library].names.__getitem__, prints.donors)))
+        )
+    named = {name for prints in each for name in prints.donors if not name.startswith("\0")}
+    person_of = {
+        (pooled[number], name): tuple(person)
+        for person in same_people(each, named)
+        for number, name in person
+    }
+    called: dict[object, str] = {}
+    for library, name in rest:
+        person = person_of.get((library, f"\0{name}"), ())
+        known = next((other for _, other in person if other in named), None)
+        if not known and (key := person or (library, name)) not in called:
+            called[key] = next(fresh)
+        people[library].names[name] = known or called[key]
+        if not known:
+            people[library].unnamed.add(called[key])
+
+
+def renamed(droplets: pd.DataFrame, people: People) -> pd.DataFrame:
+    """A run's droplet table with the study's names."""
+    if people.only_donor:
+        return droplets.assign(donor=droplets["call"].map({"singlet": people.only_donor}))
+
+    def rename(text: str) -> str:
+        parts = [text] if text in people.names else text.split(" + ")
+        return " + ".join(people.names.get(part, part) for part in parts)
+
+    return droplets.assign(
+        **{
+            name: droplets[name].map(
+                {text: rename(text) for text in droplets[name].dropna().unique()}
+            )
+            for name in _IDENTITIES
+        }
+    )
