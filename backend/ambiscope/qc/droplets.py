@@ -37,7 +37,7 @@ class Groups:
         chosen = set(names)
         return np.array([*(name in chosen for name in self.names), False]).take(self.code)
 
-    def count(self, rows: Array) -> I64:
+    def count(self, rows: Array | slice) -> I64:
         """Droplets in each group, among those that the mask or the indices choose."""
         return np.bincount(self.code[rows], minlength=len(self.names) + 1)[:-1]
 

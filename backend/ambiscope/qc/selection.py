@@ -22,6 +22,11 @@ class Reason:
     cutoff: str  # the field of `Cutoffs` that it comes from
     fails: Bool
 
+    @property
+    def is_unmeasured(self) -> bool:
+        """Whether it is a limit on something that no droplet has a value for."""
+        return self.code.startswith("no_") and bool(len(self.fails) and self.fails.all())
+
 
 def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
     for index, call in enumerate(CALLS):

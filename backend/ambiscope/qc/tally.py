@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from pydantic import BaseModel
 
-from ambiscope.base.arrays import F64, I64
+from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.qc.cutoffs import LIMITS
-from ambiscope.qc.droplets import NO_LABEL, titled
+from ambiscope.qc.droplets import NO_LABEL, Groups, titled
 from ambiscope.qc.rosters import Roster, rosters
 from ambiscope.qc.selection import Selection
 
@@ -42,13 +42,16 @@ class Tally(BaseModel):
     warnings: list[str]
 
 
-def tally(selection: Selection) -> Tally:
-    droplets = selection.droplets
-    reasons = [
+def dropped_by_reason(selection: Selection) -> list[Dropped]:
+    return [
         Dropped(code=reason.code, label=reason.label, droplets=count)
         for reason, dropped in selection.dropped_by_reason()
         if (count := int(np.count_nonzero(dropped))) or reason.code in LIMITS
     ]
+
+
+def tally(selection: Selection) -> Tally:
+    droplets, reasons = selection.droplets, dropped_by_reason(selection)
     groups = {roster.kind: list(_by_group(selection, roster)) for roster in rosters(droplets)}
     return Tally(
         tested=len(droplets),
@@ -91,27 +94,35 @@ def _absent_groups(selection: Selection) -> Iterator[str]:
 
 def _absent_measures(selection: Selection) -> Iterator[str]:
     for reason in selection.reasons:
-        if reason.code.startswith("no_") and len(reason.fails) and reason.fails.all():
+        if reason.is_unmeasured:
             measure = LIMITS[reason.cutoff].measure
             yield f"This run has no {measure}, so the cutoff on it drops every droplet."
 
 
 def _lopsided_cutoffs(selection: Selection) -> Iterator[str]:
-    droplets = selection.droplets
-    limits = [limit for limit in LIMITS.values() if limit.value(selection.cutoffs) is not None]
-    exposed = droplets.singlet & selection.kept_without(*LIMITS)
-    types = droplets.cell_type_or_none
-    for noun, groups in (("donor", droplets.donor), (droplets.cell_type_noun, types)):
-        if len(groups.names) < 2 or not limits:
+    droplets, failing = selection.droplets, dict[str, Bool]()
+    for reason in selection.reasons:
+        if reason.cutoff in LIMITS:
+            failing[reason.cutoff] = reason.fails | failing.get(reason.cutoff, False)
+    groupings = {"donor": droplets.donor, droplets.cell_type_noun: droplets.cell_type_or_none}
+    return lopsided(groupings, droplets.singlet & selection.kept_without(*LIMITS), failing)
+
+
+def lopsided(
+    groupings: dict[str, Groups], exposed: Bool, failing: dict[str, Bool]
+) -> Iterator[str]:
+    """Warnings of limits that fall on one group. `exposed` is what all the limits together meet."""
+    rows = np.flatnonzero(exposed)
+    lost_rows = {name: np.flatnonzero(exposed & fails) for name, fails in failing.items()}
+    for noun, groups in groupings.items():
+        if len(groups.names) < 2 or not failing:
             continue
-        size = groups.count(np.flatnonzero(exposed))
-        for limit in limits:
-            fails = [reason.fails for reason in selection.reasons if reason.cutoff == limit.name]
-            lost = groups.count(np.flatnonzero(exposed & np.logical_or.reduce(fails)))
-            if worst := _hardest_hit(lost, size):
+        size = groups.count(rows)
+        for name, lost in lost_rows.items():
+            if worst := _hardest_hit(groups.count(lost), size):
                 index, rate, others = worst
                 yield (
-                    f"The cutoff on {limit.measure} drops {rate:.0%} of "
+                    f"The cutoff on {LIMITS[name].measure} drops {rate:.0%} of "
                     f"{titled(noun, groups.names[index])}, against {others:.0%} "
                     "of the other singlets."
                 )

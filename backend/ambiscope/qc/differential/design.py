@@ -9,6 +9,7 @@ from ambiscope.qc.cutoffs import Cutoffs
 
 GroupedBy = Literal["donor", "condition", "cell_type"]
 FEWEST_CELLS_OF_A_DONOR = 10  # for it to be a replicate of its condition
+LARGE_RHO_GAP = 0.05  # between two groups' means, at which the soup's features stand out
 
 
 class Contrast(BaseModel):

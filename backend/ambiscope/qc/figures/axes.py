@@ -68,14 +68,17 @@ def log_axis(low: float, high: float) -> Json:
     }
 
 
+def share_end(reach: float) -> float:
+    return next((end for end in _SHARE_ENDS if end >= reach), 1.0)
+
+
 def share_axis(droplets: Droplets, column: str, title: str, cutoff: str | None = None) -> Axis:
     """From 0 to a round number past nearly all singlets, which a few outliers cannot stretch."""
     values = droplets.of_singlets(column)
     reach = 1.0
     if len(values):
         reach = max(1.2 * float(np.quantile(values, 0.99)), min(far_out(values), 0.5))
-    high = next((end for end in _SHARE_ENDS if end >= reach), 1.0)
-    return Axis(title, droplets.values(column), 0.0, high, cutoff=cutoff)
+    return Axis(title, droplets.values(column), 0.0, share_end(reach), cutoff=cutoff)
 
 
 def ratio_axis(droplets: Droplets, cutoff: str) -> Axis:
@@ -88,10 +91,13 @@ def ratio_axis(droplets: Droplets, cutoff: str) -> Axis:
     return Axis(title, droplets.values(column), 0.0, max(high, 1), cutoff=cutoff)
 
 
+def rho_title(modality: Modality, bound: Bound) -> str:
+    return f"{rho_limit(modality).measure} (ρ)" + (", upper bound" if bound == "upper" else "")
+
+
 def rho_axis(droplets: Droplets, modality: Modality, bound: Bound) -> Axis:
     limit = rho_limit(modality)
-    title = f"{limit.measure} (ρ)" + (", upper bound" if bound == "upper" else "")
-    return share_axis(droplets, limit.column(bound), title, limit.name)
+    return share_axis(droplets, limit.column(bound), rho_title(modality, bound), limit.name)
 
 
 def count_axis(droplets: Droplets, column: str, singlets_only: bool = True) -> Axis:

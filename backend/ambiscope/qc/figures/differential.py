@@ -2,11 +2,10 @@
 
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.donors import some
-from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, Curve, Point
+from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, LARGE_RHO_GAP, Curve, Point
 from ambiscope.qc.figures.panel import Frame, Handle
 from ambiscope.qc.figures.style import plain
 
-_CONFOUNDING = 0.05
 _TESTS = {
     "wilcoxon": "Wilcoxon's rank-sum test between cells",
     "pseudobulk": "A quasi-likelihood F-test between the summed counts of donors with "
@@ -41,7 +40,7 @@ def _note(curve: Curve) -> str:
         last = curve.untested[-1]
         stricter = " or stricter" if len(curve.untested) > 1 else ""
         note += f" Not tested at ρ ≤ {last.cutoff}{stricter}: {last.reason}."
-    if abs(curve.mean_rho[0] - curve.mean_rho[1]) > _CONFOUNDING:
+    if abs(curve.mean_rho[0] - curve.mean_rho[1]) > LARGE_RHO_GAP:
         note += " The groups differ in mean ρ ({:.2f} and {:.2f}), so some".format(*curve.mean_rho)
         note += f" of these {noun} may be the soup's."
     return note

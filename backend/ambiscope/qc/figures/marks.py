@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ambiscope.base.arrays import I64
+from ambiscope.base.arrays import I64, Bool
 from ambiscope.qc.figures.axes import Axis
 from ambiscope.qc.figures.panel import Json
 from ambiscope.qc.figures.style import GREY, plain, shade
@@ -21,7 +21,7 @@ class Bins:
         self._first = bin_of * layers
         self._shape = (size + 1, layers)
 
-    def count(self, layer: I64) -> I64:
+    def count(self, layer: I64 | Bool) -> I64:
         counts = np.bincount(self._first + layer, minlength=self._shape[0] * self._shape[1])
         return counts.reshape(self._shape)[:-1].T
 

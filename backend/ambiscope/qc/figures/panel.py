@@ -11,7 +11,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, field_validator
 
-from ambiscope.qc.cutoffs import LIMITS
+from ambiscope.qc.cutoffs import LIMITS, Cutoffs
 from ambiscope.qc.figures.style import CUTOFF, TEMPLATE, plain
 from ambiscope.qc.selection import Selection
 
@@ -67,6 +67,15 @@ class Frame(BaseModel):
     def _styled(cls, layout: Json) -> Json:
         return {"template": TEMPLATE} | layout
 
+    def with_lines(self, cutoffs: Cutoffs) -> "Frame":
+        """For where nothing can be dragged: its cutoffs are drawn in."""
+        lines = [
+            _line(handle.axis, value)
+            for handle in self.handles
+            if (value := LIMITS[handle.cutoff].value(cutoffs)) is not None
+        ]
+        return self.model_copy(update={"layout": self.layout | {"shapes": lines}, "handles": []})
+
     def titled(self) -> Json:
         """The figure alone, for a notebook or a slide: the title and note are drawn in it."""
         lines = [plain(line) for line in textwrap.wrap(self.note, 95)]
@@ -88,15 +97,8 @@ class FigurePanel:
         patch = self.follow(selection)
         patches = patch.traces + [{}] * (len(self.frame.data) - len(patch.traces))
         data = [trace | new for trace, new in zip(self.frame.data, patches, strict=True)]
-        lines = [
-            _line(handle.axis, value)
-            for handle in self.frame.handles
-            if (value := LIMITS[handle.cutoff].value(selection.cutoffs)) is not None
-        ]
-        layout = self.frame.layout | {"shapes": lines}
-        return self.frame.model_copy(
-            update={"data": data, "layout": layout, "note": patch.note, "handles": []}
-        )
+        frame = self.frame.model_copy(update={"data": data, "note": patch.note})
+        return frame.with_lines(selection.cutoffs)
 
 
 def _line(axis: str, value: float) -> Json:
