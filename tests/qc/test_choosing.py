@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from ambiscope.base.run_folder import Run
 from ambiscope.qc.matching import DEPTH_RATIO
 from ambiscope.qc.review import Review
 from tests.qc.runs import make_run
@@ -28,6 +29,28 @@ def test_the_suggestion_is_lenient_and_states_its_cost(tmp_path, a, b, lowest, h
 
 def test_too_few_singlets_get_no_suggestion(run_of):
     assert Review(run_of("one droplet")).suggestions == []
+
+
+def test_no_cutoff_is_suggested_on_estimates_that_the_run_says_not_to_filter_on(tmp_path):
+    folder = make_run(tmp_path, features=False).folder
+    summary = Run(folder).summary
+    summary.alerts[0].code = "ambient_unsettled"
+    summary.alerts[0].message = "The ATAC data cannot settle the ambient fraction of 90% of them."
+    (folder / "summary.json").write_text(summary.model_dump_json())
+    assert [each.modality for each in Review(folder).suggestions] == ["rna"]
+
+
+def test_the_suggestion_fades_out_as_intervals_widen(tmp_path):
+    rho, lost = np.random.default_rng(1).beta(6, 10, 400), []
+    for wide in (30, 40, 50, 60, 70, 90):
+        columns = {"rho_rna": rho, "rho_rna_hi": rho + 0.05}
+        columns["rho_rna_lo"] = np.where(np.arange(400) < wide, 0, rho - 0.05)
+        shape = {"modalities": ("rna",), "call_shares": (1, 0, 0, 0), "features": False}
+        review = Review(make_run(tmp_path / str(wide), **shape, **columns))
+        lost += [(rho > each.value).sum() for each in review.suggestions]
+    assert len(lost) == 5
+    assert lost == sorted(lost, reverse=True)
+    assert lost[0] > 30 > 5 > lost[-1]
 
 
 def test_matched_groups_differ_in_ambient_and_not_in_depth_or_cell_type(run_of):

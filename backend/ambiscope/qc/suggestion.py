@@ -7,10 +7,13 @@ from pydantic import BaseModel
 
 from ambiscope.base.arrays import F64
 from ambiscope.base.counts import Modality
+from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.cutoffs import Bound, rho_limit
 from ambiscope.qc.droplets import Droplets
 
 _HARMLESS, _MOSTLY_AMBIENT, _MOST_LOST, _FEWEST_SINGLETS = 0.1, 0.5, 0.1, 20
+# As for the alert `ambient_unsettled`: a wide interval, and the share of singlets that sets it off.
+_WIDE, _MANY_WIDE = 0.2, 0.2
 
 ADVICE = (
     "Strict cutoffs lose more power than they gain: in the ambimux paper, the most lenient one "
@@ -33,11 +36,24 @@ def far_out(values: F64) -> float:
     return float(upper + 3 * (upper - lower))
 
 
+def _doubt(droplets: Droplets, modality: Modality) -> float:
+    """1 where the run says not to filter on these estimates. It rises from 0 on the way there."""
+    unsettled = (a.message for a in droplets.run.summary.alerts if a.code == "ambient_unsettled")
+    if any(TRAITS[modality].label in message for message in unsettled):
+        return 1
+    lo, rho, hi = (droplets.values(f"rho_{modality}{end}") for end in ("_lo", "", "_hi"))
+    wide = ((hi - lo > _WIDE) & (2 * lo < rho))[droplets.singlet & ~np.isnan(rho)]
+    return float(np.clip(2 * wide.sum() / max(len(wide), 1) / _MANY_WIDE - 1, 0, 1))
+
+
 def suggest(droplets: Droplets, modality: Modality, bound: Bound = "estimate") -> Suggestion | None:
-    """The fence, held between 0.1 and 0.5; but at most a tenth of singlets go."""
+    """The fence, held between 0.1 and 0.5; but at most a tenth of singlets go.
+
+    As the estimates become too unsure to filter on, it rises until it drops nothing, and ends.
+    """
     limit = rho_limit(modality)
     rho = droplets.of_singlets(limit.column(bound))
-    if len(rho) < _FEWEST_SINGLETS:
+    if len(rho) < _FEWEST_SINGLETS or (doubt := _doubt(droplets, modality)) == 1:
         return None
     median, fence = np.median(rho), far_out(rho)
     affordable = np.quantile(rho, 1 - _MOST_LOST, method="higher")
@@ -50,6 +66,9 @@ def suggest(droplets: Droplets, modality: Modality, bound: Bound = "estimate") -
         why = "This run is clean, and droplets below it are not worth losing."
     else:
         why = f"Droplets above it lie far outside the rest of the run (median {median:.2f})."
+    if doubt and rho.max() > value:
+        value += doubt * (rho.max() - value)
+        why = "It is lenient, since many estimates have wide intervals."
     value = math.ceil(round(value * 100, 6)) / 100
     lost = int((rho > value).sum())
     cost = f"It drops {lost:,} of {len(rho):,} singlets ({lost / len(rho):.1%})."

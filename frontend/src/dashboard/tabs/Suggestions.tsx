@@ -6,6 +6,9 @@ import type { Scope } from "../types";
 export function Suggestions({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
   const suggestions = scope.dashboard.suggestions[scope.cutoffs.bound] ?? [];
   const all = Object.fromEntries(suggestions.map(({ cutoff, value }) => [cutoff, value]));
+  const without = scope.dashboard.modalities.filter(
+    (m) => !suggestions.some((s) => s.modality === m),
+  );
   return (
     <Card
       title="Suggested cutoffs"
@@ -19,7 +22,12 @@ export function Suggestions({ scope, cutter }: { scope: Scope; cutter: Cutter })
           {reason}
         </p>
       ))}
-      {!suggestions.length && <p>This run has too few singlets for a suggestion.</p>}
+      {without.map((modality) => (
+        <p key={modality}>
+          <strong>{TRAITS[modality].label}: none.</strong> There are too few singlets with an
+          estimate, or their estimates are too unsure to filter on.
+        </p>
+      ))}
       <p className="muted small">{scope.dashboard.advice}</p>
     </Card>
   );
