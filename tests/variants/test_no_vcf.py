@@ -18,7 +18,7 @@ from tests.counting.files import assert_same
 from tests.variants.test_search import listed
 
 SCENARIO = PRESETS["low"].but(
-    nuclei=160, depth=1200, min_depth=500, empties=2000, donors=4, genes=200, peaks=200
+    nuclei=240, depth=1200, min_depth=500, empties=2000, donors=4, genes=200, peaks=200
 )
 A, G = 0, 2
 
@@ -78,7 +78,7 @@ def test_editing_and_paralogues_do_not_pass_for_snps(pool, run):
     )
     for places in false.values():
         assert len(places & seen.keys()) > 40
-        assert len(places & learned.keys()) < 0.1 * len(places & seen.keys())
+        assert len(places & learned.keys()) < 0.02 * len(places & seen.keys())
     snps = listed(read_sites(inputs.vcf)[0])
     right = [place for place in learned if set(learned[place]) == set(snps.get(place, ""))]
     assert len(right) > max(0.97 * len(learned), 100)

@@ -17,11 +17,7 @@ from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import cell_types
 from ambiscope.core.loading.prepare import Prepared, prepare
 from ambiscope.core.model.fit import first_singlets, screen_cohort
-from ambiscope.core.variants.screen import (
-    ARTEFACT_TO_FIT,
-    ARTEFACT_TO_REPORT,
-    artefact_chance,
-)
+from ambiscope.core.variants.screen import screen_sites
 
 _SCREENING = "Telling SNPs from artefacts"
 
@@ -90,8 +86,7 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
         singlets, donor, rho = first_singlets(counts, settings, tested, threads, report)
     except InputError as error:  # the model knows only counts, not where they came from
         raise error.about(genotyping.file) from None
-    chance = artefact_chance(counts, singlets, donor, rho, threads)
-    are_snps = chance <= ARTEFACT_TO_FIT
+    are_snps, _, sure = screen_sites(counts, singlets, donor, rho, threads)
     if not are_snps.any():
         raise InputError(
             "no_snps_found",
@@ -103,7 +98,7 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
         )
     genotyping.funnel[SCREENED] = int(are_snps.sum())
     report("", 1)
-    return select_sites(counts, are_snps), chance[are_snps] <= ARTEFACT_TO_REPORT
+    return select_sites(counts, are_snps), sure[are_snps]
 
 
 def _pooled_donors(

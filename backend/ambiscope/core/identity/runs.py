@@ -15,7 +15,7 @@ from ambiscope.core.identity.verdicts import Match, match_fingerprints
 from ambiscope.core.inputs.vcf import read_donor_names, read_genotypes
 from ambiscope.core.model.params import USUAL_RHO
 from ambiscope.core.variants.alleles import find_in_vcf, swap_sites
-from ambiscope.core.variants.screen import ARTEFACT_TO_FIT, artefact_chance
+from ambiscope.core.variants.screen import screen_sites
 
 
 def match_learned(folder: Path, vcf: Sequence[Path], threads: int = 1) -> list[Match]:
@@ -74,5 +74,4 @@ def _without_artefacts(counts: Counts, droplets: Table, threads: int) -> Counts:
     donor = np.unique(droplets["donor"][singlet], return_inverse=True)[1].astype(np.int32)
     each = [droplets[f"rho_{m}"][singlet] for m in counts.with_alleles]
     rho = np.nan_to_num(each, nan=USUAL_RHO).mean(axis=0)
-    chance = artefact_chance(counts, rows, donor, rho, threads)
-    return select_sites(counts, chance <= ARTEFACT_TO_FIT)
+    return select_sites(counts, screen_sites(counts, rows, donor, rho, threads).telling)
