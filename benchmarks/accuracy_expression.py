@@ -161,7 +161,8 @@ def no_ambient(seed: int, **changes: Any) -> Figures:
 def matrix_only(preset: str, seed: int, **changes: Any) -> Figures:
     found = trial(preset, seed, alleles=False, **{"modalities": "rna"} | changes)
     cell = found.truth.droplets["kind"] != "empty"
-    called = found.table["call"].to_numpy() == "singlet"
+    called = (found.table["call"] == "singlet").to_numpy()
+    called |= (found.table["p_doublet"] > 0.1).to_numpy()  # one cell or two
     return errors(found) | {
         "cells_called": called[cell].mean(),
         "empties_called_cells": called[~cell].mean(),
@@ -222,7 +223,7 @@ def pbmc4k(folder: Path = PUBLIC_DATA / "pbmc4k") -> Figures:
 
     singlets = found.table[found.table["call"] == "singlet"]
     return {
-        "cells": len(singlets),
+        "cells": int((found.table["p_empty"] < 0.1).sum()),
         "mean_rho": singlets["rho_rna"].mean(),
         "lysozyme_removed_from_lymphocytes": removed(kind.isin(["B", "T_CD4", "T_CD8"]).to_numpy()),
         "lysozyme_removed_from_monocytes": removed((kind == "MNP").to_numpy()),

@@ -78,6 +78,7 @@ def test_each_control_cuts_and_the_address_holds_them_all(page, open_run):
         ("RNA mitochondrial share, at most", "max_mito_rna", 0.06, 0.06),
         ("TSS enrichment, at least", "min_tss_enrichment", 9.5, 9.5),
         ("Nucleosome signal, at most", "max_nucleosome_signal", "1,3", 1.3),
+        ("Doublet score, at most", "max_doublet_score", 2.5, 2.5),
         ("Singlet posterior, at least", "min_p_singlet", 0.98, 0.98),
     ):
         type_cutoff(page, label, typed)

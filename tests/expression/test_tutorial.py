@@ -29,7 +29,7 @@ def profiles_of(cells, group, soup):
     )
     first, none = np.array(group), np.full(n, -1)
     zero, unnamed = np.zeros(n), none[: first.max() + 1]
-    return ClusterProfiles.of(features, Clusters(first, none, zero, zero, none < 0, unnamed))
+    return ClusterProfiles.of(features, Clusters(first, none, zero, none < 0, unnamed))
 
 
 def removed_per_cell(cells, group, soup, rho):

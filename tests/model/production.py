@@ -13,7 +13,7 @@ import numpy as np
 from ambiscope.core.model.alleles.likelihood import curves
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.features.calibration import FeatureModel
-from ambiscope.core.model.features.levels import allele_levels, fit_levels
+from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.rho import grid, outside, prior
 
@@ -90,7 +90,7 @@ def features(found, m, allele_curves, rho_prior, scale_error):
         variance=projection.variance,
         soup_variance=projection.soup_variance,
         ceiling=source.scarcity.ceiling,
-        p_off=source.scarcity.p_off,
+        p_off=Scarcity.of(profiles, m == "rna").p_off,
         allele_level=level,
         allele_variance=variance,
         reliability=reliability,

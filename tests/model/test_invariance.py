@@ -85,11 +85,14 @@ def test_no_singlet_moves(pool, change):
 def test_a_dominant_donors_singlets_all_have_a_rho(ratio):
     sizes = {"nuclei": 600, "empties": 3000, "genes": 1500, "peaks": 50, "cell_types": 5}
     pool = {"modalities": "rna", "donors": 2, "skew": ratio, "independent_soup": False}
-    counts, genotypes, truth = simulate_counts(PRESETS["rough"].but(**sizes | pool), SEED)
-    found = fit_model(counts, genotypes, Settings()).droplets
-    assert not np.isnan(found["rho_rna"][found["call"] == "singlet"]).any()
-    scores = score(found, truth.droplets)
-    assert scores["recall"] > 0.97
-    assert abs(scores["bias_rna"]) < 0.02
-    assert scores["mae_rna"] < 0.03
-    assert scores["coverage_rna"] > 0.9
+    coverage = []
+    for seed in (SEED, SEED + 1):  # a run's cells share an error, so its coverage is one draw
+        counts, genotypes, truth = simulate_counts(PRESETS["rough"].but(**sizes | pool), seed)
+        found = fit_model(counts, genotypes, Settings()).droplets
+        assert not np.isnan(found["rho_rna"][found["call"] == "singlet"]).any()
+        scores = score(found, truth.droplets)
+        assert scores["recall"] > 0.97
+        assert abs(scores["bias_rna"]) < 0.02
+        assert scores["mae_rna"] < 0.03
+        coverage.append(scores["coverage_rna"])
+    assert np.mean(coverage) > 0.9

@@ -125,7 +125,7 @@ def test_a_list_of_empty_droplets_is_called_empty(donors):
 
 
 def test_doublets_that_cannot_be_seen_have_no_probability():
-    counts, genotypes, _ = simulate_counts(PRESETS["demo"].but(nuclei=60), SEED)
+    counts, genotypes, _ = simulate_counts(PRESETS["demo"].but(nuclei=60, cell_types=1), SEED)
     bare = select_sites(counts, np.zeros(len(counts.sites), bool))
     found = fit_model(bare, None, Settings())
     assert np.isnan(found.droplets["p_doublet"]).all()

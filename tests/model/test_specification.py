@@ -247,8 +247,10 @@ def test_ceilings_and_levels(modality):
     assert (abs(model.levels - ends) < np.interp(ends, grid.RHO, grid.WIDTH) / 2).all()
 
 
-def test_odds_that_features_are_off(modality):
-    model, weighted = modality.model, modality.plain.weighted
+def test_odds_that_features_are_off(pool, modality, monkeypatch):
+    monkeypatch.setattr(params, "SCARCE", 0.03)  # of so few genes, one can fill both sets
+    model = production.features(pool.found, modality.name, modality.alleles, modality.prior, 0)
+    weighted = modality.plain.weighted
     found, expected = np.stack(
         [levels.ceiling_counts(weighted, model, s) for s in (params.SCARCEST, params.SCARCE)], 1
     )

@@ -72,7 +72,8 @@ def test_estimates_that_are_mostly_prior_are_marked():
 def test_doublets_of_one_donor_are_counted_and_do_not_inflate_rho():
     pool = small("same-donor-doublets", nuclei=800)
     hidden = pool.droplets.query("kind == 'doublet' and donor_true == donor2_true")
-    assert pool.analysis.fitted.hidden_doublets == pytest.approx(len(hidden), rel=0.35)
+    counted = pool.analysis.fitted.hidden_doublets + (hidden.call != "singlet").sum()
+    assert counted == pytest.approx(len(hidden), rel=0.35)
     assert abs((hidden.rho_rna - hidden.rho_rna_true).mean()) < 0.02
 
 

@@ -106,6 +106,8 @@ def _measures(rng, m, table, decimals):
     if "donor" in table:
         wrong = rng.random(n) < 0.03
         measures[f"donor_{m}"] = np.where(wrong, table["runner_up"], table["best_guess"])
+    if m == "rna":
+        measures["doublet_score"] = np.round(-np.log10(1 - table["p_doublet"] * 0.999), 2)
     if m == "atac":
         measures |= {"rho_atac_intra": near(0.03), "rho_atac_inter": near(0.05, 0.1)}
         measures["tss_enrichment"] = np.round(1 + 30 * (1 - rho) * measures["mito_atac"] ** 0.2, 2)

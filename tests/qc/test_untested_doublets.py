@@ -1,4 +1,4 @@
-"""A run without alleles tests no doublets. 0.1.0 wrote zeros for it, and later versions blanks."""
+"""A run of like cells tests no doublets. 0.1.0 wrote zeros for it, and later versions blanks."""
 
 import csv
 
@@ -15,7 +15,12 @@ from tests.qc.test_routes import served  # noqa: F401
 @pytest.mark.parametrize("p_doublet", [0, np.nan])
 def test_untested_doublets_are_blank(served, tmp_path, p_doublet):  # noqa: F811
     owner, _, _, tested_url, store = served
-    run = make_run(tmp_path / "run", **SHAPES["matrix"], p_doublet=np.full(400, p_doublet))
+    run = make_run(
+        tmp_path / "run",
+        **SHAPES["matrix"],
+        p_doublet=np.full(400, p_doublet),
+        doublet_score=np.full(400, np.nan),
+    )
     stored = results.add_run(store, accounts.find_user(store, "ann"), run.folder, "matrix")
     if p_doublet == 0:
         with store.write() as session:

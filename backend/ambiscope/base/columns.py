@@ -52,10 +52,10 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column("barcode", "text", "As spelled in the input"),
     Column("call", "text", "singlet, doublet, empty or ambiguous"),
     Column("donor", "text", "A singlet's donor, or the first of a doublet's"),
-    Column("donor2", "text", "A doublet's second donor"),
+    Column("donor2", "text", "A doublet's second donor, who may be the first again"),
     Column("p_empty", "number", "Posterior probability of no cell"),
     Column("p_singlet", "number", "Posterior probability of one cell"),
-    Column("p_doublet", "number", "Posterior probability of cells from two donors"),
+    Column("p_doublet", "number", "Posterior probability of two cells that can be told from one"),
     *(column for m in MODALITIES for column in _estimates(m)),
     Column("n_genes", "integer", "Genes with a molecule"),
     Column("n_peaks", "integer", "Peaks with a fragment"),
@@ -71,6 +71,9 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column("p_runner_up", "number", "Its posterior probability"),
     Column("tss_enrichment", "number", "ATAC cuts at genes' starts over those 2 kb away", since=2),
     Column("nucleosome_signal", "number", "ATAC fragments with one nucleosome over none", since=2),
+    Column(
+        "doublet_score", "number", "Two cells, without alleles: 1 is 90% sure, 2 is 99%", since=2
+    ),
 )
 
 DONOR_COLUMNS: tuple[Column, ...] = (

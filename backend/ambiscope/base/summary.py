@@ -68,12 +68,20 @@ class ModalityFit(BaseModel):
     barcode_ranks: BarcodeRanks | None = None
 
 
+class DoubletRecall(BaseModel):
+    """How well the sources other than alleles find the doublets that alleles prove."""
+
+    proven: int = Field(ge=1)
+    found: int = Field(ge=0)  # of those, the ones that would be called without alleles
+
+
 class Fitted(BaseModel):
     """Values fitted to the whole run; the donors' shares are in donors.tsv."""
 
     droplet_shares: dict[Call, float]  # lambda: empty, singlet and doublet, among all barcodes
     soup_from: Literal["empty droplets", "cells"]
-    hidden_doublets: float | None = None  # expected same-donor doublets among the singlets
+    hidden_doublets: float | None = None  # to expect among the singlets
+    doublet_recall: DoubletRecall | None = None
     modalities: dict[Modality, ModalityFit]
 
 

@@ -41,6 +41,7 @@ class Cutoffs(BaseModel):
     max_mito_atac: Share | None = _limit("Highest", "ATAC mitochondrial share")
     min_tss_enrichment: Ratio | None = _limit("Lowest", "TSS enrichment")
     max_nucleosome_signal: Ratio | None = _limit("Highest", "nucleosome signal")
+    max_doublet_score: Ratio | None = _limit("Highest", "doublet score")
     bound: Bound = Field(
         "estimate",
         description="Cut on the ambient fraction's estimate, or on the upper end of its interval.",

@@ -97,8 +97,9 @@ class Annotations:
 
 
 def tested_doublets(run: Run) -> bool:
-    """Doublets are told by donors' alleles. Without those, 0.1.0 wrote a `p_doublet` of 0."""
-    return not run.donors.empty and bool(run.droplets["p_doublet"].notna().any())
+    """0.1.0 tested none without donors, and wrote a `p_doublet` of 0."""
+    chance = run.droplets["p_doublet"]
+    return bool((chance > 0 if run.donors.empty else chance.notna()).any())
 
 
 class Droplets:

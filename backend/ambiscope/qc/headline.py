@@ -1,5 +1,7 @@
 """The few large numbers that sum up a run."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from pydantic import BaseModel
 
@@ -49,7 +51,17 @@ def _doublets(droplets: Droplets, singlets: int) -> Headline:
     detail = f"{doublets / cells:.1%} of cells" if cells else "no cells were called"
     if (hidden := droplets.run.summary.fitted.hidden_doublets) is not None:
         detail += f"; about {hidden:,.0f} more pass as singlets"
+    elif droplets.has("doublet_score"):
+        detail += "; those of like cells pass as singlets"
     return Headline(label="Doublets", value=f"{doublets:,}", detail=detail)
+
+
+def doublet_recall(runs: Sequence[Droplets]) -> str:
+    """A sentence on how well doublets are found without alleles, where alleles could check."""
+    if not (each := [found for run in runs if (found := run.run.summary.fitted.doublet_recall)]):
+        return ""
+    proven, seen = sum(r.proven for r in each), sum(r.found for r in each)
+    return f"Of {proven:,} doublets that alleles prove, {seen / proven:.0%} show without them too."
 
 
 def _donors(droplets: Droplets) -> Headline:

@@ -137,6 +137,7 @@ def _verdict(droplets: Droplets, values: dict[str, Value]) -> list[str]:
             sentences.append(f"The likeliest identity is {best}{chance('p_best_guess')}.")
     else:
         of = f" of {donor} and {donor2}" if donor2 else f" of {donor}" if donor else ""
+        of = f" of two cells of {donor}" if donor and donor == donor2 else of
         noun = "An empty droplet" if call == "empty" else f"A {call}{of}"
         sentences = [f"{noun}{chance(f'p_{call}')}."]
     if "runner_up" in values:
@@ -156,6 +157,9 @@ def _why_ambiguous(droplets: Droplets, values: dict[str, Value]) -> list[str]:
     chances = {
         call: float(values.get(f"p_{call}") or 0) for call in ("empty", "singlet", "doublet")
     }
+    by_score = 1 - 10 ** -float(values.get("doublet_score") or 0)
+    if chances["doublet"] > chances["empty"] and by_score > 1 - CALL_POSTERIOR:
+        return ["Its counts and depth could be one cell's, or two."]
     if not droplets.donor.names:
         return ["Its counts are close to the soup's."]
     if informative < _FEW_INFORMATIVE:

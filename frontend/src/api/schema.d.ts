@@ -1208,6 +1208,11 @@ export interface components {
              */
             max_nucleosome_signal?: number | null;
             /**
+             * doublet score
+             * @description Highest doublet score of a kept droplet.
+             */
+            max_doublet_score?: number | null;
+            /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
              * @default estimate
@@ -3710,6 +3715,8 @@ export interface operations {
                 min_tss_enrichment?: number | null;
                 /** @description Highest nucleosome signal of a kept droplet. */
                 max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3781,6 +3788,8 @@ export interface operations {
                 min_tss_enrichment?: number | null;
                 /** @description Highest nucleosome signal of a kept droplet. */
                 max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3856,6 +3865,8 @@ export interface operations {
                 min_tss_enrichment?: number | null;
                 /** @description Highest nucleosome signal of a kept droplet. */
                 max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -3930,6 +3941,8 @@ export interface operations {
                 min_tss_enrichment?: number | null;
                 /** @description Highest nucleosome signal of a kept droplet. */
                 max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */

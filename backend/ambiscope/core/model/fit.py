@@ -17,6 +17,7 @@ from ambiscope.base.settings import Reads, Settings
 from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypotheses, Identities
+from ambiscope.core.model.doublets.evidence import two_cells
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
@@ -219,18 +220,23 @@ class _Stages:
         if not len(self.droplets.soup):
             shares, n_cells = found.identities.cell_share, len(self.droplets.tested)
             found = replace(found, pool=found.pool.with_soup_like(shares, n_cells))
+        found = replace(found, identities=self._with_two_cells(found.identities))
         for _ in range(params.MOST_ROUNDS):
             before = found.identities
             features = self._features(before, before.p_class[:, SINGLET] > 0.5)
             pool, prior, if_empty = self._refitted(found, features)
             hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
-            signs = [each.profiles.clusters.doublet_sign for each in features.values()][:1]
-            after = hypotheses.identify(self.droplets, if_empty, *signs)
+            after = hypotheses.identify(self.droplets, if_empty, before.two_cells)
             found = AlleleSource(found.data, pool, after, scores)
             moved = np.abs(after.p_class - before.p_class).sum() / 2
             if moved < params.NOTABLE_SHARE * before.p_class[:, SINGLET:].sum():
                 break
         return found, features
+
+    def _with_two_cells(self, found: Identities, if_empty: F64 | float = 0.0) -> Identities:
+        """The same identities, called again with the other sources' evidence for a second cell."""
+        two = two_cells(self._feature_counts.values(), found, self.droplets.debris, self.threads)
+        return found.hypotheses.identify(self.droplets, if_empty, two)
 
     def _refitted(self, found: AlleleSource, features: Features) -> tuple[DonorPool, F32, F64]:
         """The pool; rho by the run's prior and the features; and their evidence for no cell."""
@@ -264,12 +270,13 @@ class _Stages:
         most = np.where(unlike, np.log(params.OUTLIER_SHARE), np.inf)  # of the evidence for no cell
         hypotheses = Hypotheses.without_donors(len(unlike))
         first = hypotheses.identify(self.droplets, np.minimum(most, 0))
+        first = self._with_two_cells(first, np.minimum(most, 0))
         cells = (first.p_class[:, SINGLET] > 0.5) & ~self.droplets.debris
         cells[-1] = True  # the deepest, so that there is a cell to cluster
         features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
         curves = (found.model(None, flat, flat + BROAD).curves() for found in features.values())
         if_empty = np.minimum(sum(map(_if_empty, curves)), most)
-        return hypotheses.identify(self.droplets, if_empty), features
+        return hypotheses.identify(self.droplets, if_empty, first.two_cells), features
 
     @cached_property
     def _feature_counts(self) -> dict[Modality, DropletFeatures]:

@@ -31,6 +31,7 @@ SOUP_VARIATION = 0.1  # the squared CV of a feature between real empty droplets,
 USUAL_DOUBLETS = 0.1  # their prior odds. 10x Genomics gives 8% for 10,000 cells
 MOST_DOUBLETS = 0.15  # that loading explains: the same rule at 20,000 cells, a channel's most
 BALANCE_SD = 0.7  # of the log ratio of two cells' sizes, if each has a CV of 0.5
+RARE_FEATURES = 0.1  # the share of molecules in features too rare to show a second cell. Weak
 
 # Alleles and genotypes
 LEAST_BASE_ERROR = 2e-5  # of one given wrong base. Reverse transcriptase errs this often
@@ -88,6 +89,7 @@ SHORTLIST = 4  # donors that are fitted in full for a droplet
 OUT_OF_REACH = 25.0  # a log likelihood ratio past which a hypothesis is not fitted
 AXES, LANCZOS_STEPS = 32, 4  # of the embedding
 MOST_CLUSTERS = 40
+DOUBLET_AXES, SOUP_STEPS, TYPE_ROUNDS = 16, 5, 3  # of the cell types that doublets are made of
 MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numbers are fitted to
 MOST_SHALLOW = 50_000  # droplets below the cliff that are tested where nothing screens them
 SUSPECTS_PER_DONOR = 40  # droplets among which new donors are looked for

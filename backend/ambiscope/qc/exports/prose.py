@@ -11,6 +11,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import SCREENED
 from ambiscope.qc.cutoffs import LIMITS, Bound, Cutoffs, Limit
 from ambiscope.qc.droplets import Droplets
+from ambiscope.qc.headline import doublet_recall
 from ambiscope.qc.selection import Selection
 
 _Runs = Sequence[Droplets]
@@ -114,6 +115,10 @@ def _results(runs: _Runs) -> Iterator[str]:
     )
     if untested := [each for each in runs if not each.tested_doublets]:
         yield f"Droplets{_some_of(untested, runs)} were not tested for doublets."
+    if scored := [each for each in runs if each.has("doublet_score")]:
+        yield f"Doublets were sought{_some_of(scored, runs)} in the counts, and in any alleles."
+    if recall := doublet_recall(runs):
+        yield recall
     medians = [
         f"{np.median(rho):.3f} in {traits.label}"
         for m, traits in TRAITS.items()

@@ -14,7 +14,10 @@ from ambiscope.qc.figures.axes import Axis, count_axis, log_axis, ratio_axis
 from ambiscope.qc.figures.marks import Bins, Cloud, Histogram, Layer
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Handle, Patch
 from ambiscope.qc.figures.style import CALL_COLOURS, GREY
+from ambiscope.qc.headline import doublet_recall
 from ambiscope.qc.selection import DROPPED, KEPT, Selection
+
+_TOP_SCORE = 5
 
 
 def panels(droplets: Droplets) -> Iterator[FigurePanel]:
@@ -31,6 +34,8 @@ def panels(droplets: Droplets) -> Iterator[FigurePanel]:
         yield _by_call(droplets, "n_atac", "tss_enrichment", "TSS enrichment by depth", help_)
     if droplets.has("p_singlet"):
         yield _posterior(droplets)
+    if droplets.has("doublet_score"):
+        yield _doublet_score(droplets)
     for m in droplets.modalities:
         if droplets.has(f"n_{m}", f"n_{m}_informative"):
             help_ = "Only molecules that tell donors apart inform a call; with few, it is unsure."
@@ -88,6 +93,29 @@ def _posterior(droplets: Droplets) -> FigurePanel:
         handles=axis.handles("x"),
     )
     return FigurePanel(frame, lambda selection: Patch(traces=bars.follow(selection)[:1]))
+
+
+def _doublet_score(droplets: Droplets) -> FigurePanel:
+    values = np.minimum(droplets.values("doublet_score"), _TOP_SCORE)
+    title = f"Doublet score ({_TOP_SCORE} or more is drawn at {_TOP_SCORE})"
+    axis = Axis(title, values, 0, _TOP_SCORE, cutoff="max_doublet_score")
+    bars = Histogram(axis, CALL_COLOURS["singlet"])
+    doublets = np.bincount(axis.bins(50)[droplets.call.among(["doublet"])], minlength=51)[:-1]
+    tallest = max(np.bincount(axis.bins(50))[:50].max(), 10)
+    called = {"name": "doublets", "y": doublets, "marker": {"color": CALL_COLOURS["doublet"]}}
+    frame = Frame(
+        id="doublet_score",
+        title="Evidence for a second cell",
+        help="From counts and depth, without alleles: 1 is 90% sure of two cells, and 2 is 99%. "
+        "Singlets that score high may be two cells of one type.",
+        data=[bars.traces[0] | {"zorder": 1, "opacity": 0.75}, bars.traces[1] | called],
+        layout=bars.layout
+        | {"barmode": "overlay", "showlegend": True}
+        | {"yaxis": {"title": {"text": "Droplets"}} | log_axis(0.7, tallest * 1.3)},
+        handles=axis.handles("x"),
+    )
+    note = doublet_recall([droplets])
+    return FigurePanel(frame, lambda selection: Patch(traces=bars.follow(selection)[:1], note=note))
 
 
 def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> FigurePanel:

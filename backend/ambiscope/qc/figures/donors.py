@@ -86,6 +86,7 @@ class Pairs:
     seen: I64
     expected: F64
     unseen: float  # doublets of one donor, which alleles cannot show
+    of_one_donor: int  # those of them that were called all the same
 
 
 def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
@@ -99,7 +100,8 @@ def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
     by_pair = (seen + seen.T)[first, second]
     mixed = 2 * share[first] * share[second]
     total = by_pair.sum() / max(mixed.sum(), 1e-12)
-    return Pairs(first, second, by_pair, total * mixed, float(total * (share**2).sum()))
+    unseen = float(total * (share**2).sum())
+    return Pairs(first, second, by_pair, total * mixed, unseen, int(seen.diagonal()[:-1].sum()))
 
 
 def _doublets(droplets: Droplets, present: list[int]) -> FigurePanel:
@@ -111,10 +113,10 @@ def _doublets(droplets: Droplets, present: list[int]) -> FigurePanel:
     band = np.r_[(grid**0.5 + 1) ** 2, np.maximum(grid[::-1] ** 0.5 - 1, 0) ** 2]
     donors, *_ = rosters(droplets)
     hidden = droplets.run.summary.fitted.hidden_doublets
-    note = (
-        f"{pairs.seen.sum():,} seen. About {pairs.unseen if hidden is None else hidden:,.0f} "
-        "more, of one donor, pass as singlets."
-    )
+    note = f"{pairs.seen.sum():,} seen"
+    if pairs.of_one_donor:
+        note += f", and {pairs.of_one_donor:,} of one donor, which are not drawn"
+    note += f". About {pairs.unseen if hidden is None else hidden:,.0f} more pass as singlets."
 
     def follow(selection: Selection) -> Patch:
         excluded = np.isin(names, np.array(donors.left_out(selection.cutoffs), object))

@@ -151,6 +151,12 @@ export function Controls(props: Props) {
             {input("min_p_singlet")}
           </div>
         )}
+        {offered("max_doublet_score") && (
+          <div className="limit-row posterior">
+            <span>Doublet score ≤</span>
+            {input("max_doublet_score")}
+          </div>
+        )}
       </fieldset>
       {children}
     </aside>

@@ -16,6 +16,7 @@ export const NO_CUTOFFS: Cutoffs = {
   max_mito_atac: null,
   min_tss_enrichment: null,
   max_nucleosome_signal: null,
+  max_doublet_score: null,
   bound: "estimate",
   keep_missing: false,
   calls: ["singlet"],
@@ -30,7 +31,8 @@ export const RATIOS = {
   max_nucleosome_signal: "Nucleosome signal ≤",
 };
 /** The largest value of a limit that is not a count. */
-export const highest = (name: LimitName) => (name in RATIOS ? 1_000_000 : 1);
+export const highest = (name: LimitName) =>
+  name in RATIOS || name === "max_doublet_score" ? 1_000_000 : 1;
 export const isMax = (name: LimitName) => name.startsWith("max_");
 
 /** The cutoffs that differ from the defaults. */

@@ -4,6 +4,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F64, Bool
 from ambiscope.core.model import params
+from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import depth_bins, smoothed
 
 
@@ -41,23 +42,28 @@ class EmptyPrior:
 
 
 class DoubletPrior:
-    """The chance that a droplet with cells holds two donors': logistic in log depth and `signs`."""
+    """The chance that a droplet with cells holds two that can be told from one.
 
-    def __init__(self, depth: F64, signs: F64) -> None:
+    Its log odds are those that `two` expects at its depth, plus a fitted line in log depth.
+    """
+
+    def __init__(self, depth: F64, two: TwoCells) -> None:
+        self._odds = two.odds * np.exp(two.by_depth)
         log_depth = np.log1p(depth)
         log_depth -= np.average(log_depth, weights=depth + 1)
-        self._design = np.column_stack([log_depth, np.ones(len(depth)), signs])
-        scales = [params.TILT_SCALE] + [params.SHAPE_SCALE] * (1 + signs.shape[1])
-        self._precision = np.array(scales) ** -2
+        self._design = np.column_stack([log_depth, np.ones(len(depth))])
+        self._precision = np.array([params.TILT_SCALE, params.SHAPE_SCALE]) ** -2
         self._coefficients = np.zeros(len(self._precision))
-        self.probability = np.full(len(depth), params.USUAL_DOUBLETS)
 
-    def refit(self, p_doublet: F64, p_cell: F64, two_donors: float) -> None:
-        """One damped Newton step. `two_donors` is the chance that two cells' donors differ."""
-        before, design = self.probability, self._design
+    def probability(self, seen: float) -> F64:
+        """`seen` is the chance that two cells could be told from one."""
+        odds: F64 = seen * self._odds * np.exp(self._design @ self._coefficients)
+        return np.clip(odds / (1 + odds), params.LEAST_ODDS * (seen > 0), 1 - params.LEAST_ODDS)
+
+    def refit(self, p_doublet: F64, p_cell: F64, before: F64) -> None:
+        """One damped Newton step from the probabilities `before`."""
+        design = self._design
         gradient = (p_doublet - p_cell * before) @ design - self._precision * self._coefficients
         curvature = (design.T * (p_cell * before * (1 - before))) @ design
         step = np.linalg.solve(curvature + np.diag(self._precision), gradient)
         self._coefficients += step / max(1.0, np.abs(step).max())
-        odds = two_donors * params.USUAL_DOUBLETS * np.exp(design @ self._coefficients)
-        self.probability = np.clip(odds / (1 + odds), params.LEAST_ODDS, 1 - params.LEAST_ODDS)

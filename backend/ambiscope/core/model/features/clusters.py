@@ -7,7 +7,6 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Bool
 from ambiscope.core.model import params
-from ambiscope.core.model.alleles.likelihood import BALANCES
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.features.embedding import embed
 from ambiscope.core.model.numerics.directions import find_rays
@@ -22,7 +21,6 @@ class Clusters:
     first: I64
     second: I64  # of a second cell, else -1
     second_part: F64  # that cell's share of the droplet's own molecules, roughly
-    doublet_sign: F64  # [droplet, 1]: how plainly there is a second cell, from 0 to 3
     members: Bool  # the droplets that a cluster's profile is learned from
     cell_type: I32  # per cluster: the user's, or -1
 
@@ -71,13 +69,9 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     rays, kinds, first = rays[by_size], kinds[by_size], np.argsort(by_size)[first]
 
     second, part, score = _partners(points, rays, first, cells)
-    prior = np.clip(p_doublet, params.USUAL_DOUBLETS, params.CALL_POSTERIOR)
-    pair = score > np.sqrt(2 * np.log(np.maximum(len(rays) * (1 - prior) / prior, 1)))
-    # A lopsided pair is more likely one odd cell, unless alleles show two.
-    pair &= (part > BALANCES[0]) | (p_doublet > 0.5)
-    sign = np.clip((score - 1) / 2, 0, 3) * (part > BALANCES[0])  # chance gives scores up to 1
+    pair = (p_doublet > 0.5) & (score > 0)
     second = np.where(pair, second, -1)
-    return Clusters(first, second, part * pair, sign[:, None], cells & ~pair, kinds)
+    return Clusters(first, second, part * pair, cells & ~pair, kinds)
 
 
 def _partners(points: F32, rays: F32, first: I64, cells: Bool) -> tuple[I64, F64, F64]:

@@ -4,6 +4,8 @@ A droplet's profile less the soup's is (1 - rho) (q - a). So its direction is th
 alone, and clusters found by direction are not clusters of like ambient fraction.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I64
@@ -11,15 +13,32 @@ from ambiscope.core.model import params
 from ambiscope.core.model.features.counts import DropletFeatures
 
 
-def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
-    """[droplet, axis] on those of the `cells`' principal components that stand out from noise.
+@dataclass(frozen=True)
+class Embedding:
+    points: F32  # [droplet, axis], each stretched so that its noise has an SD of about 1
+    linear: F32  # before that: the droplet's profile less the soup's, times `axes`
+    axes: F32  # [feature, axis]
+    n_features: int  # that were used
 
-    The noise has an SD of about 1. Also gives the number of features that were used.
-    """
-    matrix, rows, cells = features.matrix, features.rows, cells[features.depth[cells] > 0]
-    if len(cells) < 2:
-        return np.zeros((len(rows), 0), np.float32), 0
-    soup, scale = _standard(features, cells)
+
+def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
+    """The points that clusters are found in, and the number of features that were used."""
+    if len(cells := cells[features.depth[cells] > 0]) < 2:
+        return np.zeros((len(features.rows), 0), np.float32), 0
+    soup, mean, spread, sampling = feature_spreads(features, cells)
+    seen = np.minimum(mean * features.weight[cells].sum(), len(cells))
+    excess = (spread / sampling - 1) * np.sqrt(seen)
+    least = np.sort(excess[mean > 0])[-params.MOST_FEATURES :][0]
+    scale = ((excess >= least) & (mean > 0)) * np.maximum(spread, sampling) ** -0.5
+    found = principal_axes(features, cells, soup, scale, params.AXES)
+    return found.points, found.n_features
+
+
+def principal_axes(
+    features: DropletFeatures, cells: I64, soup: F64, scale: F64, most: int
+) -> Embedding:
+    """The `cells`' principal components that stand out from noise. A `scale` may be 0."""
+    matrix, rows = features.matrix, features.rows
     # Every droplet is scaled to one length, or the axes would follow a few deep or odd ones.
     squares = matrix.row_sums(rows, scale**2, squared=True) * features.per_molecule**2
     cross = matrix.row_sums(rows, scale**2 * soup) * features.per_molecule
@@ -44,7 +63,7 @@ def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
         return np.asarray((product - centre * scores.sum(axis=0)) * by_place)
 
     # Block Lanczos from a fixed start. ARPACK would read the counts ten times as often.
-    block = np.random.default_rng(0).standard_normal((len(cells), params.AXES), np.float32)
+    block = np.random.default_rng(0).standard_normal((len(cells), most), np.float32)
     bases, images = np.zeros((len(cells), 0), np.float32), list[F32]()
     while len(images) < params.LANCZOS_STEPS and bases.shape[1] < len(cells):
         block = project(cells, images[-1]) if images else block
@@ -57,14 +76,16 @@ def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
     values, vectors = np.linalg.eigh(image.T @ image)
 
     edge = (np.sqrt(len(kept)) + np.sqrt(len(cells))) ** 2  # Marchenko and Pastur's
-    strong = np.flatnonzero(values > params.ABOVE_NOISE * edge)[::-1][: params.AXES]
-    axes = np.zeros((len(by_place), params.AXES), np.float32)  # the full width is no slower
+    strong = np.flatnonzero(values > params.ABOVE_NOISE * edge)[::-1][:most]
+    axes = np.zeros((len(by_place), most), np.float32)  # the full width is no slower
     axes[:, : len(strong)] = image @ vectors[:, strong] / np.sqrt(values[strong])
-    return project(np.arange(len(rows)), axes)[:, : len(strong)], len(kept)
+    points = project(np.arange(len(rows)), axes)[:, : len(strong)]
+    linear = points * length[:, None].astype(np.float32)
+    return Embedding(points, linear, (axes * by_place)[place, : len(strong)], len(kept))
 
 
-def _standard(features: DropletFeatures, cells: I64) -> tuple[F64, F64]:
-    """The soup, and for each feature 1 / its spread around the soup, or 0 to leave it out."""
+def feature_spreads(features: DropletFeatures, cells: I64) -> tuple[F64, F64, F64, F64]:
+    """Per feature: the soup, the cells' mean, their variance around the soup, and sampling's."""
     weight, per_molecule = features.weight[cells], features.per_molecule[cells]
     total, sums = weight.sum(), features.sums(cells)
     mean, soup = sums[0] / total, features.soup(sums)
@@ -73,6 +94,4 @@ def _standard(features: DropletFeatures, cells: I64) -> tuple[F64, F64]:
     spread = squares[0] / total - 2 * mean * soup + soup**2
     one_molecule = weight @ per_molecule / total
     sampling = (np.maximum(mean, soup) + params.PSEUDO_COUNT / total) * one_molecule
-    excess = (spread / sampling - 1) * np.sqrt(np.minimum(sums[0], len(cells)))
-    least = np.sort(excess[mean > 0])[-params.MOST_FEATURES :][0]
-    return soup, ((excess >= least) & (mean > 0)) * np.maximum(spread, sampling) ** -0.5
+    return soup, mean, spread, sampling

@@ -37,6 +37,17 @@ def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
             if empty
             else "Check that the VCF holds this pool's donors.",
         )
+    cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
+    expected = params.DOUBLETS_PER_CELL * cell.sum()
+    # A small run may be a sample of a large one, so it is not held to its own size.
+    if doublets >= params.FEW and doublets / cell.sum() > params.MOST_DOUBLETS + 2 * expected:
+        yield Finding(
+            code="many_doublets",
+            message=f"{doublets / cell.sum():.0%} of droplets with cells are doublets; loading "
+            f"{cell.sum():,} cells explains about {expected:.0%}.",
+            cause="Cells stuck together, or those of a donor or type are read as a mixture.",
+            remedy="Look at doublets by donors and cluster; filter the suspension before loading.",
+        )
 
 
 def modality_alerts(
@@ -99,7 +110,7 @@ def _disagreement(m: Modality, rho: RhoFit, fit: FeatureSource, singlet: Bool) -
 def allele_alerts(
     fit: AlleleSource, table: Columns, donors: Columns, one_donor: bool, pool_size: int | None
 ) -> Iterator[Finding]:
-    cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
+    cell = table["call"] != "empty"
     for m in fit.data.reads if cell.any() else ():
         found = table.get(f"n_{m}_informative")  # fragments have no alleles to expect
         if found is not None and (typical := np.median(found[cell])) < params.FEW_INFORMATIVE:
@@ -110,16 +121,6 @@ def allele_alerts(
                 cause="The library is shallow, or the VCF has few SNPs where the reads are.",
                 remedy=f"Use imputed or whole-genome genotypes, or try {option('reads', 'all')}.",
             )
-    expected = params.DOUBLETS_PER_CELL * cell.sum()
-    # A small run may be a sample of a large one, so it is not held to its own size.
-    if doublets >= params.FEW and doublets / cell.sum() > params.MOST_DOUBLETS + 2 * expected:
-        yield Finding(
-            code="many_doublets",
-            message=f"{doublets / cell.sum():.0%} of droplets with cells are doublets; loading "
-            f"{cell.sum():,} cells explains about {expected:.0%}.",
-            cause="Nuclei stuck together, or a donor's cells are being read as a mixture.",
-            remedy="Look at the doublets by donor pair; filter the suspension before loading.",
-        )
 
     def names(chosen: Bool) -> str:
         return some(donors["donor"][chosen].tolist())

@@ -13,6 +13,7 @@ from ambiscope.core.model.demux.identities import Identities
 from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.report import tables
 from ambiscope.core.model.report.alerts import allele_alerts, modality_alerts, run_alerts
+from ambiscope.core.model.report.doublets import doublet_recall, hidden_doublets
 from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
@@ -78,13 +79,13 @@ def assemble(
     if type_names:
         table["cluster"] = np.array([*type_names, None])[types]
 
-    fitted, order = _run_fit(counts, found, table, donors), np.argsort(found.droplets.tested)
+    fitted, order = _run_fit(counts, found, table), np.argsort(found.droplets.tested)
     alerts += run_alerts(table, fitted)
     table = {name: column[order] for name, column in table.items()}
     return ModelFit(table, donors, fitted, alerts, sites, names, found)
 
 
-def _run_fit(counts: Counts, found: Estimates, table: Columns, donors: Columns) -> Fitted:
+def _run_fit(counts: Counts, found: Estimates, table: Columns) -> Fitted:
     empty, singlet, doublet = found.identities.p_class.sum(axis=0)
     empty += len(found.droplets.empty)
     fitted = Fitted(
@@ -92,11 +93,10 @@ def _run_fit(counts: Counts, found: Estimates, table: Columns, donors: Columns) 
         soup_from="empty droplets" if len(found.droplets.soup) else "cells",
         modalities={m: _modality_fit(counts, found, m, table) for m in found.rho},
     )
-    if found.identities.hypotheses.n_named > 1:
+    if found.identities.tested_doublets:
         fitted.droplet_shares["doublet"] = doublet
-        # Two cells are of one donor with this chance, and alleles then see a singlet.
-        if doublet >= 1 and (same := float((donors["cell_share"] ** 2).sum())) < 1:
-            fitted.hidden_doublets = min(doublet * same / (1 - same), singlet)
+        fitted.hidden_doublets = hidden_doublets(found.identities, table["call"] == "singlet")
+        fitted.doublet_recall = doublet_recall(found.identities)
     for name in fitted.droplet_shares:
         fitted.droplet_shares[name] /= empty + singlet + doublet
     return fitted

@@ -14,14 +14,20 @@ Columns = dict[str, Array]
 
 
 def classes(found: Identities, may_be_singlet: Bool) -> Columns:
-    """Calls from posteriors. With under two donors, no doublet was tested."""
+    """Calls from posteriors, and what the sources other than alleles say of a second cell."""
     p_empty, p_singlet, p_doublet = np.round(found.p_class, DECIMALS).T
     call = np.full(len(p_empty), "ambiguous", object)
     call[p_empty >= CALL_POSTERIOR] = "empty"
     call[(p_singlet >= CALL_POSTERIOR) & may_be_singlet] = "singlet"
     call[p_doublet >= CALL_POSTERIOR] = "doublet"
-    p_doublet = np.where(found.hypotheses.n_named > 1, p_doublet, np.nan)
-    return {"call": call, "p_empty": p_empty, "p_singlet": p_singlet, "p_doublet": p_doublet}
+    scored = (call != "empty") & (found.two_cells.visible_share > 0)
+    return {
+        "call": call,
+        "p_empty": p_empty,
+        "p_singlet": p_singlet,
+        "p_doublet": np.where(found.tested_doublets, p_doublet, np.nan),
+        "doublet_score": np.where(scored, found.two_cells.score, np.nan),
+    }
 
 
 def identities(fit: AlleleSource, call: Array, with_alleles: set[Modality]) -> Columns:
@@ -43,7 +49,9 @@ def identities(fit: AlleleSource, call: Array, with_alleles: set[Modality]) -> C
         columns[f"n_{m}_informative"] = fit.data.calls.n_molecules[:, index]
         alone = normalised(fit.scores[:, index])
         sure = (alone.max(axis=1) >= CALL_POSTERIOR) & (alone.argmax(axis=1) < fit.pool.n_named)
-        columns[f"donor_{m}"] = names[np.where(sure & ~doublet, alone.argmax(axis=1), -1)]
+        columns[f"donor_{m}"] = names[
+            np.where(sure & ~(doublet & (first != second)), alone.argmax(axis=1), -1)
+        ]
     return columns
 
 

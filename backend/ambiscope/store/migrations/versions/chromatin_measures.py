@@ -1,4 +1,4 @@
-"""Droplets get a TSS enrichment and a nucleosome signal, blank in earlier runs."""
+"""Droplets get a TSS enrichment, a nucleosome signal and a doublet score, blank in earlier runs."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -10,3 +10,4 @@ down_revision = "3"
 def upgrade() -> None:
     op.add_column("droplets", sa.Column("tss_enrichment", sa.Double()))
     op.add_column("droplets", sa.Column("nucleosome_signal", sa.Double()))
+    op.add_column("droplets", sa.Column("doublet_score", sa.Double()))

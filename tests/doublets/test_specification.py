@@ -1,0 +1,33 @@
+"""The densities of one cell and of two, against those written from docs/methods.md."""
+
+import numpy as np
+from numpy.testing import assert_allclose
+
+from ambiscope.core.model.doublets.components import Points
+from ambiscope.core.model.doublets.mixture import CellTypes
+from tests.model.plain import doublets as plain
+
+
+def test_likelihood_ratio_and_visibility():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(3, size=200)
+    points = rng.normal(size=(3, 4))[kind] + rng.normal(size=(200, 4)) @ rng.normal(0, 0.1, (4, 4))
+    noise, shares = np.diag([0.001, 0.002, 0.001, 0]), np.array([0.6, 0.2, 0.1, 0.06, 0.04])
+    types = CellTypes.of(points, np.eye(3)[kind], np.ones((200, 3)), noise)
+    tried = np.vstack([points[:5], (points[:5] + points[5:10]) / 2 + np.array([0, 0, 0, 0.7])])
+    one, two = (
+        np.exp(each.log_densities(Points(tried)), dtype=float)
+        for each in (types.in_soup(shares), types.pairs)
+    )
+
+    given = list(zip(types.each.weight, types.each.centre, types.each.scatter, strict=True))
+    singles, pairs = list(plain.single_cells(given, shares, noise)), list(plain.two_cells(given))
+    plain_one, plain_two = (
+        np.array([[plain.density(point, each, noise) for each in kinds] for point in tried])
+        for kinds in (singles, pairs)
+    )
+    ratio = plain_two.sum(axis=1) / plain_one.sum(axis=1)
+    assert ratio.min() < 0.1 < 10 < ratio.max()
+    assert_allclose(two.sum(axis=1) / one.sum(axis=1), ratio, rtol=0.01)
+    visible = plain_two @ plain.visible(pairs, given) / plain_two.sum(axis=1)
+    assert_allclose(two @ types.visible / two.sum(axis=1), visible, atol=0.001)
