@@ -48,8 +48,9 @@ def assert_honest(run, pool):
     singlets = run.droplets[run.droplets["call"] == "singlet"].set_index("barcode")
     truth = read_truth(pool).set_index("barcode").loc[singlets.index, "rho_atac"]
     assert len(singlets) > 150
-    assert truth.between(singlets["rho_atac_lo"], singlets["rho_atac_hi"]).mean() > 0.85
-    assert singlets["rho_atac"].corr(truth) > 0.4
+    assert truth.between(singlets["rho_atac_lo"], singlets["rho_atac_hi"]).mean() > 0.95
+    assert singlets["rho_atac_hi"].corr(truth) > 0.4
+    assert singlets[["rho_atac", "rho_atac_features"]].isna().all(axis=None)
     (alert,) = run.summary.alerts
     assert alert.code == "ambient_unsettled" and "Without alleles" in alert.cause
     assert singlets[["rho_atac_ml", "rho_atac_alleles", "donor_atac"]].isna().all(axis=None)

@@ -170,6 +170,7 @@ def test_a_matrix_alone_makes_a_run_that_can_be_fitted_again(files, tmp_path):
     assert len(singlets) > 0.97 * len(cells)
     assert singlets["donor"].isna().all()
     assert run.donors.empty
-    assert singlets.eval("rho_rna_lo <= rho_rna <= rho_rna_hi").all()
+    assert singlets["rho_rna"].isna().all()  # of 400 genes, too few are off in any cell type
+    assert score(run.droplets, truth)["coverage_rna"] > 0.9
     again = ambiscope.run(counts=run.folder, out=tmp_path / "second")
     assert again.droplets.equals(run.droplets)

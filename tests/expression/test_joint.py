@@ -73,16 +73,20 @@ def test_a_cell_line_loses_nothing():
     assert figures["coverage_rna"] > 0.9
 
 
-def test_features_that_belong_to_other_cells_get_no_weight(pool):
+def with_shuffled_features(pool, seed):
     counts, genotypes, truth = pool
     library, rows = counts.modalities["rna"], np.arange(len(counts.barcodes))
     cells = np.flatnonzero(truth.droplets["kind"] == "singlet")
-    rows[cells] = np.random.default_rng(SEED).permutation(cells)
+    rows[cells] = np.random.default_rng(seed).permutation(cells)
     shuffled = replace(library, features=take_barcodes(library, rows).features)
     counts = replace(counts, modalities={"rna": shuffled})
-    figures = errors(Trial(counts, fit_model(counts, genotypes, Settings()), truth))
-    assert figures["weight_rna"] < 0.05
-    assert figures["rna_over_alleles"] < 1.03
+    return errors(Trial(counts, fit_model(counts, genotypes, Settings()), truth))
+
+
+def test_features_that_belong_to_other_cells_get_no_weight(pool):
+    shuffles = [with_shuffled_features(pool, seed) for seed in (SEED, 1, 2)]
+    assert max(figures["weight_rna"] for figures in shuffles) < 0.05
+    assert np.mean([figures["rna_over_alleles"] for figures in shuffles]) < 1.025
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ def test_deep_empty_droplets_are_not_cells():
 
 def test_pbmc(public_data):
     figures = pbmc4k(public_data / "pbmc4k")
-    assert figures["cells"] == 2170
+    assert 0.995 * 2170 <= figures["cells"] <= 2170  # a doublet of two lineages is like the soup
     assert 0.03 <= figures["mean_rho"] <= 0.09
     assert figures["lysozyme_removed_from_lymphocytes"] > 0.85
     assert figures["lysozyme_removed_from_monocytes"] < 0.05
@@ -94,6 +94,28 @@ def test_listed_droplets_with_no_counts_are_refused(multiome):
     atac_only = replace(counts, modalities={"atac": counts.modalities["atac"]})
     with pytest.raises(InputError, match="gene or a peak"):
         fit_model(atac_only, None, Settings(), listed)
+
+
+def test_a_listed_barcode_with_no_molecules_is_no_singlet(multiome):
+    rna_only = replace(multiome.counts, modalities={"rna": multiome.counts.modalities["rna"]})
+    cell, nothing = (
+        multiome.truth.droplets["kind"] != "empty",
+        rna_only.modalities["rna"].total == 0,
+    )
+    assert nothing.any()
+    for kept in (np.ones(len(cell), np.bool_), cell | nothing):  # with empty droplets, and without
+        counts = select_barcodes(rna_only, kept)
+        table = Fit(counts, fit_model(counts, None, Settings(), (cell | nothing)[kept])).table
+        assert set(table["call"][nothing[kept]]) == {"ambiguous"}
+        assert table["p_empty"][cell[kept]].isna().all() != kept.all()
+
+
+def test_peaks_alone_give_a_limit_and_no_estimate():
+    found = trial("no-ambient", SEED, alleles=False, **SMALL | {"modalities": "atac", "genes": 50})
+    singlets = found.table[found.singlets()]
+    assert singlets[["rho_atac", "rho_atac_features"]].isna().all(axis=None)
+    assert (singlets["rho_atac_lo"] == 0).mean() > 0.97
+    assert found.alerted("ambient_unsettled")
 
 
 @pytest.mark.parametrize("ambient", ["high", "low"])

@@ -69,4 +69,5 @@ def test_distance_from_the_soup_is_proportional_to_the_own_share():
     rho = np.tile([0.0, 0.1, 0.2], 80)
     cells = np.round(2000 * (np.outer(1 - rho, own) + np.outer(rho, soup)))
     profiles = profiles_of(cells, [0] * len(rho), soup)
-    assert Projection.of(profiles).rho(0.1) == pytest.approx(rho, abs=0.001)
+    projection = Projection.of(profiles, np.array([0.1]), np.zeros(len(rho)))
+    assert projection.rho(0.1) == pytest.approx(rho, abs=0.001)

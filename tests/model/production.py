@@ -73,6 +73,7 @@ def features(found, m, allele_curves, rho_prior, scale_error):
     level, variance, reliability = allele_levels(own, rho_prior, profiles, scale_error)
     levels, p_doublet = fit_levels(source.scarcity, level, variance), found.identities.p_class[:, 2]
     model = FeatureModel.of(projection, levels, p_doublet, reliability)
+    rough_levels = fit_levels(source.scarcity)[1]
     before, everyone = grid.updated(rho_prior, own), np.arange(len(own))
     return SimpleNamespace(
         # Given
@@ -85,7 +86,10 @@ def features(found, m, allele_curves, rho_prior, scale_error):
         soup=profiles.soup,
         dispersion=profiles.dispersion,
         p_doublet=p_doublet,
+        rough_levels=rough_levels,
         # Found
+        together=projection.together,
+        together_given=lambda rho: projection.of(profiles, rough_levels, rho).together,
         y=projection.value,
         variance=projection.variance,
         soup_variance=projection.soup_variance,

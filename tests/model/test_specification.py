@@ -52,7 +52,7 @@ def modality(request, pool):
     name, m = request.param, list(pool.counts.modalities).index(request.param)
     alleles, prior = pool.curves[:, m], pool.rho_prior[:, m]
     model = production.features(pool.found, name, alleles, prior, SCALE_ERROR)
-    plain = features.project(pool.counts.modalities[name].features, model)
+    plain = features.project(pool.counts.modalities[name].features, model, model.together)
     design, level = features.design(plain, model), features.mixed(model.levels[1], model)
     before = grid.updated(prior, alleles)
 
@@ -221,6 +221,13 @@ def test_projection(modality):
     assert_allclose(model.y, plain.y, **SINGLE)
     assert_allclose(model.variance, plain.variance, rtol=1e-4)
     assert_allclose(model.soup_variance, plain.soup_variance, rtol=1e-4)
+
+
+def test_features_that_vary_together(pool, modality):
+    rho = grid.moments(grid.updated(modality.prior, modality.alleles))[0]
+    counts = pool.counts.modalities[modality.name].features
+    expected = features.varying_together(counts, modality.model, rho)
+    assert modality.model.together_given(rho) == pytest.approx(expected, rel=0.01)
 
 
 def test_level_from_alleles(modality):

@@ -30,13 +30,14 @@ def headlines(droplets: Droplets) -> list[Headline]:
         depth = droplets.depth_column(m)
         molecules = "informative molecules" if depth.endswith("informative") else "molecules"
         detail = f"median, at {median_of_singlets(droplets, depth) or 0:,.0f} {molecules}"
-        found.append(
-            Headline(
-                label=f"{TRAITS[m].label} ambient fraction (ρ)",
-                value="–" if median is None else f"{median:.3f}",
-                detail="no singlet has an estimate" if median is None else detail,
-            )
-        )
+        if median is not None:
+            value = f"{median:.3f}"
+        elif (limit := median_of_singlets(droplets, f"rho_{m}_hi")) is not None:
+            value, detail = f"≤ {limit:.2f}", "not measured; the median upper limit"
+        else:
+            value, detail = "–", "no singlet has an estimate"
+        label = f"{TRAITS[m].label} ambient fraction (ρ)"
+        found.append(Headline(label=label, value=value, detail=detail))
     found.append(_doublets(droplets, singlets))
     if droplets.donor.names:
         found.append(_donors(droplets))

@@ -28,7 +28,7 @@ def droplet_weights(depth):
     return depth * middle / (depth + middle)
 
 
-def cluster_profile(counts, omega, a, psi):
+def cluster_profile(counts, omega, a, psi, level):
     """Equation 18, and the scores (19) of the members, whose counts these are."""
     depth = counts.sum(axis=1)
     parts = omega[:, None] * counts / depth[:, None]
@@ -39,15 +39,16 @@ def cluster_profile(counts, omega, a, psi):
 
     def weights(s):
         m = a * (s + c) / (a * total + c)
-        return (m - a) / (m * (1 + psi * mean_depth * m))
+        return (m - a) / (m + psi * mean_depth * np.maximum(m - level * a, 0) ** 2)
 
     w, held_out = weights(summed), weights(summed - parts)
     scale = np.maximum(0.5, held_out @ (mu - a) / (w @ (mu - a)))
     z = (held_out * (counts / depth[:, None] - a)).sum(axis=1) / scale
-    return SimpleNamespace(w=w, mu=mu, z=z, signal=np.average(z, weights=omega))
+    between = psi * ((w * np.maximum(mu - level * a, 0)) ** 2).sum()
+    return SimpleNamespace(w=w, mu=mu, z=z, signal=np.average(z, weights=omega), between=between)
 
 
-def project_droplet(share, depth, z, k, j, phi, a, psi):
+def project_droplet(share, depth, z, k, j, phi, a):
     """y, σ² and σ₀² of equation 20. A droplet that is no pair has j = k and φ = 0."""
     u = np.array([[k.signal, k.w @ (j.mu - a)], [j.w @ (k.mu - a), j.signal]])
     if depth == 0 or k.signal <= 0 or (j is not k and np.linalg.det(u) <= 0):
@@ -58,10 +59,7 @@ def project_droplet(share, depth, z, k, j, phi, a, psi):
         spread = [c.w**2 @ p - (c.w @ p) ** 2 for c in (k, j)]
         return (first**2 * spread[0] + second**2 * spread[1]) / depth
 
-    between_cells = psi * (
-        ((1 - phi) * first) ** 2 * ((k.w * k.mu) ** 2).sum()
-        + (phi * second) ** 2 * ((j.w * j.mu) ** 2).sum()
-    )
+    between_cells = ((1 - phi) * first) ** 2 * k.between + (phi * second) ** 2 * j.between
     variance = (1 - phi) * sampling(k.mu) + phi * sampling(j.mu) + between_cells
     if variance >= NO_IDEA:
         return 1, NO_IDEA, NO_IDEA
@@ -79,8 +77,8 @@ def cluster_means(values, omega, given):
     return np.array([np.average(values[rows], weights=omega[rows]) for rows in members])
 
 
-def project(features, given):
-    """Equations 18 to 21, given the clusters, the soup's profile and the dispersion."""
+def project(features, given, together):
+    """Equations 18 to 21, given the clusters, their levels, the soup and the dispersion."""
     layers = dense(features)
     counts = layers[given.tested].sum(axis=2)
     a, psi, depth = given.soup.astype(float), float(given.dispersion), counts.sum(axis=1)
@@ -89,16 +87,16 @@ def project(features, given):
     for k in range(given.cluster.max() + 1):
         rows = given.cluster == k
         members = rows & given.members
-        clusters.append(cluster_profile(counts[members], omega[members], a, psi))
+        level = given.rough_levels[k]
+        own_psi = together * psi / (1 - level) ** 2
+        clusters.append(cluster_profile(counts[members], omega[members], a, own_psi, level))
         z[rows] = (share[rows] - a) @ clusters[k].w
         z[members] = clusters[k].z
 
     found = []
     for d, (k, j) in enumerate(zip(given.cluster, given.second_cluster, strict=True)):
         j, phi = (j, float(given.second_part[d])) if j >= 0 else (k, 0)
-        found.append(
-            project_droplet(share[d], depth[d], z[d], clusters[k], clusters[j], phi, a, psi)
-        )
+        found.append(project_droplet(share[d], depth[d], z[d], clusters[k], clusters[j], phi, a))
     y, variance, soup_variance = np.transpose(found)
 
     theta = shift = np.zeros(len(y))
@@ -113,6 +111,7 @@ def project(features, given):
             (1 - theta) ** 2 * v + theta**2 * tau2 for v in (variance, soup_variance)
         )
     return SimpleNamespace(
+        z=z,
         y=y + shift,
         variance=variance,
         soup_variance=soup_variance,
@@ -122,6 +121,20 @@ def project(features, given):
         omega=omega,
         weighted=omega[:, None] * share,
     )
+
+
+def varying_together(features, given, rho):
+    """Γ of equation 18, from each droplet's `rho` by its alleles."""
+    candidates, fits = np.array([1, 4, 16]), np.zeros(3)
+    for n, together in enumerate(candidates):
+        found = project(features, given, together)
+        for k in range(given.cluster.max() + 1):
+            rows = given.members & (given.cluster == k)
+            z, omega = found.z[rows], found.omega[rows]
+            (zz, zr), (_, rr) = np.cov(z, rho[rows], aweights=omega, ddof=0)
+            left = (zz - zr**2 / rr) / np.average(z, weights=omega) ** 2
+            fits[n] -= rows.sum() * np.log(left) / 2
+    return np.exp(np.average(np.log(candidates), weights=np.exp(fits - fits.max())))
 
 
 def too_small(given):

@@ -54,6 +54,7 @@ def level_posterior(found, expected, p_off, allele_level, allele_variance):
     off = (1 - params.NEVER_OFF) * poisson + params.NEVER_OFF * not_off
     power = allele_variance / (allele_variance + n_clusters * params.PLATEAU_RISE**2)
     around = normalised(student((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD))  # [run, cluster]
+    around = (1 - params.OUTLIER_SHARE) * around + params.OUTLIER_SHARE * WIDTH
 
     posterior = np.zeros_like(alleles)
     for p_case, counts in ((p_off, off), (1 - p_off, not_off)):

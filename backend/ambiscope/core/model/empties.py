@@ -25,6 +25,7 @@ class DropletChoice:
     listed: bool  # the user named the tested ones
     min_molecules: dict[Modality, int]
     depth: F64  # per barcode, over all modalities; with no totals, the molecules that cover a SNP
+    least_empty: F64 | float = 0.0  # a tested droplet's prior of no cell, however deep it is
 
     @property
     def soup(self) -> I64:
@@ -35,7 +36,7 @@ class DropletChoice:
         """The tested droplets that are so shallow that their profile may be a fragment's."""
         depth = self.depth[self.tested]
         judged = len(self.soup) > 0 and not self.listed
-        return np.asarray(depth < judged * params.DEBRIS_DEPTH * typical_depth(depth))
+        return np.asarray(depth <= judged * params.DEBRIS_DEPTH * typical_depth(depth))
 
 
 def typical_depth(depth: Array) -> float:

@@ -21,6 +21,7 @@ from ambiscope.core.model.doublets.evidence import two_cells
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
+from ambiscope.core.model.features.debris import debris_chance
 from ambiscope.core.model.genotypes.discovery import distinct_donors, seed_donors
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
@@ -223,7 +224,7 @@ class _Stages:
         found = replace(found, identities=self._with_two_cells(found.identities))
         for _ in range(params.MOST_ROUNDS):
             before = found.identities
-            features = self._features(before, before.p_class[:, SINGLET] > 0.5)
+            features = self._features(before, before.p_class[:, SINGLET] > 0.5, found.rho)
             pool, prior, if_empty = self._refitted(found, features)
             hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
             after = hypotheses.identify(self.droplets, if_empty, before.two_cells)
@@ -276,7 +277,14 @@ class _Stages:
         features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
         curves = (found.model(None, flat, flat + BROAD).curves() for found in features.values())
         if_empty = np.minimum(sum(map(_if_empty, curves)), most)
-        return hypotheses.identify(self.droplets, if_empty, first.two_cells), features
+        levels = [(found.profiles, found.scarcity) for found in features.values()]
+        deep = (first.p_class[:, EMPTY] < 0.5) & ~self.droplets.debris
+        debris = debris_chance(levels, deep & ~unlike, if_empty) * ~unlike
+        doubted = if_empty + np.log(debris + 1e-300) > np.log(1 - params.CALL_POSTERIOR)
+        if params.FEW <= (cells & doubted).sum() < cells.sum():
+            features = self._features(first, cells & ~doubted)
+        droplets = replace(self.droplets, least_empty=debris)
+        return hypotheses.identify(droplets, if_empty, first.two_cells), features
 
     @cached_property
     def _feature_counts(self) -> dict[Modality, DropletFeatures]:
@@ -284,14 +292,16 @@ class _Stages:
         each = map_threads(of, self.counts.modalities.values(), self.threads)
         return {m: found for m, found in zip(self.counts.modalities, each, strict=True) if found}
 
-    def _features(self, found: Identities, cells: Bool) -> Features:
+    def _features(self, found: Identities, cells: Bool, rho: F64 | float = 0.0) -> Features:
         """Clusters come from genes, unless peaks are the only features that are deep enough."""
         if not (counts := self._feature_counts) or not cells.any():
             return {}
         depth = {m: min(np.median(counts[m].depth[cells]), params.MIN_MOLECULES) for m in counts}
         best = max(counts, key=lambda m: (depth[m], not TRAITS[m].mostly_outside))
         clusters = find_clusters(counts[best], cells, found.p_class[:, DOUBLET], self.types)
-        each = map_threads(lambda m: FeatureSource.of(m, counts[m], clusters), counts, self.threads)
+        by_alleles = (rho + np.zeros((len(cells), len(self.reads)))).T
+        work = [(m, counts[m], clusters, by_alleles[list(self.reads).index(m)]) for m in counts]
+        each = map_threads(lambda w: FeatureSource.of(*w), work, self.threads)
         return dict(zip(counts, each, strict=True))
 
     def _prior(self, m: Modality, found: Identities, groups: tuple[Array, ...], curves: F32) -> F32:
@@ -332,7 +342,9 @@ class _Stages:
             # The calibration needs the spread of rho: from the alleles, as far as they show it.
             spread = prior_of(own + np.float32(1 - model.reliability) ** 2 * model.curves())
             both = own + model.calibrated_curves(updated(spread, own), 1 - found.p_class[:, EMPTY])
-            joint = RhoPosterior.of(both, prior_of(both), *model.level_errors)
+            joint = RhoPosterior.of(
+                both, prior_of(both), features.shared_error(alleles, own, prior)
+            )
         removable = joint.removable
         if features and placed and reads != "intra":
             removable = self.rho(m, "intra", found, alleles, features).removable

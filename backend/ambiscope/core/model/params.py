@@ -25,7 +25,9 @@ EMPTIES_PER_CELL = 4  # at least: 10x Genomics loads cells into under a fifth of
 DEPTH_BANDWIDTH = 0.3  # smooths log depths; about half their SD within a cell type. Weak
 DEPTH_TAIL = 200  # the deepest empty droplets, whose decline is then known to 7%
 DEBRIS_DEPTH = 0.015  # of a typical cell's depth. Cell Ranger tests nothing under 1% of the median
-SOUP_VARIATION = 0.1  # the squared CV of a feature between real empty droplets, at most. Weak
+# The squared CV of a feature between real empty droplets, at most; and between their soup and the
+# cells' mean, where it is 0.06 in PBMC 4k and 0.10 in hgmm100
+SOUP_VARIATION = 0.1
 
 # Doublets
 USUAL_DOUBLETS = 0.1  # their prior odds. 10x Genomics gives 8% for 10,000 cells

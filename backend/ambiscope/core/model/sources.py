@@ -17,13 +17,14 @@ from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.clusters import Clusters
 from ambiscope.core.model.features.counts import DropletFeatures
-from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels
+from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels, shared_error
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.features.projection import Projection
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.params import LEAST_CONTRAST
 from ambiscope.core.model.rho.grid import BROAD, moments, updated
+from ambiscope.core.model.rho.posterior import SharedError
 
 UNGENOTYPED = "ungenotyped"
 
@@ -104,17 +105,28 @@ class FeatureSource:
     scarcity: Scarcity
 
     @classmethod
-    def of(cls, m: Modality, features: DropletFeatures, clusters: Clusters) -> Self:
+    def of(cls, m: Modality, features: DropletFeatures, clusters: Clusters, rho: F64) -> Self:
+        """`rho` is each droplet's by its alleles: the same for all, if there are none."""
         profiles = ClusterProfiles.of(features, clusters)
-        return cls(profiles, Projection.of(profiles), Scarcity.of(profiles, TRAITS[m].can_be_off))
+        scarcity = Scarcity.of(profiles, TRAITS[m].can_be_off)
+        return cls(profiles, Projection.of(profiles, fit_levels(scarcity)[1], rho), scarcity)
 
     def model(self, alleles: AlleleSource | None, own: F32, prior: F32) -> FeatureModel:
         """Before calibration. `own` holds the alleles' curves, and `prior` is fitted to those."""
-        error = alleles.pool.scale_error(alleles.identities.cell_share) if alleles else 0
         doublet = alleles.identities.p_class[:, DOUBLET] if alleles else np.zeros(len(own))
-        level, variance, reliability = allele_levels(own, prior, self.profiles, error)
+        level, variance, reliability = self._allele_levels(alleles, own, prior)
         levels = fit_levels(self.scarcity, level, variance)
         return FeatureModel.of(self.projection, levels, doublet, reliability)
+
+    def shared_error(self, alleles: AlleleSource | None, own: F32, prior: F32) -> SharedError:
+        level, variance, _ = self._allele_levels(alleles, own, prior)
+        return shared_error(self.scarcity, level, variance, self.profiles.clusters.parts)
+
+    def _allele_levels(
+        self, alleles: AlleleSource | None, own: F32, prior: F32
+    ) -> tuple[F64, F64, float]:
+        error = alleles.pool.scale_error(alleles.identities.cell_share) if alleles else 0
+        return allele_levels(own, prior, self.profiles, error)
 
     @property
     def estimate_alone(self) -> F64:

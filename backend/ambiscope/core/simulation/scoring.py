@@ -61,7 +61,8 @@ def score(called: Any, truth: Any, against: str = "") -> dict[str, float]:
                 holds = (column(f"{name}_lo", np.nan) <= true) & (
                     true <= column(f"{name}_hi", np.nan)
                 )
-                scores[f"coverage_{m}{suffix}"] = _mean(holds[scored])
+                bounded = found & ~np.isnan(column(f"{name}_lo", np.nan) + true)
+                scores[f"coverage_{m}{suffix}"] = _mean(holds[bounded])
     return scores
 
 

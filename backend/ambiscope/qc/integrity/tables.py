@@ -108,6 +108,8 @@ def _check_summary(run: Run) -> None:
 
 def _check_estimates(run: Run) -> None:
     droplets = run.droplets
+    # Only a run that could not settle rho gives intervals without it.
+    settled = all(alert.code != "ambient_unsettled" for alert in run.summary.alerts)
     for m in MODALITIES:
         rho, low, high = (droplets[f"rho_{m}{end}"] for end in ("", "_lo", "_hi"))
         require(
@@ -115,10 +117,12 @@ def _check_estimates(run: Run) -> None:
             f"Its droplets.tsv has {TRAITS[m].label} estimates, "
             "and summary.json has no such modality.",
         )
-        partly = (rho.isna() != low.isna()) | (rho.isna() != high.isna())
+        partly = (low.isna() != high.isna()) | (
+            (rho.isna() != low.isna()) & (rho.notna() | settled)
+        )
         refuse_rows(
             droplets,
-            partly | (rho < low - ROUNDING) | (rho > high + ROUNDING),
+            partly | (rho < low - ROUNDING) | (rho > high + ROUNDING) | (low > high),
             f"In droplets.tsv, rho_{m} of {{barcode}} is {{rho_{m}}}, outside its interval "
             f"of {{rho_{m}_lo}} to {{rho_{m}_hi}}",
         )

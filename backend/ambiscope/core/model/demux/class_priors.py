@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ambiscope.base.arrays import F64, Bool
+from ambiscope.base.arrays import F64
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.two_cells import TwoCells
-from ambiscope.core.model.empties import depth_bins, smoothed
+from ambiscope.core.model.empties import DropletChoice, depth_bins, smoothed
 
 
 class EmptyPrior:
@@ -15,12 +15,14 @@ class EmptyPrior:
     soup's, and only the end of the empty droplets' tail tells them apart.
     """
 
-    def __init__(self, depth: F64, shallow: Bool, fixed_depth: F64, listed: bool) -> None:
-        self._bins, self._listed = depth_bins(depth), listed
+    def __init__(self, droplets: DropletChoice) -> None:
+        depth, fixed_depth = droplets.depth[droplets.tested], droplets.depth[droplets.empty]
+        self._bins, self._listed = depth_bins(depth), droplets.listed
+        self._least = np.maximum(droplets.least_empty, np.where(depth, params.LEAST_ODDS, 1))
         self._fixed = np.bincount(depth_bins(fixed_depth), minlength=self._bins.max() + 1)
-        self._possible = len(fixed_depth) > 0 or shallow.any()
+        self._possible = len(droplets.soup) > 0
         self.probability = np.zeros(len(depth))
-        self.refit(shallow.astype(np.float64))
+        self.refit(droplets.shallow.astype(np.float64))
 
     def refit(self, p_empty: F64) -> None:
         if not self._possible:
@@ -38,7 +40,7 @@ class EmptyPrior:
         share = (empty / (empty + cells + params.DEPTH_BIN / 2))[self._bins]
         # Droplets that the user listed are trusted as far as the others on the list bear out.
         most = (1 + p_empty.mean()) / 2 if self._listed else 1
-        self.probability = np.clip(share, params.LEAST_ODDS, most - params.LEAST_ODDS)
+        self.probability = np.clip(share, self._least, most - params.LEAST_ODDS)
 
 
 class DoubletPrior:

@@ -65,7 +65,7 @@ class Hypotheses:
     ) -> "Identities":
         n, n_named, classes = len(self.donors), self.n_named, self.classes
         depth = droplets.depth[droplets.tested]
-        empty = EmptyPrior(depth, droplets.shallow, droplets.depth[droplets.empty], droplets.listed)
+        empty = EmptyPrior(droplets)
         doublet = DoubletPrior(depth, two)
         log_likelihood = self.log_likelihood + (classes == DOUBLET) * two.log_ratio[:, None]
         log_likelihood[:, 0] += np.where(empty.probability == 0, -np.inf, if_empty)

@@ -29,7 +29,6 @@ class FeatureModel:
     facts: F64  # [estimate | level | variance at that level | its growth with rho, droplet]
     design: F64  # [droplet, coefficient], scaled so that each coefficient is of about unit size
     predictor: F64  # [predictor, coefficient]: 1 where the coefficient belongs to it
-    level_errors: F64  # [down | up, droplet]: shared by a cluster's cells, and so in no curve
     reliability: float  # of the alleles
 
     @classmethod
@@ -37,7 +36,7 @@ class FeatureModel:
         """Equation 26. `levels` is from `fit_levels`, and `doublet` is each droplet's chance."""
         profiles = projection.profiles
         clusters, parts = profiles.clusters, profiles.clusters.parts
-        lo, level, hi = levels @ parts.T
+        level = parts @ levels[1]
         own = 1 - level
         growth = (projection.soup_variance - projection.variance) * own
         # Types that a cluster hides are noise, which only alleles would show.
@@ -61,8 +60,7 @@ class FeatureModel:
         ]
         predictor = np.eye(len(by_predictor)).repeat(list(map(len, by_predictor)), axis=1)
         predictor[[1, 3]] += predictor[[0, 2]]  # an outlier has the usual offset and slope too
-        errors = np.array([level - lo, hi - level])
-        return cls(facts, np.vstack(by_predictor).T, predictor, errors, reliability)
+        return cls(facts, np.vstack(by_predictor).T, predictor, reliability)
 
     def densities(self, predictors: F64, rows: I64) -> tuple[Array, ...]:
         """Equation 27 as [usual | outlier, droplet, grid cell], and the terms of its gradient."""

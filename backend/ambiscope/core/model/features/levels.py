@@ -14,9 +14,11 @@ from ambiscope.core.model import params
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho import grid
 from ambiscope.core.model.rho.grid import ANGLE, RHO, WIDTH, moments, normalised, updated
+from ambiscope.core.model.rho.posterior import SharedError
 
-# [the run's level, a cluster's]
+# [the run's level, a cluster's]. A cluster of debris may lie anywhere.
 _AROUND = normalised(grid.log_student(((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD) ** 2))
+_AROUND += params.OUTLIER_SHARE * (WIDTH - _AROUND)
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class Scarcity:
     ceiling: F64
     curves: F64  # [cluster, grid cell]: the ceiling's log likelihood
     p_off: float
+    soup_error: float  # the SD of a feature's log share of the soup, where only cells show that
 
     @classmethod
     def of(cls, profiles: ClusterProfiles, can_be_off: bool) -> Self:
@@ -41,11 +44,19 @@ class Scarcity:
         usual = order[np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)]
         total = min(weight.sum(), (expected[1] - weight).sum() + 1e-9)  # 0 if both sets are one
         variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (total * room[usual]) ** 2
-        odds = np.exp(-0.5 * rise[usual] ** 2 / variance) / np.sqrt(2 * np.pi * variance)
+        rise, from_cells = rise[usual], not profiles.features.soup_counts.any()
+        if from_cells:
+            # States of one cell type each lack some of their mean's features, but unequally.
+            shares = (profiles.molecules + 1e-9) / (profiles.molecules + 1e-9).sum()
+            mean = np.clip(shares @ ceiling, 0, 1 - 1e-9)
+            rise += shares @ np.abs(ceiling - mean) / (1 - mean)
+            variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
+        odds = np.exp(-0.5 * rise**2 / variance) / np.sqrt(2 * np.pi * variance)
         odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
         odds *= 1 - profiles.clusters.mixed[usual]
         curves = np.outer(seen[0], np.log(RHO)) - np.outer(weight, RHO)
-        return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)))
+        soup_error = from_cells * params.SOUP_VARIATION**0.5
+        return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)), soup_error)
 
 
 def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
@@ -97,17 +108,36 @@ def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | flo
 
     `level` and `variance` are the alleles'.
     """
+    return grid.interval(_posterior(scarcity, level, variance)[0])
+
+
+def _posterior(scarcity: Scarcity, level: F64 | float, variance: F64 | float) -> tuple[F32, float]:
+    """Of each cluster's level; and the chance that the run has no features that are off."""
     level, variance = (np.full(len(scarcity.ceiling), x)[:, None] for x in (level, variance))
     alleles = normalised(-0.5 * (RHO - level) ** 2 / (variance + WIDTH**2 / 4))
     at, below = _at_and_below(scarcity.curves)
     # Even where most have, a cluster may have no feature that is off, or too few cells to find one.
     if_off = (1 - params.NEVER_OFF) * at + params.NEVER_OFF * below
     # Features may be only nearly off, so they give way to alleles that are more precise than that.
-    power = variance / (variance + len(at) * params.PLATEAU_RISE**2)
+    mismatch = (scarcity.soup_error * scarcity.ceiling * (1 - scarcity.ceiling))[:, None]
+    power = variance / (variance + len(at) * (params.PLATEAU_RISE**2 + mismatch**2))
     if_off, below = if_off**power, below**power
     run = np.array(_at_and_below(np.log(if_off @ _AROUND.T).sum(axis=0)))
     run *= updated(grid.BROAD, np.log(alleles @ _AROUND.T).sum(axis=0))
     run *= np.array([[scarcity.p_off], [1 - scarcity.p_off]])
     joint = np.array([if_off, below]) * alleles * (run @ _AROUND + 1e-300)[:, None]
-    posterior = np.tensordot(run.sum(axis=1) / run.sum(), joint / joint.sum(2, keepdims=True), 1)
-    return grid.interval(posterior)
+    cases = run.sum(axis=1) / run.sum()
+    return np.tensordot(cases, joint / joint.sum(axis=2, keepdims=True), 1), float(cases[1])
+
+
+def shared_error(scarcity: Scarcity, level: F64, variance: F64, parts: F64) -> SharedError:
+    """`level` and `variance` are the alleles', and `parts` is [droplet, cluster]."""
+    posterior, never_off = _posterior(scarcity, level, variance)
+    lo, level, hi = grid.interval(posterior) @ parts.T
+    no_alleles = float(1 / (1 + (params.PRECISE**2 / variance).sum()))
+    bound = no_alleles * never_off
+    # Under a low ceiling, any level is near enough.
+    measured = bool(bound < 0.5 or np.median(hi) < 2 * params.PRECISE)
+    # Features that are off keep a little expression, which all clusters' ceilings include.
+    down = np.hypot(level - (1 - bound) * lo, no_alleles * 2 * params.PLATEAU_RISE * (1 - level))
+    return SharedError(down, hi - level, no_alleles * scarcity.soup_error, bound, measured)

@@ -9,11 +9,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, Array
+from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.jit import float_kernel, inline
 from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.rho.grid import normalised
+from ambiscope.core.model.rho.prior import sample
 
 _UNKNOWN = 1e4  # a variance that leaves a curve flat
+_TOGETHER = 4.0 ** np.arange(3)  # the numbers of features that may vary as one
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,16 @@ class Projection:
     variance: F64  # if the droplet is like its cluster's mean
     soup_variance: F64  # if it is pure soup
     gap: F64  # between two measures of `value`, which is noise whatever rho is
+    together: float  # how many features vary as one
 
     @classmethod
-    def of(cls, profiles: ClusterProfiles) -> Self:
+    def of(cls, profiles: ClusterProfiles, level: F64, by_alleles: F64) -> Self:
+        """`level` is each cluster's, and `by_alleles` each droplet's rho. Both may be rough."""
         features, clusters, soup = profiles.features, profiles.clusters, profiles.soup
         k, j, part = clusters.first, clusters.second, clusters.second_part
-        score, weights = _held_out_scores(profiles)
+        together = _varying_together(profiles, level, by_alleles)
+        dispersion = together * profiles.dispersion / (1 - level) ** 2
+        score, weights = _held_out_scores(profiles, level, dispersion, np.arange(len(k)))
         # [cluster whose weights, cluster whose profile], with the soup as the last profile.
         both = np.vstack([profiles.observed, soup], dtype=np.float32)
         means = (weights @ both.T).astype(np.float64)
@@ -52,13 +59,15 @@ class Projection:
             spread = of_k**2 * spreads[k, profile] + of_j**2 * spreads[j, profile]
             return np.asarray(np.maximum(spread, 0) * features.per_molecule)
 
-        between = profiles.dispersion * np.square(weights * both[:-1]).sum(axis=1)
+        own = np.maximum(profiles.observed - np.outer(level, soup), 0)
+        between = dispersion * np.square(weights * own).sum(axis=1)
         variance = (1 - part) * sampling(k) + part * sampling(j)
         variance += (of_k * (1 - part)) ** 2 * between[k] + (of_j * part) ** 2 * between[j]
         found = np.array([of_k * score + of_j * other, variance, sampling(-1)])
         known = solvable & (variance > 0) & (variance < _UNKNOWN)
         found = np.where(known, found, np.array([[1], [_UNKNOWN], [_UNKNOWN]]))
-        return cls(profiles, *_with_unspliced(found, profiles))
+        value, variance, soup_variance, gap = _with_unspliced(found, profiles)
+        return cls(profiles, value, variance, soup_variance, gap, together)
 
     def rho(self, level: F64 | float) -> F64:
         """The unbiased estimate, if the cluster's mean ambient fraction is `level`."""
@@ -78,19 +87,41 @@ def _with_unspliced(found: F64, profiles: ClusterProfiles) -> F64:
     return np.vstack([found[0] + gap, variances, gap * (1 - theirs)])
 
 
-def _held_out_scores(profiles: ClusterProfiles) -> tuple[F64, F32]:
+def _varying_together(profiles: ClusterProfiles, level: F64, by_alleles: F64) -> float:
+    """The multiple of the dispersion whose scores vary least, and predict the alleles best.
+
+    Real genes vary together, and so mislead far more than each one's own dispersion says.
+    """
+    rows, fits = sample(profiles.clusters.members), []
+    weights, sizes = profiles.member_weights[:, rows], profiles.clusters.parts[rows].sum(axis=0)
+    weights /= weights.sum(axis=1, keepdims=True) + 1e-300
+    rho = by_alleles[rows] - (weights @ by_alleles[rows])[:, None]
+    for together in _TOGETHER:
+        dispersion = together * profiles.dispersion / (1 - level) ** 2
+        score = _held_out_scores(profiles, level, dispersion, rows)[0]
+        mean = weights @ score
+        variance = np.maximum(weights @ score**2 - mean**2, 1e-12)
+        explained = ((weights * rho) @ score) ** 2 / ((weights * rho**2).sum(axis=1) + 1e-12)
+        left = np.maximum(variance - explained, 1e-12) / (mean**2 + 1e-12)
+        fits.append(-sizes @ np.log(left) / 2)
+    return float(np.exp(normalised(np.array(fits)) @ np.log(_TOGETHER)))
+
+
+def _held_out_scores(
+    profiles: ClusterProfiles, level: F64, dispersion: F64, rows: I64
+) -> tuple[F64, F32]:
     """Each droplet's score under weights that it had no part in, and each cluster's weights."""
     features, clusters, soup = profiles.features, profiles.clusters, profiles.soup
     total, matrix = np.maximum(profiles.molecules, 1), features.matrix
     # The soup stands in for rare features, and the more so the more the cluster is like it.
     unlike = np.square(profiles.observed) @ (1 / soup) - 1 - len(soup) / total
     stand_in = 1 + 1 / np.maximum(unlike, np.sqrt(2 * len(soup)) / total)
-    variation = profiles.dispersion * (profiles.member_weights @ features.depth)
+    variation = dispersion * (profiles.member_weights @ features.depth)
     sums = (profiles.observed * total[:, None]).astype(np.float32)
-    facts = np.column_stack([total, stand_in, variation]).astype(np.float32)
+    facts = np.column_stack([total, stand_in, variation, level]).astype(np.float32)
     weights, counted = np.empty_like(sums), (matrix.start, matrix.feature, matrix.count)
-    own_weight, k = features.weight * features.per_molecule * clusters.members, clusters.first
-    droplets = features.rows, k, features.per_molecule, own_weight
+    own_weight, k = features.weight * features.per_molecule * clusters.members, clusters.first[rows]
+    droplets = features.rows[rows], k, features.per_molecule[rows], own_weight[rows]
     scores, change = _score(counted, droplets, sums, soup.astype(np.float32), facts, weights)
     # Without a droplet the weights have another scale, which must not pass for another rho.
     scale = 1 + change / (np.einsum("kg,kg->k", weights, profiles.observed - soup)[k] + 1e-12)
@@ -100,9 +131,10 @@ def _held_out_scores(profiles: ClusterProfiles) -> tuple[F64, F32]:
 @inline
 def _weight(counts: Any, soup: float, cluster: F32) -> float:
     """Equation 18: a feature's signal over its variance, from the cluster's `counts` of it."""
-    total, stand_in, variation = cluster[0], cluster[1], cluster[2]
+    total, stand_in, variation, level = cluster[0], cluster[1], cluster[2], cluster[3]
     profile = soup * (counts + stand_in) / (soup * total + stand_in)
-    return float((profile - soup) / (profile * (np.float32(1) + variation * profile)))
+    own = max(profile - level * soup, np.float32(0))
+    return float((profile - soup) / (profile + variation * own * own))
 
 
 @float_kernel

@@ -22,7 +22,7 @@ def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
             code="no_empty_droplets",
             message="The input has no empty droplets, so the soup was estimated from the cells "
             "and no droplet can be called empty.",
-            cause="The BAM or the counts were cut down to cells.",
+            cause="The matrix is a filtered one, or the BAM was cut down to cells.",
             remedy="If you have it, give the unfiltered input; otherwise nothing need be done.",
         )
     if not (table["call"] == "singlet").any():
@@ -53,7 +53,7 @@ def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
 def modality_alerts(
     m: Modality, rho: RhoFit, features: FeatureSource | None, table: Columns
 ) -> Iterator[Finding]:
-    label, singlet = TRAITS[m].label, (table["call"] == "singlet") & ~np.isnan(table[f"rho_{m}"])
+    label, singlet = TRAITS[m].label, (table["call"] == "singlet") & ~np.isnan(table[f"rho_{m}_lo"])
     if not singlet.any():
         return
     lo, median, hi = (table[f"rho_{m}{end}"][singlet] for end in ("_lo", "", "_hi"))
@@ -65,7 +65,7 @@ def modality_alerts(
             remedy="Treat calls and corrected counts with care; wash or sort the next sample.",
         )
     unsettled = (2 * (hi - lo) > params.WIDE) & (2 * rho.joint.removable[singlet] < median)
-    if (share := unsettled.mean()) > params.LARGE_SHARE:
+    if (share := (unsettled | np.isnan(median)).mean()) > params.LARGE_SHARE:
         peaks_alone = TRAITS[m].mostly_outside and not rho.informative.any()
         remedy = f"If the cells are of several donors, give the {label} BAM and a VCF."
         if rho.informative.any():
@@ -73,13 +73,14 @@ def modality_alerts(
         yield Finding(
             code="ambient_unsettled",
             message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "
-            "the cells, so their intervals are wide and their counts are hardly corrected.",
+            "the cells, so their intervals are wide and their counts are hardly corrected."
+            + ("" if rho.joint.measured else f" rho_{m} is blank; rho_{m}_hi is its upper limit."),
             cause="Without alleles, peaks show which cells hold more soup than others, but only "
             "an upper limit to what all of them hold."
             if peaks_alone
             else "The cells look like the soup, as in a cell line or a sorted population; or "
             "there are too few cells or molecules to tell them apart.",
-            remedy=f"Do not filter on these estimates. {remedy}",
+            remedy=f"Do not filter on rho_{m}. {remedy}",
         )
     if features:
         yield from _disagreement(m, rho, features, singlet)

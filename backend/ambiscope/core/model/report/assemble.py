@@ -50,6 +50,8 @@ def assemble(
     alleles, alerts, sites, paper = found.alleles, list[Finding](), {}, None
     named = found.identities.singlet_donor >= 0 if alleles else ~found.droplets.debris
     table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
+    if not len(found.droplets.soup):  # with no empty droplets to go by, none was tested for it
+        table["p_empty"] = np.full(len(named), np.nan)
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
     if alleles:
         table |= tables.identities(alleles, call, counts.with_alleles)

@@ -74,11 +74,11 @@ def fractions(
         columns[f"rho_{m}_ml"] = column(paper, known)
         columns |= {f"rho_{m}_{r}": column(values, True) for r, values in rho.by_region.items()}
     if features:
-        alone = features.estimate_alone.clip(0, 1)
-        columns[f"rho_{m}_features"] = column(alone, features.projection.variance < 1 / 4)
+        alone, sharp = features.estimate_alone.clip(0, 1), features.projection.variance < 1 / 4
+        columns[f"rho_{m}_features"] = column(alone, sharp & rho.joint.measured)
         known = known | (features.profiles.features.depth > 0)
     return columns | {
-        f"rho_{m}": column(rho.joint.median, known),
+        f"rho_{m}": column(rho.joint.median, known & rho.joint.measured),
         f"rho_{m}_lo": column(rho.joint.lo, known),
         f"rho_{m}_hi": column(rho.joint.hi, known),
         f"rho_{m}_from_prior": np.where(known & (call != "empty"), rho.joint.from_prior, np.nan),
