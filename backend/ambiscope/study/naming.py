@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from itertools import count
+from itertools import count, filterfalse
 from pathlib import Path
 
 import pandas as pd
@@ -112,7 +112,7 @@ def _join_the_rest(
         return
     taken = {own.only_donor for own in people.values()}
     taken |= {name for own in people.values() for name in (*own.genotyped, *(own.expected or ()))}
-    fresh = (name for number in count(1) if (name := f"unknown{number}") not in taken)
+    fresh = filterfalse(taken.__contains__, map("unknown{}".format, count(1)))
     for library, name in rest:
         people[library].names[name] = f"\0{name}"  # no VCF has such a name
     pooled = [library for library, own in people.items() if own.names]
