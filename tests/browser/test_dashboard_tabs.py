@@ -22,6 +22,7 @@ from tests.browser.dashboard_page import (
     upload,
 )
 from tests.browser.dashboard_runs import open_run  # noqa: F401
+from tests.captures.made import CAPTURES, run_on
 from tests.qc.features import AWKWARD_NAMES
 from tests.qc.genotypes import family, write_learned, write_vcf
 from tests.qc.oracle import kept_barcodes, rows_of
@@ -241,3 +242,15 @@ def test_learned_donors_are_matched_and_their_genotypes_downloaded(page, server,
     open_tab(page, "Export")
     file = download(page, page.get_by_role("link", name="Learned genotypes"))
     assert file.path().read_bytes() == (run.folder / "learned_genotypes.vcf.gz").read_bytes()
+
+
+def test_a_capture_is_unticked_and_has_its_own_figures(page, server, tmp_path):
+    run = run_on(CAPTURES["1"] + CAPTURES["2"], tmp_path)
+    page.goto(f"{server.url}/#/runs/{server.import_run(run.folder)}")
+    expect(page.get_by_text("RNA ambient by capture")).to_be_visible()
+    page.get_by_role("table", name="Singlets by capture").get_by_label("2").uncheck()
+    expect(page.get_by_text("Capture left out")).to_be_visible()
+    assert kept_on_screen(page) == len(run.droplets.query("call == 'singlet' and capture == '1'"))
+    for tab, title in (("Calls and donors", "Donors by capture"), ("Soup", "each capture's soup")):
+        open_tab(page, tab)
+        expect(page.get_by_text(title)).to_be_visible()

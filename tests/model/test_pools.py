@@ -5,7 +5,7 @@ import pysam
 import pytest
 
 from ambiscope.base.settings import Settings
-from ambiscope.core.learned_genotypes import write_learned
+from ambiscope.core.learned_genotypes import Learned, write_learned
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 from tests.model.pools import SEED, small
@@ -72,7 +72,8 @@ def test_without_genotypes_the_learned_ones_are_the_donors(tmp_path):
     counts, _, truth = simulate_counts(scenario, SEED)
     analysis = fit_model(counts, None, Settings(pool_size=4))
     assert not analysis.alerts
-    write_learned(analysis.estimates.alleles, tmp_path / "learned.vcf.gz", None)
+    learned = Learned.of(analysis, None, {})
+    write_learned(tmp_path / "learned.vcf.gz", learned.donors, [learned], counts.sites, False)
 
     sites = counts.sites
     row_of = {

@@ -69,7 +69,7 @@ def allele_counts(people, droplets, shares, seed=0, calls=200):
 
 def write_learned(run, people, seed=0):
     """Give a made-up run the alleles of these donors, and their learned genotypes."""
-    others = dict.fromkeys(run.donors["donor"], family(99)["di"])
+    others = dict.fromkeys(run.donors["donor"], family()["di"])
     save_counts(allele_counts(others | people, run.droplets, None, seed), run.folder)
     write_vcf(run.folder / LEARNED_GENOTYPES, people)
 

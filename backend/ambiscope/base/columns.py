@@ -74,10 +74,11 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column(
         "doublet_score", "number", "Two cells, without alleles: 1 is 90% sure, 2 is 99%", since=2
     ),
+    Column("capture", "text", "Its capture, where the input holds several", since=2),
 )
 
 DONOR_COLUMNS: tuple[Column, ...] = (
-    Column("donor", "text", "As named in the VCF, or unknown1, unknown2, ... where learned"),
+    Column("donor", "text", "As named in the VCF, or unknown1, unknown2, ... for others"),
     Column("cell_share", "number", "The donor's share of the cells"),
     Column("soup_share", "number", "The donor's share of the soup"),
     Column("singlets", "integer", "Singlets called"),

@@ -13,6 +13,7 @@ VCF_RECORDS = 200_000_000
 VCF_CONTIGS = 500_000
 FOUND_SNPS = 10_000_000  # places with two alleles, where no VCF is given
 DONORS = 5_000  # in one run; a VCF may hold more
+CAPTURES = 500  # in one run
 GENOTYPES = 2_000_000_000  # covered sites times donors
 TABLE_BYTES = 256 * MB  # of a list or table, decompressed
 TABLE_ROWS = 10_000_000

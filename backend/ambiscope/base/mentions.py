@@ -97,6 +97,14 @@ def sentence(parts: list[Part], interface: Interface) -> str:
     return "".join(part if isinstance(part, str) else part.spelled(interface) for part in parts)
 
 
+def marked_text(parts: list[Part]) -> str:
+    """The reverse of `parts_of`."""
+    return "".join(
+        p if isinstance(p, str) else f"{_OPEN}{p.kind}{_BETWEEN}{p.name}{_BETWEEN}{p.value}{_CLOSE}"
+        for p in parts
+    )
+
+
 def spelled(marked: str, interface: Interface) -> str:
     return sentence(parts_of(marked), interface)
 

@@ -1,7 +1,7 @@
 """A run's profiles.npz: what the soup and each group of cells are made of."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
@@ -25,14 +25,19 @@ class Profiles:
     groups: tuple[str, ...]  # the values of the droplet table's `cluster`
     own: F32  # [group, feature]: with the soup taken out; a row adds up to 1, or is all zero
     sources: F32  # [group]: the blend of own profiles that is most like the soup
+    # In a run of several captures, each one's soup. The others are then means over them.
+    soups: dict[str, F32] = field(default_factory=dict)
 
 
 def save_profiles(profiles: Mapping[Modality, Profiles], folder: Path) -> None:
     arrays: dict[str, Any] = {
-        f"{m}.{field.name}": np.asarray(getattr(found, field.name))
+        f"{m}.{name}": np.asarray(getattr(found, name))
         for m, found in profiles.items()
-        for field in fields(found)
+        for name in ("soup", "groups", "own", "sources")
     }
+    for m, found in profiles.items():
+        if found.soups:
+            arrays |= {f"{m}.captures": list(found.soups), f"{m}.soups": list(found.soups.values())}
     np.savez(folder / PROFILES, format=PROFILES_FORMAT, **arrays)
 
 
@@ -55,6 +60,9 @@ def load_profiles(folder: Path) -> dict[Modality, Profiles]:
                     tuple(stored[f"{m}.groups"].tolist()),
                     stored[f"{m}.own"],
                     stored[f"{m}.sources"],
+                    dict(zip(stored[f"{m}.captures"].tolist(), stored[f"{m}.soups"], strict=True))
+                    if f"{m}.soups" in stored
+                    else {},
                 )
                 for m in MODALITIES
                 if f"{m}.soup" in stored

@@ -33,6 +33,7 @@ Names = Annotated[list[str], BeforeValidator(_split_commas)]
 _TAG = pattern("^[A-Za-z][A-Za-z0-9]$", "Give a letter and then a letter or digit, such as CB.")
 Tag = Annotated[str, Field(pattern=_TAG)]
 Reads = Literal["intra", "inter", "all"]
+CAPTURE_WORDS = ("none", "prefix", "suffix")  # any other value of `captures` is a column
 
 
 class Inputs(BaseModel):
@@ -159,6 +160,14 @@ class Settings(CountSettings):
         title="Empty-droplet threshold",
         description="Droplets with fewer molecules in every modality are fixed as empty. "
         "By default 100, or the top of the empty droplets' plateau where that is higher.",
+    )
+    captures: str | None = Field(
+        None,
+        min_length=1,
+        max_length=200,
+        title="Captures",
+        description="What parts several captures in one input: prefix or suffix (of the barcodes), "
+        "a column of the h5ad, or none. By default the run decides.",
     )
     min_r2: float = Field(
         0.3,

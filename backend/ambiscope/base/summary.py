@@ -1,12 +1,12 @@
 """The contents of a run's summary.json."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
 from ambiscope.base.columns import Call
 from ambiscope.base.counts import Modality
-from ambiscope.base.mentions import Worded, mentioning, spelled
+from ambiscope.base.mentions import Worded, marked_text, mentioning, spelled
 from ambiscope.base.old_messages import with_mentions
 from ambiscope.base.settings import Reads, Settings
 
@@ -35,6 +35,18 @@ class Finding(Worded):
         }
         plain = {field: spelled(text, "python") for field, text in texts.items()}
         return given | plain | {"parts": mentioning(**texts)}
+
+    @property
+    def marked_message(self) -> str:
+        return marked_text(self.parts.get("message", [self.message]))
+
+    def with_message(self, marked: str) -> Self:
+        parts = {field: own for field, own in self.parts.items() if field != "message"}
+        changes = {
+            "message": spelled(marked, "python"),
+            "parts": parts | mentioning(message=marked),
+        }
+        return self.model_copy(update=changes)
 
 
 StoredFinding = Annotated[Finding, BeforeValidator(with_mentions)]
@@ -85,6 +97,23 @@ class Fitted(BaseModel):
     modalities: dict[Modality, ModalityFit]
 
 
+class DonorShares(BaseModel):
+    donor: str
+    cell_share: float
+    soup_share: float
+    singlets: int
+
+
+class Capture(BaseModel):
+    """One of several in a run, as fitted alone. One that could not be fitted has no `fitted`."""
+
+    name: str
+    n_barcodes: int
+    calls: dict[Call, int] = {}
+    donors: list[DonorShares] = []
+    fitted: Fitted | None = None
+
+
 SCREENED = "told from artefacts"  # the step of the SNP funnel, where SNPs were found in the reads
 
 
@@ -97,5 +126,6 @@ class Summary(BaseModel):
     calls: dict[Call, int]
     sites: dict[str, int]  # the SNP funnel, in order, from VCF records to sites in the model
     fitted: Fitted
+    captures: list[Capture] = []  # none in a run of one
     checks: list[StoredFinding]  # from before the run
     alerts: list[StoredFinding]  # every warning, from before the run and after it

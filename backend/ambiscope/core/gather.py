@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from ambiscope.base.arrays import Array, Bool
-from ambiscope.base.counts import Counts, Genotypes, Modality
+from ambiscope.base.arrays import Bool
+from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.counts_file import select_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
@@ -11,6 +11,9 @@ from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import SCREENED, Finding
 from ambiscope.base.user_files.donors import some
+from ambiscope.core.captures.finding import Captures, find_captures, read_columns
+from ambiscope.core.captures.labels import Labels, lined_up
+from ambiscope.core.captures.parts import FitInput, singlets_apart
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.counts import counts_to_fit
 from ambiscope.core.loading.genotyping import Genotyping
@@ -23,15 +26,12 @@ _SCREENING = "Telling SNPs from artefacts"
 
 
 @dataclass(frozen=True)
-class Gathered:
-    counts: Counts  # to fit
+class Gathered(FitInput):
     stored: Counts  # to keep: also at found sites that this fit's donors or VCF did not confirm
-    sure_snps: Bool | None  # per site of `counts`, where no VCF vouches for them
     checks: list[Finding]
     funnel: dict[str, int]
-    genotypes: Genotypes | None  # None where the donors are to be learned, or there are no alleles
-    tested: Bool | None  # per barcode
-    cell_types: Array | None  # per barcode: a name or None
+    columns: dict[str, Labels]  # an h5ad's that may name captures
+    captures: Captures | None  # None where nothing divides the droplets
 
 
 def gather(
@@ -59,7 +59,10 @@ def gather_prepared(
     """Sites that were found in the reads are screened only if `fitting`, since that takes a fit."""
     inputs = prepared.inputs
     genotyping = Genotyping(inputs, settings, dict(prepared.funnel), threads, progress, report)
+    obs = read_columns(inputs, settings)
     counts, tested = counts_to_fit(prepared, genotyping, counted)
+    columns = lined_up(*obs, counts.barcodes)
+    captures = find_captures(counts, columns, settings)
     genotypes, sure_snps, stored = None, None, counts
     if counts.has_alleles:
         if "pileup" in counts.origins and inputs.vcf:
@@ -67,15 +70,18 @@ def gather_prepared(
         donors = _pooled_donors(genotyping, counts, prepared.donors, tested)
         genotypes = genotyping.genotypes(counts, donors)
         if fitting and "pileup" in counts.origins and not inputs.vcf:
-            counts, sure_snps = _at_snps(genotyping, counts, tested)
+            counts, sure_snps = _at_snps(genotyping, counts, tested, captures)
         genotyping.report_funnel()
     types = cell_types(inputs.cell_types, counts, report) if inputs.cell_types else None
-    return Gathered(
-        counts, stored, sure_snps, report.findings, genotyping.funnel, genotypes, tested, types
-    )
+    if captures and not fitting:  # a run says this once its fit has settled any doubt
+        report.findings.append(captures.finding)
+    given = counts, sure_snps, genotypes, tested, types
+    return Gathered(*given, stored, report.findings, genotyping.funnel, columns, captures)
 
 
-def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tuple[Counts, Bool]:
+def _at_snps(
+    genotyping: Genotyping, counts: Counts, tested: Bool | None, captures: Captures | None
+) -> tuple[Counts, Bool]:
     """The found sites that a first fit's donors show to be likely SNPs, and which are sure."""
     settings, threads, progress = genotyping.settings, genotyping.threads, genotyping.progress
 
@@ -83,7 +89,11 @@ def _at_snps(genotyping: Genotyping, counts: Counts, tested: Bool | None) -> tup
         progress(_SCREENING, done)
 
     try:
-        singlets, donor, rho = first_singlets(counts, settings, tested, threads, report)
+        if captures and captures.decision.apart:
+            given = FitInput(counts, None, None, tested, None)
+            singlets, donor, rho = singlets_apart(given, captures.labels, settings, threads, report)
+        else:
+            singlets, donor, rho = first_singlets(counts, settings, tested, threads, report)
     except InputError as error:  # the model knows only counts, not where they came from
         raise error.about(genotyping.file) from None
     are_snps, _, sure = screen_sites(counts, singlets, donor, rho, threads)

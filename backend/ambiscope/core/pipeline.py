@@ -2,10 +2,10 @@
 
 import platform
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
-from ambiscope.base.columns import CALLS
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.counts_file import save_counts
 from ambiscope.base.errors import InputError
@@ -14,12 +14,15 @@ from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run, new_folder, write_run
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Summary
+from ambiscope.core.captures.correction import corrected_captures
+from ambiscope.core.captures.joining import count_calls
+from ambiscope.core.captures.labels import save_columns
+from ambiscope.core.captures.naming import with_status
+from ambiscope.core.captures.results import RunFit, fit_run
 from ambiscope.core.checks.combination import paths_by_role
-from ambiscope.core.correction.outputs import write_corrected
+from ambiscope.core.correction.outputs import write_corrected, write_correction
 from ambiscope.core.gather import Gathered, gather
-from ambiscope.core.learned_genotypes import write_learned
-from ambiscope.core.model.fit import fit_model
-from ambiscope.core.model.report.assemble import ModelFit
+from ambiscope.core.learned_genotypes import Learned, write_learned
 
 
 def run(
@@ -33,23 +36,19 @@ def run(
     """`counted` stands in for reading the BAMs, where workers have counted them in parts."""
     with new_folder(out) as folder, ThreadPoolExecutor(1) as writer:
         found = gather(inputs, settings, threads, progress, counted)
-        counts = found.counts
         saving = writer.submit(save_counts, found.stored, folder)  # while a core is idle
         if threads == 1:
             saving.result()
         try:
-            fit = fit_model(
-                counts, found.genotypes, settings, found.tested, found.cell_types, threads, progress
-            )
+            fit = fit_run(found, found.captures, inputs, settings, threads, progress)
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
-        if fit.estimates.features:
-            write_corrected(counts, fit, folder, threads, progress)
+        _write_corrected(found.counts, fit, folder, threads, progress)
         progress("Writing results", 0)
         saving.result()
-        if fit.estimates.alleles:
-            write_learned(fit.estimates.alleles, folder / LEARNED_GENOTYPES, found.sure_snps)
+        save_columns(found.columns, folder)
+        _write_learned(found, fit, folder)
         summary = _summary(inputs, settings, found, fit)
         write_run(folder, fit.droplets, fit.donors, summary)
         write_multiqc(folder, out, fit.droplets, summary)
@@ -57,7 +56,26 @@ def run(
     return Run(out)
 
 
-def _summary(inputs: Inputs, settings: Settings, found: Gathered, fit: ModelFit) -> Summary:
+def _write_corrected(
+    counts: Counts, fit: RunFit, folder: Path, threads: int, progress: Progress
+) -> None:
+    if not any(part.fit.estimates.features for part in fit.parts):
+        return
+    if fit.captures:
+        correction = partial(corrected_captures, counts, fit.parts, threads)
+        write_correction(correction, folder, threads, progress)
+    else:
+        write_corrected(counts, fit.parts[0].fit, folder, threads, progress)
+
+
+def _write_learned(found: Gathered, fit: RunFit, folder: Path) -> None:
+    if donors := with_status(fit.donors, "learned"):
+        each = (Learned.of(part.fit, part.given.sure_snps, part.names) for part in fit.parts)
+        path, were_found = folder / LEARNED_GENOTYPES, found.sure_snps is not None
+        write_learned(path, donors, list(filter(None, each)), found.counts.sites, were_found)
+
+
+def _summary(inputs: Inputs, settings: Settings, found: Gathered, fit: RunFit) -> Summary:
     versions = {name: version(name) for name in ("ambiscope", "numba", "numpy", "pysam")}
     return Summary(
         versions=versions | {"python": platform.python_version()},
@@ -65,9 +83,10 @@ def _summary(inputs: Inputs, settings: Settings, found: Gathered, fit: ModelFit)
         inputs={role: [p.name for p in paths] for role, paths in paths_by_role(inputs).items()},
         settings=settings,
         n_barcodes=len(found.counts.barcodes),
-        calls={call: (fit.droplets["call"] == call).sum() for call in CALLS},
+        calls=count_calls(fit.droplets),
         sites=found.funnel | fit.sites,
         fitted=fit.fitted,
-        checks=found.checks,
+        captures=fit.captures,
+        checks=found.checks + fit.checks,
         alerts=[check for check in found.checks if check.level == "warning"] + fit.alerts,
     )

@@ -10,6 +10,7 @@ from ambiscope.base.progress import silent
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.vcf_header import read_vcf_header
+from ambiscope.core.captures.finding import foresee_captures, read_columns
 from ambiscope.core.checks import forecast, genome
 from ambiscope.core.checks.combination import has_alleles, paths_by_role
 from ambiscope.core.checks.report import Report
@@ -42,6 +43,8 @@ def check_inputs(
             if partial:
                 prepared.inputs = readable_parts(inputs, partial, Path(scratch), report)
             prepare.read_folders(prepared, settings, threads, report)
+            if prepared.inputs.matrix == inputs.matrix and not report.refused:
+                read_columns(inputs, settings)
             if prepared.contigs:
                 _check_reads(prepared, inputs, settings, threads, partial, report)
             elif not report.refused:
@@ -96,6 +99,7 @@ def _check_reads(
     samples = _samples(prepared, settings, threads, partial, report)
     if samples:
         prepare.check_sample(prepared, samples, report)
+        foresee_captures(next(iter(samples.values())).counts.barcodes, settings, report)
     else:
         for vcf in inputs.vcf[:1]:
             genome.check_build(genome.BaseFit.unseen(), prepared.header_faults, vcf, report)

@@ -52,6 +52,7 @@ class Cutoffs(BaseModel):
     calls: Calls = Field(["singlet"], description="The calls to keep.")
     exclude_donors: Names = Field([], description="Donors to drop.")
     exclude_cell_types: Names = Field([], description="Cell types or clusters to drop.")
+    exclude_captures: Names = Field([], description="Captures to drop, in a run of several.")
 
 
 @dataclass(frozen=True)

@@ -187,6 +187,12 @@ class Droplets:
         return [i for i, status in enumerate(self.donor_status.values()) if status != "absent"]
 
     @cached_property
+    def capture(self) -> Groups:
+        """It has no names in a run of one."""
+        names = [each.name for each in self.run.summary.captures]
+        return Groups.of(self.frame["capture"], names) if names else Groups((), 0 * self.call.code)
+
+    @cached_property
     def condition(self) -> Groups:
         of_donor = [self.annotations.conditions.get(name) for name in self.donor.names]
         labels = np.array([*of_donor, None], object)[self.donor.code]
@@ -212,6 +218,11 @@ class Droplets:
     def run_mark(self) -> str:
         """Tells this fit's clusters and donors from another's, in a folder as in a database."""
         return _mark(self.barcodes, self.cluster.labels(), self.donor.labels())
+
+    @cached_property
+    def capture_mark(self) -> str:
+        """The same for the captures, which stay what they are in a new fit."""
+        return _mark((each.name, each.n_barcodes) for each in self.run.summary.captures)
 
     @cached_property
     def table_mark(self) -> str:

@@ -53,6 +53,14 @@ def feature_columns(start: I64, feature: Any, counts: Any, wanted: Sequence[int]
     return columns[:, :-1]
 
 
+def soup_share(droplets: Droplets, profiles: Profiles, features: list[int]) -> F32:
+    """Per droplet: the share of its own capture's soup that these features have together."""
+    soups = [profiles.soups.get(name, profiles.soup) for name in droplets.capture.names]
+    return np.array([soup[features].sum() for soup in (*soups, profiles.soup)])[
+        droplets.capture.code
+    ]
+
+
 class Soup:
     def __init__(self, droplets: Droplets) -> None:
         self.droplets = droplets
@@ -94,9 +102,8 @@ class Soup:
             if (m, index) not in self._held:
                 self._read(m, index)
             observed, corrected = self._held[m, index]
-        ambient = (
-            self._molecules[m] * self.droplets.values(f"rho_{m}") * self.profiles[m].soup[index]
-        )
+        share = soup_share(self.droplets, self.profiles[m], [index])
+        ambient = self._molecules[m] * self.droplets.values(f"rho_{m}") * share
         return FeatureInDroplets(name, m, observed, ambient, corrected)
 
     def _read(self, m: Modality, index: int) -> None:

@@ -41,6 +41,10 @@ def headlines(droplets: Droplets) -> list[Headline]:
     found.append(_doublets(droplets, singlets))
     if droplets.donor.names:
         found.append(_donors(droplets))
+    if captures := droplets.run.summary.captures:
+        failed = sum(capture.fitted is None for capture in captures)
+        detail = f"{failed} could not be fitted" if failed else "each with its own soup"
+        found.append(Headline(label="Captures", value=f"{len(captures)}", detail=detail))
     return found
 
 

@@ -70,6 +70,8 @@ class Review:
             if group.of_another_run:
                 continue  # the tally warns of it
             noun, remedy = "donor", "Check the name in donors.tsv."
+            if group.exclusion == "exclude_captures":
+                noun, remedy = "capture", "Check the name in the column capture of droplets.tsv."
             if group.exclusion == "exclude_cell_types":
                 noun = "cell type"
                 remedy = (

@@ -12,7 +12,7 @@ from typing import Literal, get_args
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.droplets import Droplets, Groups
 
-Exclusion = Literal["exclude_donors", "exclude_cell_types"]
+Exclusion = Literal["exclude_donors", "exclude_cell_types", "exclude_captures"]
 EXCLUSIONS: tuple[Exclusion, ...] = get_args(Exclusion)
 
 _NUMBERED = re.compile(r"(c|cluster)?[ _-]?\d+", re.IGNORECASE)
@@ -21,13 +21,15 @@ _MARKED = re.compile(r"(.+)@([0-9a-f]{8})(-[0-9a-f]{8})?")
 
 @dataclass(frozen=True)
 class Roster:
-    kind: Literal["donor", "cell_type", "replaced"]  # replaced: the run's own, under a table
+    kind: Literal["donor", "cell_type", "replaced", "capture"]  # replaced: the run's, under a table
     noun: str
     groups: Groups
     keys: dict[str, str]  # by name
 
     @property
     def exclusion(self) -> Exclusion:
+        if self.kind == "capture":
+            return "exclude_captures"
         return "exclude_donors" if self.kind == "donor" else "exclude_cell_types"
 
     def left_out(self, cutoffs: Cutoffs) -> list[str]:
@@ -65,6 +67,10 @@ def rosters(droplets: Droplets) -> Iterator[Roster]:
         taken = set(keys.values())
         keys = {name: key for name, key in _type_keys(own.names, mark).items() if key not in taken}
         yield Roster("replaced", droplets.cluster_noun, own, keys)
+    if names := droplets.capture.names:
+        yield Roster(
+            "capture", "capture", droplets.capture, _type_keys(names, droplets.capture_mark)
+        )
 
 
 def keys_by_name(droplets: Droplets) -> dict[Exclusion, dict[str, str]]:

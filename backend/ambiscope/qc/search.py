@@ -15,6 +15,7 @@ def labelled(droplets: Droplets) -> dict[str, Groups]:
         "donor": droplets.donor,
         "donor2": droplets.donor2,
         "cluster": droplets.cell_type,
+        "capture": droplets.capture,
     }
 
 

@@ -39,6 +39,7 @@ class Tally(BaseModel):
     donors: list[GroupTally]
     cell_types: list[GroupTally]
     replaced: list[GroupTally]  # the run's own groups that stay left out under a table of types
+    captures: list[GroupTally] = []  # in a run of several
     warnings: list[str]
 
 
@@ -61,6 +62,7 @@ def tally(selection: Selection) -> Tally:
         donors=groups["donor"],
         cell_types=groups["cell_type"],
         replaced=groups.get("replaced", []),
+        captures=groups.get("capture", []),
         warnings=[
             *_absent_groups(selection),
             *_absent_measures(selection),
@@ -87,6 +89,8 @@ def _absent_groups(selection: Selection) -> Iterator[str]:
             where = "of another run or fit"
         elif group.exclusion == "exclude_donors":
             where = "(a donor that this run lacks)"
+        elif group.exclusion == "exclude_captures":
+            where = "(a capture that this run lacks)"
         else:
             where = "of a table that this run does not have now"
         yield f"The cutoffs leave out “{group.name}” {where}, which drops nothing here."
@@ -105,6 +109,7 @@ def _lopsided_cutoffs(selection: Selection) -> Iterator[str]:
         if reason.cutoff in LIMITS:
             failing[reason.cutoff] = reason.fails | failing.get(reason.cutoff, False)
     groupings = {"donor": droplets.donor, droplets.cell_type_noun: droplets.cell_type_or_none}
+    groupings["capture"] = droplets.capture
     return lopsided(groupings, droplets.singlet & selection.kept_without(*LIMITS), failing)
 
 

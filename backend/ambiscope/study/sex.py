@@ -9,7 +9,7 @@ from ambiscope.base.counts_file import load_counts
 from ambiscope.base.profiles import load_profiles
 from ambiscope.core.model.params import PSEUDO_COUNT, SIGNIFICANT_Z, USUAL_RHO
 from ambiscope.qc.droplets import Droplets
-from ambiscope.qc.features import feature_columns
+from ambiscope.qc.features import feature_columns, soup_share
 from ambiscope.qc.matrices import rows_among
 
 # Of human and mouse, in upper case. Those of Y are outside its part that X shares, and are on in
@@ -56,9 +56,10 @@ def donor_sexes(droplets: Droplets) -> dict[str, Sex]:
         size = len(droplets.donor.names)
         return np.bincount(droplets.donor.code[singlets], values, size + 1)[:size].astype(float)
 
-    soup, own = by_donor(ambient[singlets]), by_donor((molecules - ambient)[singlets])
+    own = by_donor((molecules - ambient)[singlets])
     observed = np.array([by_donor(part.sum(axis=0)) for part in np.split(seen, [len(xist)])])
-    expected = np.outer([profiles["rna"].soup[kind].sum() for kind in (xist, y)], soup)
+    shares = (soup_share(droplets, profiles["rna"], kind) for kind in (xist, y))
+    expected = np.array([by_donor((ambient * share)[singlets]) for share in shares])
     return {
         name: call_sex(observed[:, donor], expected[:, donor], own[donor])
         for donor, name in enumerate(droplets.donor.names)

@@ -1080,7 +1080,8 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
-             *       "exclude_cell_types": []
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -1118,7 +1119,8 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
-             *       "exclude_cell_types": []
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -1245,6 +1247,12 @@ export interface components {
              * @default []
              */
             exclude_cell_types?: string[];
+            /**
+             * Exclude Captures
+             * @description Captures to drop, in a run of several.
+             * @default []
+             */
+            exclude_captures?: string[];
         };
         /** Dashboard */
         Dashboard: {
@@ -1421,7 +1429,8 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
-             *       "exclude_cell_types": []
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -1739,7 +1748,8 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
-             *       "exclude_cell_types": []
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -2092,6 +2102,11 @@ export interface components {
              */
             min_molecules?: number | null;
             /**
+             * Captures
+             * @description What parts several captures in one input: prefix or suffix (of the barcodes), a column of the h5ad, or none. By default the run decides.
+             */
+            captures?: string | null;
+            /**
              * Imputation quality
              * @description Imputed sites with a lower quality score are left out.
              * @default 0.3
@@ -2188,6 +2203,11 @@ export interface components {
             cell_types: components["schemas"]["GroupTally"][];
             /** Replaced */
             replaced: components["schemas"]["GroupTally"][];
+            /**
+             * Captures
+             * @default []
+             */
+            captures?: components["schemas"]["GroupTally"][];
             /** Warnings */
             warnings: string[];
         };
@@ -2243,7 +2263,8 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
-             *       "exclude_cell_types": []
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -3727,6 +3748,8 @@ export interface operations {
                 exclude_donors?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -3800,6 +3823,8 @@ export interface operations {
                 exclude_donors?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -3877,6 +3902,8 @@ export interface operations {
                 exclude_donors?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -3953,6 +3980,8 @@ export interface operations {
                 exclude_donors?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */

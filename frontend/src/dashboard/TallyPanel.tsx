@@ -19,6 +19,7 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
   const known = {
     exclude_donors: among(tally.donors, cutoffs.exclude_donors),
     exclude_cell_types: among([...tally.cell_types, ...tally.replaced], cutoffs.exclude_cell_types),
+    exclude_captures: among(tally.captures ?? [], cutoffs.exclude_captures),
   };
   const types = {
     excluded: cutoffs.exclude_cell_types,
@@ -67,6 +68,12 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
             <Button onClick={() => cutter.set(known)}>Forget the missing groups</Button>
           )}
         </div>
+        <Groups
+          noun="capture"
+          groups={tally.captures ?? []}
+          excluded={cutoffs.exclude_captures}
+          onChange={(keys) => cutter.set({ exclude_captures: keys })}
+        />
         <Groups
           noun="donor"
           groups={tally.donors}

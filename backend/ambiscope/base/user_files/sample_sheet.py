@@ -55,6 +55,8 @@ def _bad_sheet(file: Path | str | None, cause: str, remedy: str) -> InputError:
 
 def _may_be_meant(title: str) -> bool:
     """Sheets have columns of their own, but a misspelt one would silently change every run."""
+    if title == "capture":  # a usual column of one's own, though it is so like captures
+        return False
     return bool(_INPUT_WORDS.search(title) or get_close_matches(title, _FIELD_OF_TITLE, 1, 0.8))
 
 

@@ -1,5 +1,6 @@
 """A run's corrected counts and profiles."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -46,8 +47,17 @@ def corrected_counts(
 def write_corrected(
     counts: Counts, fit: ModelFit, folder: Path, threads: int, progress: Progress
 ) -> None:
+    write_correction(lambda: corrected_counts(counts, fit, threads), folder, threads, progress)
+
+
+def write_correction(
+    correction: Callable[[], tuple[Labelled, dict[Modality, Profiles]]],
+    folder: Path,
+    threads: int,
+    progress: Progress,
+) -> None:
     progress(_STAGE, 0)
-    matrix, found = corrected_counts(counts, fit, threads)
+    matrix, found = correction()
     save_profiles(found, folder)
     write_mtx_folder(
         folder / CORRECTED_FOLDER, matrix, threads, lambda done: progress(_STAGE, 0.2 + 0.6 * done)

@@ -69,9 +69,9 @@ class _Seen(NamedTuple):
 
 
 def take_fingerprints(counts: Counts, droplets: Table, soups: Mapping[str, Table]) -> Fingerprints:
-    """Of every donor with singlets. `soups` has each library's `donor` and `soup_share`.
+    """Of every donor with singlets. `soups` has each capture's `donor` and `soup_share`.
 
-    Its keys are the values of the droplets' `capture`, or "" where they are of one library.
+    Its keys are the values of the droplets' `capture`, or "" where they are of one.
     """
     singlet = np.flatnonzero(droplets["call"] == "singlet")
     rows = np.searchsorted(counts.barcodes, as_bytes(droplets["barcode"][singlet].tolist()))

@@ -17,6 +17,8 @@ from ambiscope.core.model.params import USUAL_RHO
 from ambiscope.core.variants.alleles import find_in_vcf, swap_sites
 from ambiscope.core.variants.screen import screen_sites
 
+_SOUP_COLUMNS = ("donor", "soup_share")
+
 
 def match_learned(folder: Path, vcf: Sequence[Path], threads: int = 1) -> list[Match]:
     if not read_donor_names(vcf):
@@ -49,7 +51,11 @@ def run_fingerprints(run: Run, threads: int = 1) -> Fingerprints:
     )
     if "pileup" in counts.origins:
         counts = _without_artefacts(run.counts, droplets, threads)
-    return take_fingerprints(counts, droplets, {"": donors})
+    soups = {
+        capture.name: {c: np.array([getattr(d, c) for d in capture.donors]) for c in _SOUP_COLUMNS}
+        for capture in run.summary.captures
+    }
+    return take_fingerprints(counts, droplets, soups or {"": donors})
 
 
 def _learned(run: Run, threads: int) -> Fingerprints:

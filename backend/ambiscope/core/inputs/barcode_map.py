@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.arrays import Bytes
+from ambiscope.base.arrays import I64, Bytes
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import rename_barcodes, select_barcodes
 from ambiscope.base.errors import InputError
@@ -57,14 +57,33 @@ class BarcodeMap:
 
     def translate(self, atac: Counts, rna_barcodes: Bytes) -> Counts:
         """The ATAC counts under their RNA names, without the barcodes that the map lacks."""
+        bare, dash, well = np.strings.partition(atac.barcodes, b"-")
+        if (well != well[0]).any():
+            rows, names = self._paired(
+                bare, [np.strings.partition(n, b"-")[0] for n in self._lists]
+            )
+            return self._renamed(
+                atac, rows, np.strings.add(names, np.strings.add(dash, well)[rows])
+            )
         matches = [match_barcodes(names, atac.barcodes) for names in self._lists]
         side = int(np.argmax([(found >= 0).sum() for found in matches]))
         rows, lines = np.unique(matches[side], return_index=True)
         rows, names = rows[rows >= 0], self._lists[1 - side][lines[rows >= 0]]
-        if not len(rows):
-            raise _not_a_map(self.paths[0], "It lists none of the ATAC barcodes.")
         ending = b"-1" * bool(np.strings.endswith(rna_barcodes[:1], b"-1").any())
         names = np.array([name.removesuffix(b"-1") + ending for name in names.tolist()])
+        return self._renamed(atac, rows, names)
+
+    @staticmethod
+    def _paired(bare: Bytes, lists: list[Bytes]) -> tuple[I64, Bytes]:
+        """For several captures, which share one list of pairs and keep their suffixes."""
+        lines = [match_barcodes(bare, names) for names in lists]
+        side = int(np.argmax([(found >= 0).sum() for found in lines]))
+        rows = np.flatnonzero(lines[side] >= 0)
+        return rows, lists[1 - side][lines[side][rows]]
+
+    def _renamed(self, atac: Counts, rows: I64, names: Bytes) -> Counts:
+        if not len(rows):
+            raise _not_a_map(self.paths[0], "It lists none of the ATAC barcodes.")
         if len(np.unique(names)) < len(names):
             raise _not_a_map(self.paths[0], "It gives several ATAC barcodes the same RNA barcode.")
         return rename_barcodes(select_barcodes(atac, rows), names)

@@ -161,7 +161,7 @@ class _Stages:
         def start(panel: Panel) -> tuple[AlleleData, DonorPool]:
             if not len((calls := panel.calls(droplets.tested, self.threads)).calls):
                 cause = "No molecule of a tested droplet covers a SNP at which the donors differ."
-                remedy = "Check that the VCF is of this pool and this genome build, and try "
+                remedy = "Check that the SNPs are of this pool and this genome build, and try "
                 remedy += f"{option('reads', 'all')}."
                 raise InputError("no_informative_molecules", None, cause, remedy)
             soup = panel.soup_calls(droplets.soup, self.threads)

@@ -33,7 +33,15 @@ def methods(selection: Selection) -> str:
 
 
 def how_fitted(runs: _Runs) -> list[str]:
-    return [*_tool(runs), *_snps(runs), *_filters(runs), *_results(runs), *_correction(runs)]
+    parts = _tool, _captures, _snps, _filters, _results, _correction
+    return [sentence for part in parts for sentence in part(runs)]
+
+
+def _captures(runs: _Runs) -> Iterator[str]:
+    if merged := [each for each in runs if each.capture.names]:
+        fitted = sum(bool(found.fitted) for each in merged for found in each.run.summary.captures)
+        where = _some_of(merged, runs)
+        yield f"Each of {fitted} captures{where} was fitted alone, with its own soup."
 
 
 def _some_of(chosen: _Runs, runs: _Runs) -> str:

@@ -65,7 +65,11 @@ def _summary(selection: Selection) -> Iterator[str]:
     yield _tag("h2", f"{counted.kept:,} kept, {counted.dropped:,} dropped")
     yield '<div class="grid tables">'
     yield _table(["Reason", "Dropped"], [(r.label, r.droplets) for r in counted.reasons])
-    for noun, groups in (("donor", counted.donors), (droplets.cell_type_noun, counted.cell_types)):
+    for noun, groups in (
+        ("capture", counted.captures),
+        ("donor", counted.donors),
+        (droplets.cell_type_noun, counted.cell_types),
+    ):
         if groups:
             rows = [(group.name, group.kept, group.dropped) for group in groups]
             yield _table([f"Singlets by {noun}", "Kept", "Dropped"], rows)

@@ -39,6 +39,9 @@ def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
         if droplets.has(depth := droplets.depth_column(m)):
             help_ = "Shallow droplets usually hold a larger share of soup."
             yield _against(droplets, m, axis, count_axis(droplets, depth), "coverage", help_)
+    for m, axis in rho.items():
+        colours = [TRAITS[m].colour] * len(droplets.capture.names)
+        yield from _ridges(droplets, m, axis, droplets.capture, "capture", colours)
     colours = donor_colours(droplets)
     for m, axis in rho.items():
         yield from _ridges(droplets, m, axis, droplets.donor, "donor", colours)
@@ -178,7 +181,7 @@ def _ridges(
     ridges = Ridges(axis, groups, [colours[index] for index in shown])
     rest = f" The {len(shown)} largest are shown." if np.count_nonzero(sizes) > len(shown) else ""
     frame = Frame(
-        id=f"rho_{m}_by_{'donor' if noun == 'donor' else 'cell_type'}",
+        id=f"rho_{m}_by_{noun if noun in ('donor', 'capture') else 'cell_type'}",
         title=f"{TRAITS[m].label} ambient by {noun}",
         help=f"A {noun} that sits to the right loses more cells to any cutoff. "
         f"The tick is the median of those kept.{rest}",

@@ -8,6 +8,7 @@ import numpy as np
 from ambiscope.base.arrays import F64, I64
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.ambient import diagonal
+from ambiscope.qc.figures.captures import donors_by_capture
 from ambiscope.qc.figures.marks import Bins, Crosstab, crossed
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.style import (
@@ -30,6 +31,8 @@ def panels(droplets: Droplets) -> Iterator[FigurePanel]:
     if not present:
         return
     yield _shares(droplets, present)
+    if droplets.capture.names:
+        yield donors_by_capture(droplets, present)
     if len(present) > 1 and droplets.tested_doublets:
         yield _doublets(droplets, present)
     if droplets.has("donor_rna", "donor_atac"):
@@ -51,7 +54,7 @@ def _shares(droplets: Droplets, present: list[int]) -> FigurePanel:
     bar = each | {"type": "bar", "orientation": "h"}
     soup = {"color": [shade(c, 0.7) for c in colours], "line": {"color": colours, "width": 1}}
     absent = len(droplets.donor_status) - len(present)
-    note = f"Listed donors with no cells, not shown: {absent}." if absent else ""
+    note = f"Donors with no cells, not shown: {absent}." if absent else ""
 
     def follow(selection: Selection) -> Patch:
         kept = droplets.donor.count(np.flatnonzero(selection.kept & droplets.singlet))[present]
@@ -91,17 +94,28 @@ class Pairs:
 
 def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
     """The doublets seen, dealt out to the pairs of donors as their shares of the cells predict."""
-    share = np.nan_to_num(droplets.run.donors["cell_share"].to_numpy()[present])
     first, second = np.triu_indices(len(present), 1)
     doublet = droplets.call.among(["doublet"])
-    seen = np.zeros((len(present) + 1,) * 2, np.int64)
-    donors = (groups.only(present).code[doublet] for groups in (droplets.donor, droplets.donor2))
-    np.add.at(seen, tuple(donors), 1)
-    by_pair = (seen + seen.T)[first, second]
-    mixed = 2 * share[first] * share[second]
-    total = by_pair.sum() / max(mixed.sum(), 1e-12)
-    unseen = float(total * (share**2).sum())
-    return Pairs(first, second, by_pair, total * mixed, unseen, int(seen.diagonal()[:-1].sum()))
+    by_pair, expected, unseen = 0 * first, np.zeros(len(first)), 0.0
+    for capture, share in enumerate(_cell_shares(droplets)[:, present]):
+        own = doublet & (droplets.capture.code == capture)
+        seen = np.zeros((len(present) + 1,) * 2, np.int64)
+        donors = (groups.only(present).code[own] for groups in (droplets.donor, droplets.donor2))
+        np.add.at(seen, tuple(donors), 1)
+        found, mixed = (seen + seen.T)[first, second], 2 * share[first] * share[second]
+        total = found.sum() / max(mixed.sum(), 1e-12)
+        by_pair, expected = by_pair + found, expected + total * mixed
+        unseen += float(total * (share**2).sum())
+    of_one = doublet & (droplets.donor.code == droplets.donor2.code)
+    return Pairs(first, second, by_pair, expected, unseen, int(of_one.sum()))
+
+
+def _cell_shares(droplets: Droplets) -> F64:
+    """[capture, donor]: only the cells of one capture can share a droplet."""
+    run = droplets.run
+    each = [{own.donor: own.cell_share for own in found.donors} for found in run.summary.captures]
+    shares = [[own.get(name, 0) for name in run.donors["donor"]] for own in each]
+    return np.nan_to_num(np.array(shares or [run.donors["cell_share"].tolist()], float))
 
 
 def _doublets(droplets: Droplets, present: list[int]) -> FigurePanel:

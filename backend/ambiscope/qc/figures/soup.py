@@ -10,6 +10,7 @@ from ambiscope.base.profiles import Profiles
 from ambiscope.qc.droplets import NO_LABEL, Droplets
 from ambiscope.qc.features import FeatureInDroplets, Soup, top_features
 from ambiscope.qc.figures.ambient import agreement_of_estimates
+from ambiscope.qc.figures.captures import soup_by_capture
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
 from ambiscope.qc.figures.style import (
     CLUSTER_COLOURS,
@@ -30,6 +31,8 @@ def panels(soup: Soup) -> Iterator[FigurePanel]:
     colours = _colours(sources.values())
     for m, profiles in soup.profiles.items():
         yield _top_features(droplets, m, profiles, sources[m], colours)
+        if profiles.soups:
+            yield soup_by_capture(droplets, m, profiles)
     for m in droplets.modalities:
         if droplets.has(f"rho_{m}_alleles", f"rho_{m}_features"):
             noun = TRAITS[m].features
@@ -67,6 +70,7 @@ def _top_features(
     if (rest := profiles.soup[top] - sum(part for _, part, _ in bars)).max(initial=0) > 1e-6:
         bars.append(("other", rest.clip(0), GREY))
     note = f"These are {profiles.soup[top].sum():.1%} of the soup."
+    note += " It is the mean of the captures' soups." * bool(profiles.soups)
     if sources.shares.any():
         name = sources.names[sources.shares.argmax()]
         source = f"the cells with {name}" if name in NO_LABEL.values() else name

@@ -52,8 +52,8 @@ def _check_profiles(run: Run, corrected: _FeaturesByModality) -> None:
     require(found.keys() == corrected.keys(), f"{foreign}: it has other modalities.")
     for m, profiles in found.items():
         groups, features = len(profiles.groups), len(corrected[m].ids)
-        arrays = profiles.soup, profiles.own, profiles.sources
-        shapes = [(features,), (groups, features), (groups,)]
+        arrays = profiles.soup, profiles.own, profiles.sources, *profiles.soups.values()
+        shapes = [(features,), (groups, features), (groups,), *[(features,)] * len(profiles.soups)]
         require([a.shape for a in arrays] == shapes, f"{foreign}: it has other features.")
         are_shares = all(((a >= 0) & (a <= 1.001)).all() for a in arrays)
         require(are_shares, f"{foreign}: its shares are not between 0 and 1.")

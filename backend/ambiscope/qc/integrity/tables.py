@@ -98,6 +98,10 @@ def _check_summary(run: Run) -> None:
             f"Its droplets.tsv was cut short or edited: it has {found:,} droplets called {call}, "
             f"and summary.json says {listed:,}.",
         )
+    fitted = [capture.name for capture in summary.captures if capture.fitted]
+    capture = run.droplets["capture"]
+    cause = "In droplets.tsv, {barcode} has the capture {capture}, which summary.json does not list"
+    refuse_rows(run.droplets, ~capture.isin(fitted) if fitted else capture.notna(), cause)
     shares = summary.fitted.droplet_shares.values()
     require(
         all(0 <= share <= 1 for share in shares),

@@ -37,10 +37,12 @@ class StudySelection:
         study, cutoffs = self.study, self.cutoffs
         donors = {name for each in study.libraries.values() for name in each.donor.names}
         clusters = {*study.cluster.names, NO_LABEL[study.cluster_noun]}
+        captures = {name for each in study.libraries.values() for name in each.capture.names}
         libraries = {record.name for record in study.summary.libraries}
         for noun, names, known in (
             ("donor", cutoffs.exclude_donors, donors),
             (study.cluster_noun, cutoffs.exclude_cell_types, clusters),
+            ("capture", cutoffs.exclude_captures, captures),
             ("library", [*cutoffs.exclude_libraries, *cutoffs.exceptions], libraries),
         ):
             yield from ((noun, name) for name in names if name not in known)

@@ -22,6 +22,7 @@ export const NO_CUTOFFS: Cutoffs = {
   calls: ["singlet"],
   exclude_donors: [],
   exclude_cell_types: [],
+  exclude_captures: [],
 };
 
 export const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
@@ -54,7 +55,7 @@ export function readCutoffs(query: URLSearchParams): Cutoffs {
   return Object.fromEntries(entries) as Cutoffs;
 }
 
-export const EXCLUSIONS = ["exclude_donors", "exclude_cell_types"] as const;
+export const EXCLUSIONS = ["exclude_donors", "exclude_cell_types", "exclude_captures"] as const;
 
 /** With the run's keys in place of bare names, so that `cluster 1` stays this run's cluster 1. */
 export function keyed(cutoffs: Cutoffs, keys: Dashboard["keys"] = {}): Cutoffs {

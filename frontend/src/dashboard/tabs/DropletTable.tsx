@@ -27,6 +27,7 @@ export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: 
   const total = page.data?.total ?? 0;
 
   const labels: Record<string, string> = {
+    capture: "Capture",
     call: "Call",
     donor: "Donor",
     cluster: capitalised(dashboard.cell_type_noun),

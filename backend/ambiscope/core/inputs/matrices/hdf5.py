@@ -1,5 +1,7 @@
 """10x h5 and h5ad, read so that nothing in the file can make HDF5 open another."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,7 @@ from ambiscope.base import limits
 from ambiscope.base.arrays import Array, Bytes
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.streams import damaged
+from ambiscope.base.user_files.tables import plain
 from ambiscope.core.inputs.matrices.mtx import MOST_COMPRESSION
 from ambiscope.core.inputs.matrices.stored import (
     SparseRows,
@@ -21,6 +24,11 @@ from ambiscope.core.inputs.matrices.stored import (
 )
 
 _COUNT_LAYERS = ("counts", "raw_counts", "raw")
+# In the order in which they are tried: a sample or a batch may not be a capture.
+_CAPTURE_COLUMNS = (
+    "capture", "gem_well", "channel", "library", "library_id", "orig.ident", "sample", "sample_id",
+    "sample_name", "batch", "lane",
+)  # fmt: skip
 _DENSE_VALUES = 1 << 24  # read at a time
 _NAME_BYTES = 1024
 
@@ -149,6 +157,30 @@ def _anndata_rows(matrix: _Node) -> SparseRows:
     return _compressed(matrix, shape)
 
 
+def _obs_column(column: _Node) -> Bytes:
+    if "categories" in column:  # a missing value has the code -1
+        return np.append(column["categories"].strings(), b"")[column["codes"].node[:]]  # type: ignore[no-any-return]
+    return column.strings()
+
+
+def _capture_columns(obs: _Node) -> list[str]:
+    by_plain = {plain(name): name for name in obs.names()}
+    return [by_plain[plain(name)] for name in _CAPTURE_COLUMNS if plain(name) in by_plain]
+
+
+def _obs_names(obs: _Node) -> Bytes:
+    """Samples that were joined with their barcodes unchanged repeat them, so they get a suffix."""
+    names = obs[obs.attribute("_index", "_index")].strings(limits.BARCODE_BYTES)
+    if (names[1:] > names[:-1]).all() or len(np.unique(names)) == len(names):
+        return names
+    categorical = (name for name in obs.names() if "categories" in obs[name])
+    for column in dict.fromkeys([*_capture_columns(obs), *categorical]):
+        longer = np.strings.add(np.strings.add(names, b"-"), _obs_column(obs[column]))
+        if longer.itemsize <= limits.BARCODE_BYTES and len(np.unique(longer)) == len(names):
+            return longer
+    return names
+
+
 def _anndata(root: _Node) -> StoredMatrix:
     """The first of the usual places for counts that holds whole numbers."""
     layers = root["layers"].names() if "layers" in root else []
@@ -160,14 +192,13 @@ def _anndata(root: _Node) -> StoredMatrix:
         rows, features = _anndata_rows(matrix), owner["var"]
         if are_counts(rows.data):
             break
-    barcodes = root["obs"][root["obs"].attribute("_index", "_index")]
     index = features[features.attribute("_index", "_index")].text()
 
     def column(*names: str) -> list[str] | None:
         return next((features[name].text() for name in names if name in features), None)
 
     return StoredMatrix(
-        barcodes.strings(limits.BARCODE_BYTES),
+        _obs_names(root["obs"]),
         column("gene_ids", "gene_id") or index,
         column("gene_symbols", "gene_name", "feature_name") or index,
         column("feature_types"),
@@ -175,12 +206,30 @@ def _anndata(root: _Node) -> StoredMatrix:
     )
 
 
-def read_hdf5(path: Path) -> StoredMatrix:
+@contextmanager
+def _opened(path: Path) -> Iterator[_Node]:
     try:
         with h5py.File(path, "r", locking=False) as file:
-            root = _Node(path, file)
-            if "matrix" in root and "features" in root["matrix"]:
-                return _version_3(root)
-            return _anndata(root) if "obs" in root else _version_2(root)
+            yield _Node(path, file)
     except (OSError, RuntimeError, ValueError, TypeError, LookupError, AttributeError) as error:
         raise damaged(path, f"HDF5 cannot read it ({str(error)[:100]})") from None
+
+
+def read_hdf5(path: Path) -> StoredMatrix:
+    with _opened(path) as root:
+        if "matrix" in root and "features" in root["matrix"]:
+            return _version_3(root)
+        return _anndata(root) if "obs" in root else _version_2(root)
+
+
+def read_obs(path: Path, wanted: str | None) -> tuple[Bytes, dict[str, Bytes], list[str]]:
+    """An h5ad's barcodes, the columns that may name captures, and the names of all its columns."""
+    with _opened(path) as root:
+        if "obs" not in root:
+            return np.zeros(0, "S1"), {}, []
+        obs = root["obs"]
+        known = [name for name in obs.names() if name != obs.attribute("_index", "_index")]
+        chosen = [name for name in (wanted, *_capture_columns(obs)) if name and name in known]
+        barcodes = _obs_names(obs) if chosen else np.zeros(0, "S1")
+        columns = {name: _obs_column(obs[name]).reshape(barcodes.shape) for name in chosen}
+        return barcodes, columns, known

@@ -6,7 +6,7 @@ import numpy as np
 
 from ambiscope.base.arrays import Bool
 from ambiscope.base.counts import Modality
-from ambiscope.base.mentions import action, option
+from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import Finding, Fitted
 from ambiscope.base.user_files.donors import some
@@ -35,7 +35,7 @@ def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
             else "There are few droplets, too few informative molecules, or the wrong donors.",
             remedy="Check that any list of barcodes is of this library's cells."
             if empty
-            else "Check that the VCF holds this pool's donors.",
+            else "Check that the genotypes, or the number of donors, are this pool's.",
         )
     cell, doublets = table["call"] != "empty", (table["call"] == "doublet").sum()
     expected = params.DOUBLETS_PER_CELL * cell.sum()
@@ -109,8 +109,11 @@ def _disagreement(m: Modality, rho: RhoFit, fit: FeatureSource, singlet: Bool) -
 
 
 def allele_alerts(
-    fit: AlleleSource, table: Columns, donors: Columns, one_donor: bool, pool_size: int | None
+    fit: AlleleSource, table: Columns, donors: Columns, one_donor: bool
 ) -> Iterator[Finding]:
+    def names(chosen: Bool) -> str:
+        return some(donors["donor"][chosen].tolist())
+
     cell = table["call"] != "empty"
     for m in fit.data.reads if cell.any() else ():
         found = table.get(f"n_{m}_informative")  # fragments have no alleles to expect
@@ -119,43 +122,16 @@ def allele_alerts(
                 code="few_informative_molecules",
                 message=f"The median cell has {typical:.0f} {TRAITS[m].label} molecules that tell "
                 "donors apart, so its alleles say little of its ambient fraction.",
-                cause="The library is shallow, or the VCF has few SNPs where the reads are.",
+                cause="The library is shallow, or few SNPs are known where the reads are.",
                 remedy=f"Use imputed or whole-genome genotypes, or try {option('reads', 'all')}.",
             )
 
-    def names(chosen: Bool) -> str:
-        return some(donors["donor"][chosen].tolist())
-
-    learned, absent = donors["status"] == "learned", donors["status"] == "absent"
-    if learned.any() and not pool_size:
-        yield Finding(
-            code="unknown_donors",
-            message=f"{donors['cell_share'][learned].sum():.0%} of the cells are from donors who "
-            f"are not in the VCF: {names(learned)}.",
-            cause="A pooled donor was not genotyped or not chosen, or a sample was swapped.",
-            remedy=f"To name them, match them against another VCF or run with {action('match')}.",
-        )
-    if pool_size and (~absent).sum() != pool_size:
-        yield Finding(
-            code="pool_size_differs",
-            message=f"The cells are from {(~absent).sum()} donors, not the {pool_size} given.",
-            cause="A donor has too few cells to be learned, two are twins, or the number is off.",
-            remedy="Check the pool's sample sheet.",
-        )
-    if absent.any() and not absent.all():
-        yield Finding(
-            code="absent_donors",
-            message=f"{absent.sum()} of the {len(fit.data.listed)} listed donors have no cells: "
-            f"{names(absent)}.",
-            cause="They were not pooled, or their cells did not survive.",
-            remedy="Nothing, if they were not in this pool.",
-        )
     nobodys = (table["best_guess"] == UNGENOTYPED).sum()
     if nobodys >= max(params.LEAST_DONOR_CELLS, params.OUTLIER_SHARE * cell.sum() / 2):
         yield Finding(
             code="unassigned_strangers",
             message=f"{nobodys:,} droplets fit none of the donors, and are left ambiguous.",
-            cause="Their donors are not in the VCF and have too few molecules to be learned.",
+            cause="Their donors were given no genotypes, and have too few molecules to be learned.",
             remedy=f"Add their genotypes, or set {option('pool_size')}.",
         )
     if fit.pool.soup_share[-1] > params.LARGE_SHARE:
@@ -163,13 +139,14 @@ def allele_alerts(
             code="unknown_soup",
             message=f"About {fit.pool.soup_share[-1]:.0%} of the soup is from none of the "
             "donors; the soup shares are those of the rest.",
-            cause="A pooled donor who is not in the VCF left soup but no cells.",
+            cause="A pooled donor who was given no genotypes left soup but no cells.",
             remedy="Add that donor's genotypes if you have them.",
         )
     if one_donor:
         yield Finding(
             code="one_donor",
-            message=f"All cells are from {names(~absent)}; alleles cannot see a donor's own soup.",
+            message=f"All cells are from {names(donors['status'] != 'absent')}; "
+            "alleles cannot see a donor's own soup.",
             cause="The library is not a pool.",
             remedy=f"Estimates rest on genes and peaks; give {option('matrix')} if there are none.",
         )

@@ -14,6 +14,7 @@ from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.report import tables
 from ambiscope.core.model.report.alerts import allele_alerts, modality_alerts, run_alerts
 from ambiscope.core.model.report.doublets import doublet_recall, hidden_doublets
+from ambiscope.core.model.report.roll_call import Expected, roll_call
 from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
@@ -61,7 +62,8 @@ def assemble(
         one_donor = n_present == 1 and pool.soup_share.max() > 1 - params.LARGE_SHARE
         if not one_donor:
             paper = alleles.paper_estimates([rho.reads for rho in found.rho.values()])
-        alerts += allele_alerts(alleles, table, donors, one_donor, pool_size)
+        alerts += allele_alerts(alleles, table, donors, one_donor)
+        alerts += roll_call(donors, Expected(alleles.data.listed, False, pool_size))
         # Sites that were chosen for showing a second allele make the soup look like no donor's.
         if "pileup" in counts.origins:
             alerts = [alert for alert in alerts if alert.code != "unknown_soup"]

@@ -86,7 +86,10 @@ def fractions(
 
 
 def donors(fit: AlleleSource, droplets: Columns) -> Columns:
-    """The VCF's donors in its order, then the learned ones. Shares are among these."""
+    """The VCF's donors in its order, then the learned ones. Shares are among these.
+
+    Those whom a cohort's screen left out were never fitted, and so have no shares.
+    """
     in_model = fit.names[:-2].tolist()
     names = [*fit.data.listed, *in_model[len(fit.data.genotyped) :]]
     rows = [names.index(name) for name in in_model]
@@ -97,7 +100,7 @@ def donors(fit: AlleleSource, droplets: Columns) -> Columns:
         return column
 
     def shares(values: F64) -> F64:
-        return spread(values[:-1] / max(values[:-1].sum(), 1e-300), 0.0)
+        return spread(values[:-1] / max(values[:-1].sum(), 1e-300), np.nan)
 
     singlet = droplets["call"] == "singlet"
     singlets = np.array([(droplets["donor"][singlet] == name).sum() for name in names], np.int64)

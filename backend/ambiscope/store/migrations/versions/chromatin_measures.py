@@ -11,3 +11,4 @@ def upgrade() -> None:
     op.add_column("droplets", sa.Column("tss_enrichment", sa.Double()))
     op.add_column("droplets", sa.Column("nucleosome_signal", sa.Double()))
     op.add_column("droplets", sa.Column("doublet_score", sa.Double()))
+    op.add_column("droplets", sa.Column("capture", sa.Text()))

@@ -1,0 +1,95 @@
+"""Whether groups of droplets are captures, each with a soup of its own, or only labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ambiscope.base import limits
+from ambiscope.base.arrays import I64, Array
+from ambiscope.base.counts import Counts
+from ambiscope.base.counts_file import select_barcodes
+from ambiscope.base.errors import InputError
+from ambiscope.base.run_folder import Table
+from ambiscope.base.user_files.barcodes import as_bytes
+from ambiscope.core.captures.labels import Labels
+from ambiscope.core.model import params
+from ambiscope.core.model.empties import choose_droplets
+from ambiscope.core.sparse import CountMatrix
+
+_FEWEST_CELLS = 50  # from which a soup can be estimated
+
+
+@dataclass(frozen=True)
+class Decision:
+    apart: bool | None  # None where only a fit of all together can tell
+    reason: str
+    proven: bool = True
+
+
+def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision:
+    if len(labels.names) > limits.CAPTURES:
+        return Decision(False, f"a run holds at most {limits.CAPTURES} captures")
+    groups = [np.flatnonzero(labels.code == code) for code in range(len(labels.names))]
+    cells, empties = zip(*(_droplets(counts, rows, min_molecules) for rows in groups), strict=True)
+    raw, sizes = np.flatnonzero([len(rows) for rows in empties]), np.array([*map(len, cells)])
+    if len(raw) > 1:
+        which = "each has its" if len(raw) == len(groups) else f"{len(raw)} of them have their"
+        return Decision(True, f"{which} own empty droplets")
+    if 2 * sizes[sizes >= _FEWEST_CELLS].sum() <= sizes.sum():
+        return Decision(False, "most are too small to be captures")
+    if len(raw):
+        own, one_soup = raw[0], Decision(False, "they share one set of empty droplets")
+        if min(sizes[own], sizes.sum() - sizes[own]) < _FEWEST_CELLS:
+            return one_soup
+        if _soup_is_theirs(counts, empties[own], cells[own], np.concatenate(cells)):
+            return Decision(
+                True, f"the only empty droplets hold the soup of {labels.names[own]} alone"
+            )
+        if not counts.has_alleles:
+            return one_soup
+    if counts.has_alleles:
+        return Decision(None, "they have no empty droplets of their own", False)
+    return Decision(
+        True, "such labels usually mark captures, though no empty droplets show it", False
+    )
+
+
+def weigh_donors(counts: Counts, labels: Labels, droplets: Table) -> Decision:
+    """From a fit of all together. Fitted alone, one donor's cells would show no soup."""
+    singlet = droplets["call"] == "singlet"
+    rows = np.searchsorted(counts.barcodes, as_bytes(droplets["barcode"][singlet].tolist()))
+    donor = np.unique(droplets["donor"][singlet], return_inverse=True)[1]
+    table = np.zeros((len(labels.names), donor.max(initial=0) + 1))
+    np.add.at(table, (labels.code[rows], donor), 1)
+    size = table.sum(axis=1)
+    pools = size - table.max(axis=1) >= np.maximum(params.NOTABLE_SHARE * size, params.FEW / 2)
+    if size[pools].sum() > params.LARGE_SHARE * size.sum():
+        return Decision(
+            True, "they are pools of several donors, though with no empty droplets", False
+        )
+    return Decision(False, "they mark single donors, and have no empty droplets of their own")
+
+
+def _droplets(counts: Counts, rows: I64, min_molecules: int | None) -> tuple[I64, I64]:
+    """Those that a fit of these rows would take for cells at first, and for empty."""
+    try:
+        found = choose_droplets(select_barcodes(counts, rows), None, min_molecules, None)
+    except InputError:  # none is deep enough for a cell
+        return rows[:0], rows if len(rows) >= params.FEW else rows[:0]
+    return rows[found.tested[~found.shallow]], rows[found.soup]
+
+
+def _soup_is_theirs(counts: Counts, empties: I64, own: I64, everyone: I64) -> bool:
+    """Whether the empty droplets' features are much more like some cells' than like all cells'."""
+    features = next((c.features for c in counts.modalities.values() if c.features), None)
+    if features is None:
+        return False
+    matrix = CountMatrix.of(features)
+
+    def roots(rows: I64) -> Array:
+        sums = matrix.column_sums(rows)[0]
+        return np.asarray(np.sqrt(sums / max(sums.sum(), 1)))
+
+    soup = roots(empties)
+    near, far = (((soup - roots(rows)) ** 2).sum() for rows in (own, everyone))
+    return bool(2 * near < far)

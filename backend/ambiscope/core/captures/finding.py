@@ -1,0 +1,114 @@
+"""Deciding which captures an input holds, and saying so."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ambiscope.base import limits
+from ambiscope.base.arrays import Bytes
+from ambiscope.base.counts import Counts
+from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
+from ambiscope.base.settings import CAPTURE_WORDS, Inputs, Settings
+from ambiscope.base.summary import Finding
+from ambiscope.base.user_files.donors import some
+from ambiscope.core.captures.evidence import Decision, weigh
+from ambiscope.core.captures.labels import Affixes, Labels, are_bare, load_columns
+from ambiscope.core.checks.report import Report
+
+
+@dataclass(frozen=True)
+class Captures:
+    labels: Labels
+    decision: Decision
+
+    @property
+    def finding(self) -> Finding:
+        labels, decision = self.labels, self.decision
+        found = f"By {labels.source} there are {len(labels.names):,} groups ({some(labels.names)})."
+        code, outcome = {
+            True: ("captures", "Each is fitted alone, as a capture"),
+            False: ("one_capture", "They are fitted together, as one capture"),
+            None: ("checked_later", "Their donors will tell the run whether they are captures"),
+        }[decision.apart]
+        message = f"{found} {outcome}: {decision.reason}. {option('captures')} overrides this."
+        return Finding(code=code, level="fine" if decision.proven else "unchecked", message=message)
+
+
+def read_columns(inputs: Inputs, settings: Settings) -> tuple[Bytes, dict[str, Bytes]]:
+    """An h5ad's barcodes, and the columns that may name captures or that are asked for."""
+    wanted = None if settings.captures in CAPTURE_WORDS else settings.captures
+    barcodes, columns, known = np.zeros(0, "S1"), dict[str, Bytes](), list[str]()
+    if inputs.matrix and not inputs.matrix.is_dir():
+        from ambiscope.core.inputs.matrices.hdf5 import read_obs
+
+        barcodes, columns, known = read_obs(inputs.matrix, wanted)
+    if inputs.counts and not known:
+        barcodes, columns = load_columns(inputs.counts)
+        known = list(columns)
+    if wanted and wanted not in columns:
+        raise InputError(
+            "no_such_column",
+            inputs.matrix or inputs.counts,
+            f"{option('captures')} names the column {wanted!r}, which the input does not have.",
+            f"Give {', '.join(CAPTURE_WORDS)}, or a column of an h5ad"
+            + (f": {some(known)}." if known else "."),
+        )
+    return barcodes, columns
+
+
+def find_captures(
+    counts: Counts, columns: Mapping[str, Labels], settings: Settings
+) -> Captures | None:
+    """None where nothing divides the droplets."""
+    if settings.captures == "none":
+        return None
+    if wish := settings.captures:
+        labels = (
+            Affixes.of(counts.barcodes).labels(wish) if wish in CAPTURE_WORDS else columns[wish]
+        )
+        limits.within(
+            len(labels.names), limits.CAPTURES, "captures", None, f"Change {option('captures')}."
+        )
+        if len(labels.names) == 1:
+            cause = f"By {labels.source}, all droplets are of one capture."
+            raise InputError(
+                "bad_setting", None, cause, f"Change {option('captures')}, or leave it out."
+            )
+        return Captures(labels, Decision(True, "the settings say so"))
+    found = []
+    for captures in _candidates(counts, columns, settings.min_molecules):
+        if captures.decision.apart:
+            return captures
+        found.append(captures)
+    return min(found, key=lambda each: each.decision.apart is False, default=None)
+
+
+def _candidates(
+    counts: Counts, columns: Mapping[str, Labels], min_molecules: int | None
+) -> Iterator[Captures]:
+    for labels in columns.values():
+        if len(labels.names) > 1:
+            yield Captures(labels, weigh(counts, labels, min_molecules))
+    if found := _by_affix(counts.barcodes):
+        labels, are_wells = found
+        wells = Decision(False, "they are wells or sublibraries of combinatorial indexing")
+        yield Captures(labels, wells if are_wells else weigh(counts, labels, min_molecules))
+
+
+def _by_affix(barcodes: Bytes) -> tuple[Labels, bool] | None:
+    if not len(barcodes) or are_bare(barcodes):
+        return None
+    affixes = Affixes.of(barcodes)
+    found = affixes.likeliest() if (affixes.core != b"").any() else None
+    return found if found and found[0].names[1:] else None
+
+
+def foresee_captures(barcodes: Bytes, settings: Settings, report: Report) -> None:
+    """From a sample of the reads, in which empty droplets cannot be told from cells."""
+    if not settings.captures and (found := _by_affix(barcodes)) and not found[1]:
+        labels = found[0]
+        report.later(
+            None, f"By {labels.source} ({some(labels.names)}) there may be several captures."
+        )
