@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 import ambiscope
 from ambiscope.base.corrected import load_corrected
+from ambiscope.base.counts_file import save_counts, take_barcodes
 from ambiscope.base.profiles import load_profiles
 from ambiscope.cli import main
 from ambiscope.qc.cutoffs import Cutoffs
@@ -171,6 +172,25 @@ def test_an_h5ads_column_names_the_captures_also_in_a_new_fit(tmp_path):
     assert "GUT, LUNG" in said["captures"].message
     said = {found.code: found for found in ambiscope.check(matrix=path, captures="sit")}
     assert "Sample, site" in said["no_such_column"].remedy
+
+
+def test_a_capture_may_lack_a_modality_and_cell_types_are_shared(tmp_path):
+    made = CAPTURES["1"] + CAPTURES["2"]
+    counts = made.counts(("rna", "atac"))
+    rows = np.where(np.strings.endswith(counts.barcodes, b"-1"), -1, range(len(counts.barcodes)))
+    counts.modalities["atac"] = take_barcodes(counts.modalities["atac"], rows)
+    save_counts(counts, tmp_path)
+    types = made.truth.assign(cell_type=np.resize(["B", "T", "NK"], len(made.truth))).dropna()
+    types[["barcode", "cell_type"]].to_csv(table := tmp_path / "types.csv", index=False)
+    vcf = write_vcf(tmp_path / "donors.vcf.gz", PEOPLE)
+    run = ambiscope.run(counts=tmp_path, vcf=vcf, cell_types=table, out=tmp_path / "out", threads=1)
+    known = run.droplets.groupby("capture")[["rho_rna", "rho_atac"]].count() > 90
+    assert known.to_numpy().tolist() == [[True, False], [True, True]]
+    barcodes, corrected = load_corrected(run.folder)
+    has_peaks = np.diff(corrected["atac"].start) > 0
+    assert (has_peaks == np.strings.endswith(barcodes, b"-2")).all()
+    assert sorted(load_profiles(run.folder)["rna"].groups) == ["B", "NK", "T"]
+    check_run(run)
 
 
 def test_a_donor_who_was_not_chosen_is_named_and_a_swap_is_suspected(tmp_path):

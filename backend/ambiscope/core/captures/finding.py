@@ -32,7 +32,8 @@ class Captures:
             False: ("one_capture", "They are fitted together, as one capture"),
             None: ("checked_later", "Their donors will tell the run whether they are captures"),
         }[decision.apart]
-        message = f"{found} {outcome}: {decision.reason}. {option('captures')} overrides this."
+        message = f"{found} {outcome}: {decision.reason}."
+        message += f" To decide otherwise, set {option('captures')}."
         return Finding(code=code, level="fine" if decision.proven else "unchecked", message=message)
 
 

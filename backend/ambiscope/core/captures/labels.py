@@ -50,13 +50,12 @@ def _letters(barcodes: Bytes) -> Any:
 
 
 def are_bare(barcodes: Bytes) -> bool:
-    """Whether they are numbers, or differ only in bases: the quick answer for most libraries."""
+    """Whether they are numbers, or alike around their bases: the quick answer for most runs."""
     letters = _letters(barcodes)
-    varies = (letters != letters[:1]).any(axis=0)
-    # A base on its own may be a sample's name.
-    apart = varies & ~np.r_[varies[1:], False] & ~np.r_[False, varies[:-1]]
-    only_bases = not (apart.any() or letters[:, varies].tobytes().translate(None, b"ACGTN"))
-    return only_bases or bool(np.strings.isdigit(barcodes).all())
+    if not (bases := _CORES[0].search(_SHAPE[letters[0]].tobytes())):
+        return bool(np.strings.isdigit(barcodes).all())
+    around = [*range(bases.start()), *range(bases.end(), letters.shape[1])]
+    return all((letters[:, place] == letters[0, place]).all() for place in around)
 
 
 @dataclass(frozen=True)
