@@ -89,6 +89,7 @@ class ModalityCounts:
     # Of ATAC fragments outside the mitochondria; see `chromatin.py`.
     length_classes: I32 | None = None  # [barcode, (nucleosome-free, mononucleosomal)]
     tss_cuts: I32 | None = None  # [barcode, (centre, flanks)]
+    crowded_peaks: I32 | None = None  # per barcode: peaks with three fragments at one place
 
     def tallies(self) -> dict[str, I32]:
         """Those of the `TALLIES` that it has."""
@@ -96,7 +97,13 @@ class ModalityCounts:
 
 
 # The fields of `ModalityCounts` that have a row for each barcode, and the shape of a row.
-TALLIES = {"total": (), "mitochondrial": (), "length_classes": (2,), "tss_cuts": (2,)}
+TALLIES = {
+    "total": (),
+    "mitochondrial": (),
+    "length_classes": (2,),
+    "tss_cuts": (2,),
+    "crowded_peaks": (),
+}
 
 
 @dataclass(frozen=True)

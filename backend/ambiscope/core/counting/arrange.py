@@ -4,8 +4,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from ambiscope.base.arrays import I32, I64, Array, Bool, starts_of
+from ambiscope.base.arrays import I32, I64, U8, Array, Bool, starts_of
 from ambiscope.base.counts import Molecules
+from ambiscope.core.counting.overlaps import add_fragments
 from ambiscope.core.counting.rows import (
     CALL_ALLELE,
     CALL_SITE,
@@ -44,8 +45,11 @@ def _run_of(batches: list[Array], cuts: I64, run: int, dtype: np.dtype) -> Array
 
 def arrange_features(
     batches: list[I64], shape: tuple[int, int], batch: int, threads: int
-) -> tuple[I64, I32, I32]:
-    """The starts, features and counts of compressed sparse rows, from batches of entries."""
+) -> tuple[I64, I32, I32, U8]:
+    """The starts, features and counts of compressed sparse rows, from batches of entries.
+
+    With one layer the entries are fragments', and the last array says how high they are stacked.
+    """
     n_barcodes, n_layers = shape
     map_threads(np.ndarray.sort, batches, threads)
     cuts = _cuts(batches, batch // 2, threads, ENTRY_BARCODE)
@@ -53,6 +57,7 @@ def arrange_features(
     # Room for every entry: pages that stay unwritten take no memory.
     feature = np.empty(cuts[:, -1].sum(), np.int32)
     counts = np.empty((len(feature), n_layers), np.int32)
+    stacked = np.empty(len(feature) * (n_layers == 1), np.uint8)
 
     def gather(run: int) -> tuple[I64, int]:
         entries = _run_of(batches, cuts, run, np.dtype(np.int64))
@@ -62,7 +67,11 @@ def arrange_features(
 
     def write(job: tuple[tuple[I64, int], int]) -> None:
         (entries, length), at = job
-        _add_entries(entries, lengths, feature[at : at + length], counts[at : at + length])
+        rows = slice(at, at + length)
+        if n_layers == 1:
+            add_fragments(entries, lengths, feature[rows], counts[rows], stacked[rows])
+        else:
+            _add_entries(entries, lengths, feature[rows], counts[rows])
 
     filled = 0
     runs = range(cuts.shape[1] - 1)
@@ -71,7 +80,7 @@ def arrange_features(
         *starts, filled = (filled + starts_of(np.array([n for _, n in wave]))).tolist()
         map_threads(write, zip(wave, starts, strict=True), threads)
     batches.clear()
-    return starts_of(lengths), feature[:filled], counts[:filled]
+    return starts_of(lengths), feature[:filled], counts[:filled], stacked[:filled]
 
 
 @lean_kernel

@@ -10,7 +10,7 @@ from ambiscope.base.arrays import I32, I64, U8, Array
 from ambiscope.base.chromatin import END_SHIFT, START_SHIFT
 from ambiscope.base.counts import OUTSIDE
 from ambiscope.core.counting.chromatin import TssTrack, cut_marks, length_marks
-from ambiscope.core.counting.molecules import ATAC_SUMS, add_to_entries, add_to_totals
+from ambiscope.core.counting.molecules import ATAC_SUMS, add_to_totals
 from ambiscope.core.counting.names import (
     Names,
     count_of,
@@ -21,6 +21,7 @@ from ambiscope.core.counting.names import (
     text_of,
     with_room,
 )
+from ambiscope.core.counting.overlaps import extent_of, fragment_entry
 from ambiscope.core.counting.prefetch import AHEAD, prefetch
 from ambiscope.core.counting.rows import MAX_BARCODES, MAX_FRAGMENT, MITOCHONDRIAL
 from ambiscope.core.counting.scan_state import CONTIG_PLACES
@@ -134,5 +135,7 @@ def _count(
             peak_near = seek(tracks.peaks.ends, peak_near, lane + left + 1)
             peak = widen(most_overlapped(tracks.peaks, peak_near, lane + left, lane + right))
             if peak >= 0:
-                n_entries = add_to_entries(entries, n_entries, totals, barcode, peak, 0)
+                extent = 0 if marks & MITOCHONDRIAL else extent_of(start, end)
+                entries[n_entries] = fragment_entry(barcode, peak, extent)
+                n_entries += 1
     return n_entries

@@ -22,6 +22,7 @@ from ambiscope.core.counting.count import SCAN_SHARE
 from ambiscope.core.counting.fragment_scanner import FragmentScanner, Tracks
 from ambiscope.core.counting.molecules import ATAC_SUMS, renumber_entries
 from ambiscope.core.counting.names import is_printable, sorted_names, text_of
+from ambiscope.core.counting.overlaps import crowded_peaks
 from ambiscope.core.counting.rows import MITOCHONDRIAL
 from ambiscope.core.counting.scan import next_task, results_of
 from ambiscope.core.counting.scan_state import CONTIG_PLACES
@@ -160,7 +161,9 @@ def _merge(
         batches = [batch for batch, _ in jobs]
         jobs.clear()
         scanners.clear()
-        sparse = arrange_features(batches, (len(barcodes), 1), Buffers.batch, threads)
-        features = FeatureCounts(names, names, *sparse)
+        shape = len(barcodes), 1
+        start, feature, counts, stacked = arrange_features(batches, shape, Buffers.batch, threads)
+        features = FeatureCounts(names, names, start, feature, counts)
+        tallies["crowded_peaks"] = crowded_peaks(start, feature, stacked)
     atac = ModalityCounts(no_molecules(len(barcodes)), features, origin="fragments", **tallies)
     return select_barcodes(Counts(barcodes, no_sites(), {"atac": atac}), tallies["total"] > 0)

@@ -9,6 +9,7 @@ from ambiscope.core.counting.alignments import FeatureLabels, ModalityAlignments
 from ambiscope.core.counting.arrange import arrange_features, arrange_molecules
 from ambiscope.core.counting.combine import combine_tallies, gather_finished
 from ambiscope.core.counting.held import join_held
+from ambiscope.core.counting.overlaps import crowded_peaks
 from ambiscope.core.counting.tally import SpanTally, tallies_of
 from ambiscope.core.counting.work import OnProgress, Work
 
@@ -31,13 +32,15 @@ def merge_tallies(work: Work, tallies: list[SpanTally], report: OnProgress) -> C
     molecules, covered = arrange_molecules(work, finished.molecules, finished.calls, n_barcodes)
     report(0.7)
     ids, names = work.alignments.labels or _labels_of(whole.genes)
-    features = None
+    features, by_barcode = None, tallies_of(totals, work.alignments.has_tss)
     if ids:
         shape, batch = (n_barcodes, work.n_layers), work.buffers.batch
-        rows = arrange_features(finished.entries, shape, batch, work.threads)
-        features = FeatureCounts(ids, names, *rows)
+        start, feature, n, stacked = arrange_features(finished.entries, shape, batch, work.threads)
+        features = FeatureCounts(ids, names, start, feature, n)
+        if work.n_layers == 1:
+            by_barcode["crowded_peaks"] = crowded_peaks(start, feature, stacked)
     report(1)
-    counts = ModalityCounts(molecules, features, **tallies_of(totals, work.alignments.has_tss))
+    counts = ModalityCounts(molecules, features, **by_barcode)
     return Counts(
         whole.barcodes, take_sites(work.sites, covered), {work.alignments.modality: counts}
     )

@@ -5,6 +5,7 @@ import numpy as np
 from ambiscope.base.arrays import I32, I64, U8, Array
 from ambiscope.base.counts import ALT, AMBIGUOUS, OTHER, REF, SPLICED, UNNAMED, UNSPLICED
 from ambiscope.core.counting.chromatin import CENTRE, CUTS_MASK, FLANK, FREE, MONO
+from ambiscope.core.counting.overlaps import EXTENT_MASK, KEY_EXTENT, fragment_entry
 from ambiscope.core.counting.rows import (
     CALL_ALLELE,
     CALL_SITE,
@@ -136,7 +137,7 @@ def add_to_totals(totals: I32, barcode: int, marks: int) -> None:
 
 
 @inline
-def add_to_entries(
+def _add_to_entries(
     entries: I64, n_entries: int, totals: I32, barcode: int, feature: int, layer: int
 ) -> int:
     """Count a molecule for its feature, and give the new number of entries."""
@@ -191,13 +192,14 @@ def finish(
         barcode, feature = widen(row["barcode"]), max(widen(row["feature"]), UNNAMED)
         add_to_totals(totals, barcode, widen(row["marks"]))
         layer = 0
-        if feature >= 0:
-            if layered:
-                marks = row["marks"] & (EXONIC | INTRONIC)
-                layer = (
-                    SPLICED if marks == EXONIC else UNSPLICED if marks == INTRONIC else AMBIGUOUS
-                )
-            n_entries = add_to_entries(entries, n_entries, totals, barcode, feature, layer)
+        if feature >= 0 and layered:
+            marks = row["marks"] & (EXONIC | INTRONIC)
+            layer = SPLICED if marks == EXONIC else UNSPLICED if marks == INTRONIC else AMBIGUOUS
+            n_entries = _add_to_entries(entries, n_entries, totals, barcode, feature, layer)
+        elif feature >= 0:
+            extent = (row["key"] >> KEY_EXTENT) & EXTENT_MASK
+            entries[n_entries] = fragment_entry(barcode, feature, extent)
+            n_entries += 1
         first_call, vote = n_calls, row["votes"]
         while vote != END:
             calls[n_calls] = _consensus(votes[vote], ref, alt)

@@ -6,6 +6,7 @@ from ambiscope.base.counts import OUTSIDE, UNNAMED
 from ambiscope.core.counting.chromatin import cut_marks, length_marks
 from ambiscope.core.counting.cigar import follow_cigar, fragment_of
 from ambiscope.core.counting.names import Names, fingerprint, mix, number_of
+from ambiscope.core.counting.overlaps import KEY_EXTENT, extent_of
 from ambiscope.core.counting.rows import END, MAX_FRAGMENT, MAX_GAP, MITOCHONDRIAL, Record
 from ambiscope.core.counting.scan_state import (
     GENES_FROM_TAGS,
@@ -154,7 +155,9 @@ def _scan_read(
         left, right, fragment = fragment_of(data, at, flag)
         if left == right:
             return _NO_FRAGMENT
-        key = mix(barcode_key ^ fragment)
+        key = mix(barcode_key ^ fragment) & ((1 << KEY_EXTENT) - 1)
+        if flag & PAIRED and not contig["marks"] & MITOCHONDRIAL:
+            key |= extent_of(left + START_SHIFT, right + END_SHIFT) << KEY_EXTENT
         lane = contig["excluded"]
         if lane >= 0:
             near = seek(lookup.excluded.ends, state["excluded"], lane + left + 1)

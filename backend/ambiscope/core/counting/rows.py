@@ -20,7 +20,7 @@ Record = Any
 # A read, or the reads of one molecule so far. Places are a contig shifted by 32, plus a position.
 ROW = np.dtype(
     [
-        ("key", np.int64),  # a fingerprint of the barcode with the UMI, or with the fragment
+        ("key", np.int64),  # a fingerprint of the barcode with the UMI, or fragment and extent
         ("start", np.int64),
         ("reach", np.int64),  # the last place at which another read of the molecule may start
         ("barcode", np.int32),
@@ -47,6 +47,7 @@ MOLECULE = np.dtype(
 )
 
 # An entry is a barcode, a feature and a small count for each of three layers, in one number.
+# A fragment's entry has its extent in place of the counts.
 LAYER_BITS = 6
 LAYER_FULL = (1 << LAYER_BITS) - 1
 ENTRY_FEATURE = 3 * LAYER_BITS  # shifts

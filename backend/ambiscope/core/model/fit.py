@@ -17,7 +17,8 @@ from ambiscope.base.settings import Reads, Settings
 from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypotheses, Identities
-from ambiscope.core.model.doublets.evidence import two_cells
+from ambiscope.core.model.demux.two_cells import TwoCells
+from ambiscope.core.model.doublets.evidence import two_cells, with_overlaps
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
@@ -222,12 +223,15 @@ class _Stages:
             shares, n_cells = found.identities.cell_share, len(self.droplets.tested)
             found = replace(found, pool=found.pool.with_soup_like(shares, n_cells))
         found = replace(found, identities=self._with_two_cells(found.identities))
+        by_features = found.identities.two_cells
         for _ in range(params.MOST_ROUNDS):
             before = found.identities
             features = self._features(before, before.p_class[:, SINGLET] > 0.5, found.rho)
             pool, prior, if_empty = self._refitted(found, features)
             hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
-            after = hypotheses.identify(self.droplets, if_empty, before.two_cells)
+            rho = dict(zip(self.reads, updated(prior, found.curves).swapaxes(0, 1), strict=True))
+            two = self._with_overlaps(by_features, before, features, rho)
+            after = hypotheses.identify(self.droplets, if_empty, two)
             found = AlleleSource(found.data, pool, after, scores)
             moved = np.abs(after.p_class - before.p_class).sum() / 2
             if moved < params.NOTABLE_SHARE * before.p_class[:, SINGLET:].sum():
@@ -238,6 +242,15 @@ class _Stages:
         """The same identities, called again with the other sources' evidence for a second cell."""
         two = two_cells(self._feature_counts.values(), found, self.droplets.debris, self.threads)
         return found.hypotheses.identify(self.droplets, if_empty, two)
+
+    def _with_overlaps(
+        self, two: TwoCells, found: Identities, features: Features, rho: dict[Modality, F32]
+    ) -> TwoCells:
+        for m, each in features.items():
+            if (crowded := self.counts.modalities[m].crowded_peaks) is not None:
+                crowded, debris = crowded[self.droplets.tested], self.droplets.debris
+                two = with_overlaps(two, crowded, each.profiles, rho[m], found, debris)
+        return two
 
     def _refitted(self, found: AlleleSource, features: Features) -> tuple[DonorPool, F32, F64]:
         """The pool; rho by the run's prior and the features; and their evidence for no cell."""
@@ -275,8 +288,10 @@ class _Stages:
         cells = (first.p_class[:, SINGLET] > 0.5) & ~self.droplets.debris
         cells[-1] = True  # the deepest, so that there is a cell to cluster
         features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
-        curves = (found.model(None, flat, flat + BROAD).curves() for found in features.values())
-        if_empty = np.minimum(sum(map(_if_empty, curves)), most)
+        curves = {m: each.model(None, flat, flat + BROAD).curves() for m, each in features.items()}
+        if_empty = np.minimum(sum(map(_if_empty, curves.values())), most)
+        rho = {m: updated(BROAD, each) for m, each in curves.items()}
+        two = self._with_overlaps(first.two_cells, first, features, rho)
         levels = [(found.profiles, found.scarcity) for found in features.values()]
         deep = (first.p_class[:, EMPTY] < 0.5) & ~self.droplets.debris
         debris = debris_chance(levels, deep & ~unlike, if_empty) * ~unlike
@@ -284,7 +299,7 @@ class _Stages:
         if params.FEW <= (cells & doubted).sum() < cells.sum():
             features = self._features(first, cells & ~doubted)
         droplets = replace(self.droplets, least_empty=debris)
-        return hypotheses.identify(droplets, if_empty, first.two_cells), features
+        return hypotheses.identify(droplets, if_empty, two), features
 
     @cached_property
     def _feature_counts(self) -> dict[Modality, DropletFeatures]:

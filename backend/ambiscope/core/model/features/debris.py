@@ -17,7 +17,7 @@ from ambiscope.core.model.features.profiles import ClusterProfiles
 def debris_chance(
     modalities: Sequence[tuple[ClusterProfiles, Scarcity]], like_soup: Bool, if_empty: F64
 ) -> F64:
-    """Equation 38: per droplet, the share of debris among those of its cluster `like_soup`.
+    """Equation 39: per droplet, the share of debris among those of its cluster `like_soup`.
 
     `if_empty` is the log of equation 16.
     """
