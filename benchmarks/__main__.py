@@ -22,7 +22,7 @@ SECTIONS = (
     *("fragments", "peers", "service", "dashboard", "downloads", "accuracy", "aligners", "no_vcf"),
     "identity",
 )
-ON_REQUEST = ("web_large", "peers_large")
+ON_REQUEST = ("sweep", "web_large", "peers_large")
 
 
 @click.command(epilog=f"Sections: {', '.join(SECTIONS)}. On request: {', '.join(ON_REQUEST)}.")

@@ -52,7 +52,7 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column("barcode", "text", "As spelled in the input"),
     Column("call", "text", "singlet, doublet, empty or ambiguous"),
     Column("donor", "text", "A singlet's donor, or the first of a doublet's"),
-    Column("donor2", "text", "A doublet's second donor, who may be the first again"),
+    Column("donor2", "text", "A doublet's second donor, who may be the first again, or blank"),
     Column("p_empty", "number", "Posterior probability of no cell"),
     Column("p_singlet", "number", "Posterior probability of one cell"),
     Column("p_doublet", "number", "Posterior probability of two cells that can be told from one"),

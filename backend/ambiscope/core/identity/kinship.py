@@ -29,7 +29,7 @@ _KINSHIPS = (
     (RELATIVE, (1 / 8, 3 / 8, 1 / 2), _RARE),  # unusually alike ones
     (RELATIVE, (1 / 3, 2 / 3, 0), _RARE),
     (RELATIVE, (1 / 2, 0, 1 / 2), _RARE),  # inbred strains of one stock
-    (RELATIVE, (1 - params.SAME_PERSON, 0, params.SAME_PERSON), _RARE),
+    (RELATIVE, (1 / 4, 0, 3 / 4), _RARE),
     (STRANGER, (1, 0, 0), 0),
     (STRANGER, (3 / 4, 1 / 4, 0), _RARE),  # cousins, or one ancestry among samples of another
     (STRANGER, (3 / 5, 2 / 5, 0), _RARE),

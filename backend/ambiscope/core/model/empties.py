@@ -126,5 +126,9 @@ def _plateau_top(total: Array, spare: int) -> int:
     """As many droplets below the cliff are tested as there are above it, and `spare` more."""
     deep = total[total >= params.MIN_MOLECULES]
     n_cells = cells_above_plateau(deep, 1 / (1 + params.EMPTIES_PER_CELL))
+    if not n_cells and len(deep):  # small cells and large empty droplets can level the cliff
+        top = np.quantile(deep, 1 - params.OUTLIER_SHARE / 2)
+        n_cells = int(np.count_nonzero(deep > top / 10))  # Cell Ranger's first guess
+        n_cells *= (1 + params.EMPTIES_PER_CELL) * n_cells < len(deep)
     rank = 2 * n_cells + spare
     return _at_rank(deep, rank) if n_cells and rank < len(deep) else params.MIN_MOLECULES

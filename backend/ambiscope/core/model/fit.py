@@ -15,18 +15,16 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.settings import Reads, Settings
 from ambiscope.core.model import params
-from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, SINGLET, Hypotheses, Identities
 from ambiscope.core.model.demux.two_cells import TwoCells
+from ambiscope.core.model.donors import DonorSearch
 from ambiscope.core.model.doublets.evidence import two_cells, with_overlaps
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.features.debris import debris_chance
-from ambiscope.core.model.genotypes.discovery import distinct_donors, seed_donors
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
-from ambiscope.core.model.genotypes.prior import allele_origins
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
 from ambiscope.core.model.report.assemble import Estimates, ModelFit, assemble
 from ambiscope.core.model.rho.grid import BROAD, moments, updated
@@ -159,7 +157,7 @@ class _Stages:
                 given, names = given.compress(pooled, axis=1), tuple(compress(names, pooled))
                 panel = Panel.of(self.counts, panel.chosen, given, self.settings.pool_size or 0)
 
-        def start(panel: Panel) -> tuple[AlleleData, DonorPool]:
+        def start(panel: Panel) -> tuple[DonorSearch, DonorPool]:
             if not len((calls := panel.calls(droplets.tested, self.threads)).calls):
                 cause = "No molecule of a tested droplet covers a SNP at which the donors differ."
                 remedy = "Check that the SNPs are of this pool and this genome build, and try "
@@ -167,75 +165,39 @@ class _Stages:
                 raise InputError("no_informative_molecules", None, cause, remedy)
             soup = panel.soup_calls(droplets.soup, self.threads)
             data = AlleleData(self.vcf.donors, names, reads, panel, droplets, calls, self.threads)
-            return data, DonorPool.of(given.compress(panel.used, axis=0), calls, soup)
+            pool = DonorPool.of(given.compress(panel.used, axis=0), calls, soup)
+            return DonorSearch(data, self.settings.pool_size or 0, self.progress), pool
 
         self.progress("Calling droplets", 0)
-        found = self._discovered(self._called(*start(panel)))
-        if n_learned := len(found.pool.learned):
+        search, pool = start(panel)
+        found = search.found(pool)
+        if len(learned := found.pool.learned):
             wider = Panel.of(self.counts, panel.chosen, given, found.pool.n_named)
             if wider.used.sum() > (1 + params.SETTLED) * panel.used.sum():
-                data, pool = start(wider)
-                pool = pool.with_learned(np.arange(0), n_learned)
-                found = self._settled(data, pool, found.identities.singlet_donor, found.rho)
-        return found
-
-    def _called(self, data: AlleleData, pool: DonorPool) -> AlleleSource:
-        """From alleles and depth alone, under the broad prior of rho."""
-        hypotheses, scores = fit_hypotheses(data.calls, pool.model, BROAD, self.threads)
-        return AlleleSource(data, pool, hypotheses.identify(self.droplets), scores)
-
-    def _discovered(self, found: AlleleSource) -> AlleleSource:
-        """This comes before refining, which would bend a donor's genotypes to a relative's."""
-        for _ in range(params.MOST_ROUNDS):
-            data, pool, rho = found.data, found.pool, found.rho
-            donor = found.identities.singlet_donor.copy()
-            present = np.unique(donor[(donor >= 0) & (rho.min(axis=1) < params.SUSPECT_RHO)])
-            wanted = max((self.settings.pool_size or 0) - len(present), 0)
-            if not (seeds := seed_donors(data.calls, pool, found.identities, rho, wanted)):
-                break
-            for new, droplets in enumerate(seeds, pool.n_named):
-                donor[droplets], rho[droplets] = new, params.USUAL_RHO
-            grown = self._settled(data, pool.with_learned(pool.learned, len(seeds)), donor, rho)
-            kept = distinct_donors(data.calls, grown.pool, grown.identities, grown.scores)
-            if len(kept) <= len(pool.learned):
-                break
-            found = self._called(data, grown.pool.with_learned(kept))
-            if len(kept) < len(grown.pool.learned):
-                found = self._settled(data, found.pool, found.identities.likely_donor, found.rho)
-        return found
-
-    def _settled(self, data: AlleleData, pool: DonorPool, donor: I32, rho: F64) -> AlleleSource:
-        """Learn genotypes and call droplets in turn, until the calls stop moving."""
-        origins = allele_origins(pool.prior, data.calls)
-        pool = pool.updated(data.calls, donor, rho, self.threads)
-        for step in range(params.MOST_ROUNDS):
-            self.progress("Learning genotypes", step / params.MOST_ROUNDS)
-            pool = pool.with_ancestry(data.calls, origins)
-            found = self._called(data, pool := pool.updated(data.calls, donor, rho, self.threads))
-            before, donor, rho = donor, found.identities.likely_donor, found.rho
-            if (donor != before).mean() < params.SETTLED:
-                break
+                search, pool = start(wider)
+                parents = [(one, other) for one, other in found.pool.prior.parents[learned]]
+                pool = pool.with_learned(learned[:0], parents)
+                found = search.settled(pool, found.identities.singlet_donor, found)
         return found
 
     def refined(self, found: AlleleSource) -> tuple[AlleleSource, Features]:
         """Fit the pool and the features to the calls, and call again from all sources."""
-        if not len(self.droplets.soup):
-            shares, n_cells = found.identities.cell_share, len(self.droplets.tested)
-            found = replace(found, pool=found.pool.with_soup_like(shares, n_cells))
         found = replace(found, identities=self._with_two_cells(found.identities))
         by_features = found.identities.two_cells
         for _ in range(params.MOST_ROUNDS):
             before = found.identities
             features = self._features(before, before.p_class[:, SINGLET] > 0.5, found.rho)
             pool, prior, if_empty = self._refitted(found, features)
-            hypotheses, scores = fit_hypotheses(found.data.calls, pool.model, prior, self.threads)
             rho = dict(zip(self.reads, updated(prior, found.curves).swapaxes(0, 1), strict=True))
             two = self._with_overlaps(by_features, before, features, rho)
-            after = hypotheses.identify(self.droplets, if_empty, two)
-            found = AlleleSource(found.data, pool, after, scores)
-            moved = np.abs(after.p_class - before.p_class).sum() / 2
-            if moved < params.NOTABLE_SHARE * before.p_class[:, SINGLET:].sum():
+            found = AlleleSource.called(found.data, pool, prior, if_empty, two)
+            if found.identities.moved_from(before) < params.NOTABLE_SHARE:
                 break
+        kept = np.intersect1d(pool.learned, found.identities.singlet_donor)
+        if len(kept) < len(pool.learned):  # somebody was learned who now has no singlet
+            found = AlleleSource.called(
+                found.data, found.pool.with_learned(kept), prior, if_empty, two
+            )
         return found, features
 
     def _with_two_cells(self, found: Identities, if_empty: F64 | float = 0.0) -> Identities:
@@ -262,16 +224,15 @@ class _Stages:
             return updated(prior, curves), _if_empty(curves)
 
         data, called, rho = found.data, found.identities, np.full(1, np.inf)
-        donor = called.likely_donor if len(found.pool.learned) else called.singlet_donor
+        donor = called.likely_donor
         for step in range(params.MOST_ROUNDS):
             self.progress("Calling droplets", (1 + step) / (2 + step))
             priors, if_empty = zip(*map_threads(expected, data.reads, self.threads), strict=True)
-            prior, wrong = np.stack(priors, axis=1), found.pool.prior.wrong
+            prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
-            found = replace(found, pool=found.pool.updated(data.calls, donor, rho, self.threads))
-            # A pass finds the share of wrong genotypes, and only the next one uses it.
-            change = abs((found.pool.prior.wrong - wrong) @ called.cell_share)
-            if 2 * change < params.ALLELE_BIAS and 2 * abs(np.mean(rho - before)) < params.SETTLED:
+            pool = found.pool.with_priors(data.calls, donor, rho)
+            found = replace(found, pool=pool.updated(data.calls, donor, rho, self.threads))
+            if 2 * abs(np.mean(rho - before)) < params.SETTLED:
                 break
         return found.pool, prior, np.sum(if_empty, axis=0)
 

@@ -37,13 +37,13 @@ RARE_FEATURES = 0.1  # the share of molecules in features too rare to show a sec
 
 # Alleles and genotypes
 LEAST_BASE_ERROR = 2e-5  # of one given wrong base. Reverse transcriptase errs this often
+MOST_SWAPS = 4.0  # times another error: most SNPs are transitions, as most enzymes' errors are
 LINKAGE_REACH = 60  # bases, within which most reads that cover one site cover the other
 LEAST_FREQUENCY = 0.02  # a floor under allele and genotype frequencies, which few donors give. Weak
 SITE_CAP = 200  # no site counts for more calls: its own quirks would outweigh chance. Weak
 LEAK_STEP, LEAK_LEVELS = 3.0, 3  # leaks of 1/3, 1/9 and 1/27 of a site's reads are tried
 WRONG_GENOTYPES = 0.05  # the mean of the prior of their share, as after poor imputation. Weak
 OFF_BY_TWO = 0.15  # of wrong homozygous genotypes, those that are the other homozygote. Weak
-UNGENOTYPED_CELLS = 0.02  # the prior's count of cells from nobody named. Weak
 UNGENOTYPED_SOUP = 0.05  # the prior SD of their share of the soup. Weak
 LEAST_CONTRAST = 0.05  # of a donor with the soup: no more than WRONG_GENOTYPES would feign
 ALLELE_BIAS = 0.002  # in a mean rho, that no number of cells averages out: about the base error
@@ -52,7 +52,7 @@ MANY_OUTSIDE = 0.25  # of RNA molecules: from here on, calls gain by those outsi
 # Donors who are not in the VCF
 SUSPECT_RHO = 0.35  # a sibling's cells pass for the donor's at rho = 0.5, less the noise
 LEAST_DONOR_CELLS = 3  # each is judged on two others
-SAME_PERSON = 0.75  # of sites with one genotype by descent: between a parent's 0.5 and 1
+KIN = 0.5  # the most of a genome that a parent or a sibling shares by descent, on average
 
 # The prior of rho
 USUAL_RHO = 0.2  # the broad prior's mean. That of the ambimux paper's simulations
@@ -94,7 +94,7 @@ MOST_CLUSTERS = 40
 DOUBLET_AXES, SOUP_STEPS, TYPE_ROUNDS = 16, 5, 3  # of the cell types that doublets are made of
 MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numbers are fitted to
 MOST_SHALLOW = 50_000  # droplets below the cliff that are tested where nothing screens them
-SUSPECTS_PER_DONOR = 40  # droplets among which new donors are looked for
+SUSPECTS = 300  # droplets among which new donors are looked for; more where some are expected
 SOUP_CALLS = 1_500_000  # from empty droplets: enough for shares to the third decimal
 COHORT, COHORT_GENOTYPES = 24, 3_000_000  # more donors are screened first, on this many genotypes
 MOST_ROUNDS, MOST_STEPS = 8, 60  # of a stage; of an optimiser

@@ -12,7 +12,9 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Reads
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood
+from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, Identities
+from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.clusters import Clusters
@@ -23,7 +25,7 @@ from ambiscope.core.model.features.projection import Projection
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.params import LEAST_CONTRAST
-from ambiscope.core.model.rho.grid import BROAD, moments, updated
+from ambiscope.core.model.rho.grid import moments, normalised, updated
 from ambiscope.core.model.rho.posterior import SharedError
 
 UNGENOTYPED = "ungenotyped"
@@ -46,6 +48,25 @@ class AlleleSource:
     pool: DonorPool
     identities: Identities
     scores: F32  # [droplet, modality, donor], from the screen
+    prior: F32  # of rho, under which the droplets were called: one for all, or as `curves`
+
+    @classmethod
+    def called(
+        cls,
+        data: AlleleData,
+        pool: DonorPool,
+        prior: F32,
+        if_empty: F64 | float = 0.0,
+        two: TwoCells | None = None,
+    ) -> Self:
+        """With each droplet's identity. The last two are the other sources' evidence."""
+        hypotheses, scores = fit_hypotheses(data.calls, pool.model, prior, data.threads)
+        found = replace(hypotheses, n_listed=len(data.listed)).identify(
+            data.droplets, if_empty, two
+        )
+        if not len(data.droplets.soup):
+            pool = pool.with_soup_like(found.cell_share, len(data.droplets.tested))
+        return cls(data, pool, found, scores, prior)
 
     @cached_property
     def curves(self) -> F32:
@@ -53,10 +74,22 @@ class AlleleSource:
         data = self.data
         return curves(data.calls, self.pool.model, self.identities.best_cells, data.threads)
 
-    @property
+    @cached_property
     def rho(self) -> F64:
-        """[droplet, modality]: the posterior mean under the broad prior."""
-        return moments(updated(BROAD, self.curves))[0]
+        """[droplet, modality]: the posterior mean."""
+        return moments(updated(self.prior, self.curves))[0]
+
+    @cached_property
+    def level_errors(self) -> tuple[float, float]:
+        """For equation 24: the errors that all cells share, relative and absolute."""
+        pool, shares = self.pool, self.identities.cell_share
+        return pool.scale_error(shares), pool.shared_error(shares, self.data.calls)
+
+    def rho_as(self, donor: I32) -> F64:
+        """The same, if the droplets were singlets of `donor`. At -1 it is the prior's mean."""
+        data, cells = self.data, np.column_stack([donor, np.full_like(donor, -1)])
+        found = curves(data.calls, self.pool.model, cells, data.threads)
+        return moments(updated(self.prior, found))[0]
 
     @property
     def names(self) -> Array:
@@ -76,13 +109,15 @@ class AlleleSource:
             model = self.pool.model_for_others([index], len(donors))
             if data.reads[m] == "all":  # these calls helped to learn the genotypes
                 held_out = self.pool.held_out[data.calls.places_of(calls, index)]
-                model = model._replace(member_of=self.pool.member_of, held_out=held_out)
+                model = self.pool.model._replace(error=model.error, held_out=held_out)
             found = curves(calls, model, donors, data.threads)[:, 0]
             n_molecules = calls.n_molecules[:, 0]
         # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.
         contrast = self.pool.contrast(data.calls)[donors[:, 0], None] ** 2
         named = donors[:, 0] < self.pool.n_named  # anyone else's own alleles are unknown
         weight = named[:, None] * contrast / (contrast + np.float32(LEAST_CONTRAST**2))
+        own = moments(normalised(found))[1] + 1e-12
+        weight *= (own / (own + self.pool.fit.level_error[donors[:, 0]] ** 2))[:, None]
         return found * weight, n_molecules * named
 
     def paper_estimates(self, reads: list[Reads] | None = None) -> F64:
@@ -125,7 +160,7 @@ class FeatureSource:
     def _allele_levels(
         self, alleles: AlleleSource | None, own: F32, prior: F32
     ) -> tuple[F64, F64, float]:
-        error = alleles.pool.scale_error(alleles.identities.cell_share) if alleles else 0
+        error = alleles.level_errors if alleles else (0, 0)
         return allele_levels(own, prior, self.profiles, error)
 
     @property

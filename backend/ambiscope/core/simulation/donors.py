@@ -43,6 +43,10 @@ def make_donors(scenario: Scenario, rng: Generator, genome: Genome) -> Donors:
     haplotypes = np.empty((len(position), people, 2), np.bool_)
     for person in range(people):
         haplotypes[:, person] = rng.random((len(position), 2), np.float32) < frequency[:, None]
+    if scenario.inbred:
+        haplotypes[:, :, 1] = haplotypes[:, :, 0]
+    if scenario.hybrid:
+        haplotypes[:, pooled - 1] = haplotypes[:, :2, 0]
     if scenario.sibling:
         _make_sibling(rng, haplotypes[:, pooled - 1], haplotypes[:, 0])
     male = (np.arange(people) % 2 == 1) & scenario.allele_quirks

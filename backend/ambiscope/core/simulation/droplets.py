@@ -77,6 +77,9 @@ def make_droplets(
     for modality in scenario.made:
         if real_depths is None:
             depth = _draw_depths(scenario, rng, size)
+            if scenario.deep_doublets:
+                more = _draw_depths(scenario, rng, size[::-1]) * (donor[:, SECOND] != NOBODY)
+                depth = np.minimum(depth + more, MAX_DEPTH)
             rho = _draw_rho(scenario, rng, depth, donor, cell_type)
             molecules = _split(rng, depth, rho, second_share)
         else:
@@ -122,9 +125,10 @@ def _draw_depths(scenario: Scenario, rng: Generator, shared_size: F64) -> I64:
 
 
 def _draw_rho(scenario: Scenario, rng: Generator, depth: I64, donor: I64, cell_type: I64) -> F64:
-    if scenario.ambient == "none":
+    if scenario.ambient == "none" and not scenario.ambient_mean:
         return np.zeros(len(depth))
-    mean = rng.choice(_AMBIENT_MEANS[scenario.ambient], len(depth))
+    means = (scenario.ambient_mean,) if scenario.ambient_mean else _AMBIENT_MEANS[scenario.ambient]
+    mean = rng.choice(means, len(depth))
     odds: F64 = mean / (1 - mean)
     if scenario.ambient_by == "depth":
         odds *= (depth / np.median(depth)) ** -0.5

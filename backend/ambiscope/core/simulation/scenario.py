@@ -26,6 +26,7 @@ class Scenario(BaseModel):
     linked_depths: bool = Field(False, description="A nucleus deep in RNA is deep in ATAC too.")
     doublet_share: float = Field(0.1, ge=0, le=1, description="The share of them that hold two.")
     unequal_doublets: bool = Field(False, description="A doublet's nuclei differ in size.")
+    deep_doublets: bool = Field(False, description="A doublet has the molecules of two nuclei.")
     same_donor_doublets: bool = Field(False, description="A doublet may be of one donor.")
     empties: int = Field(100_000, ge=0, le=10_000_000, description="Droplets with no nucleus.")
     empty_depth: float = Field(2, gt=0, le=10_000, description="Their mean molecules per modality.")
@@ -36,6 +37,9 @@ class Scenario(BaseModel):
     # Ambient molecules
     ambient: Ambient = Field(
         "mixed", description="Ambient fractions: low, medium and high have means 0.1, 0.2 and 0.3."
+    )
+    ambient_mean: float | None = Field(
+        None, gt=0, lt=1, description="Their mean, in place of a named level."
     )
     ambient_by: Literal["depth", "donor", "cell_type"] | None = Field(
         None, description="What the mean ambient fraction depends on."
@@ -56,6 +60,8 @@ class Scenario(BaseModel):
     independent_soup: bool = Field(False, description="The soup's skew is not the cells'.")
     missing_donors: int = Field(0, ge=0, description="Pooled donors left out of the VCF.")
     sibling: bool = Field(False, description="The last pooled donor is a sibling of the first.")
+    inbred: bool = Field(False, description="The donors are homozygous, as inbred strains are.")
+    hybrid: bool = Field(False, description="The last pooled donor is a child of the first two.")
     extra_donors: int = Field(0, ge=0, le=1000, description="Donors in the VCF but not the pool.")
     sites_only: bool = Field(False, description="The VCF lists common SNPs and no genotypes.")
     wrong_genotypes: float = Field(0, ge=0, le=1, description="The share of wrong VCF genotypes.")
@@ -116,6 +122,9 @@ class Scenario(BaseModel):
             ),
             "sibling and disease need two donors or more.": (
                 self.donors == 1 and (self.sibling or self.disease)
+            ),
+            "hybrid needs three donors or more, and no sibling.": (
+                self.hybrid and (self.donors < 3 or self.sibling)
             ),
             "rare-type-share needs two cell types or more.": (
                 self.rare_type_share and self.cell_types == 1

@@ -149,6 +149,7 @@ def _check_donor_names(run: Run) -> None:
     if len(run.donors):
         for column, calls in (("donor", ["singlet", "doublet"]), ("donor2", ["doublet"])):
             wrong = droplets["call"].isin(calls) != droplets[column].notna()
+            wrong &= droplets["call"] != "doublet"  # whose donors may be unknown
             cause = f"In droplets.tsv, {{barcode}} is called {{call}}, but {column} is {{{column}}}"
             refuse_rows(droplets, wrong, cause)
 

@@ -48,6 +48,19 @@ class BaseCalls:
         _order_by_site(self.start, self.calls, start[:-1].copy(), ordered)
         return start, ordered
 
+    def tally(self, sites: I64, donor: I32, n_donors: int) -> I32:
+        """[donor, site, REF | ALT] of their droplets. One more donor has those of donor -1."""
+        calls = np.zeros((n_donors + 1, len(sites), 2), np.int32)
+        _tally(*self.by_site, sites, donor.repeat(self.n_modalities), calls)
+        return calls
+
+    @cached_property
+    def by_allele(self) -> Array:
+        """The calls, with the site of an ALT one raised by `n_sites`."""
+        calls = self.calls.view(np.uint64).copy().view(_BY_DROPLET)
+        calls["site"] += calls["allele"] * np.int32(self.n_sites)
+        return calls
+
     @cached_property
     def best_sites(self) -> I64:
         coverage = np.diff(self.by_site[0])
@@ -177,3 +190,13 @@ def _order_by_site(start: I64, calls: Array, next_free: I64, ordered: Array) -> 
             next_free[call.site] += 1
             entry.row, entry.index = row, index
             entry.allele, entry.quality, entry.history = call.allele, call.quality, call.history
+
+
+@kernel
+def _tally(start: I64, calls: Array, sites: I64, donor: I32, out: I32) -> None:
+    """A cell's calls at one site may be of one burst, so only its first counts."""
+    for place, site in enumerate(sites):
+        for index in range(start[site], start[site + 1]):
+            call = calls[index]
+            if index == start[site] or calls[index - 1].row != call.row:
+                out[donor[call.row], place, call.allele] += 1

@@ -26,13 +26,13 @@ TERMS, COARSE_TERMS = _terms(RHO), _terms(COARSE_RHO)  # [bin, grid cell]
 
 
 @inline
-def add_ratio(histogram: F32, ratio: float, sign: int) -> None:
+def _add_ratio(histogram: F32, ratio: float) -> None:
     """Share one count between the two bins around a ratio."""
     bits = np.float32(min(max(np.float32(ratio), _LOWEST), _HIGHEST)).view(np.int32)
     upper = np.float32(bits & ((1 << _FRACTION_BITS) - 1)) * np.float32(2.0**-_FRACTION_BITS)
     lower = (bits >> _FRACTION_BITS) - _FIRST_BIN
-    histogram[np.uint32(lower)] += np.float32(sign) * (np.float32(1) - upper)
-    histogram[np.uint32(lower + 1)] += np.float32(sign) * upper
+    histogram[np.uint32(lower)] += np.float32(1) - upper
+    histogram[np.uint32(lower + 1)] += upper
 
 
 @float_kernel
@@ -45,7 +45,7 @@ def mixture_curve(
     """
     for molecule in range(n):
         ratio = first[molecule] + np.float32(share) * (second[molecule] - first[molecule])
-        add_ratio(histogram, ratio, 1)
+        _add_ratio(histogram, ratio)
     for cell in range(len(curve)):
         curve[cell] = 0
     for index in range(BINS):

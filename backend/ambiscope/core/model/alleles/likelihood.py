@@ -10,14 +10,26 @@ from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.core.jit import float_kernel, kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
-from ambiscope.core.model.alleles.ratios import AlleleModel, call_lines, molecule_lines, ratios_of
-from ambiscope.core.model.params import BALANCE_LEVELS, BALANCE_SD, MOST_STEPS, OUT_OF_REACH
+from ambiscope.core.model.alleles.ratios import (
+    AlleleModel,
+    call_lines,
+    molecule_lines,
+    ratios_by_gene,
+    ratios_of,
+)
+from ambiscope.core.model.params import (
+    BALANCE_LEVELS,
+    BALANCE_SD,
+    MOST_STEPS,
+    OUT_OF_REACH,
+)
 from ambiscope.core.model.rho.grid import coarse, normalised
 from ambiscope.core.threads import map_rows
 
 # The second donor's share of a doublet's own molecules, and its prior.
 _Z = np.arange(BALANCE_LEVELS) - BALANCE_LEVELS // 2
-BALANCES, BALANCE_PRIOR = 1 / (1 + np.exp(-BALANCE_SD * _Z)), normalised(-(_Z**2) / 2)
+BALANCES = 1 / (1 + np.exp(-BALANCE_SD * _Z))
+BALANCE_PRIOR = normalised(np.append(-(_Z**2) / 2, 0))  # the last is a balance for each gene
 # The rows' starts, their calls, the first and last row to do, and room for a row's lines.
 _Rows = tuple[I64, Array, int, int, F32]
 _BLOCK = 64  # calls whose product stays in range
@@ -28,10 +40,11 @@ def _by_row(
 ) -> Array:
     """Run a kernel over all rows. The last of `rest` is its result, [row, ...]."""
     longest = int(np.diff(found.start).max(initial=0)) + 1
+    calls = found.by_allele if len(model.soup) > found.n_sites else found.calls
 
     def piece(first: int, last: int) -> None:
         lines = np.empty((longest, 2), np.float32)
-        work((found.start, found.calls, first, last, lines), model, *rest)
+        work((found.start, calls, first, last, lines), model, *rest)
 
     map_rows(piece, found.start, threads)
     return np.reshape(rest[-1], (*found.n_molecules.shape, *rest[-1].shape[1:]))
@@ -106,8 +119,8 @@ def _log_mean(logs: F32, weights: F32) -> float:
 def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32, out: F32) -> None:
     (start, calls, first, last, lines), terms = rows, COARSE_TERMS
     histogram, curve = np.zeros(BINS, np.float32), np.zeros(terms.shape[1], np.float32)
-    x = np.empty((donors.shape[1], len(lines)), np.float32)
-    by_balance = np.empty(len(BALANCES), np.float32)
+    x = np.empty((donors.shape[1] + 1, len(lines)), np.float32)
+    by_balance = np.empty(len(BALANCE_PRIOR), np.float32)
     for row in range(first, last):
         droplet, begin, end, n = row // len(a.error), start[row], start[row + 1], 0
         if donors[droplet].max() < 0:
@@ -124,7 +137,7 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
                 out[row, hypothesis] = _log_mean(curve, prior[row])
             elif one >= 0:
                 before = out[row, 1 + one]  # the singlets follow the empty droplet, by place
-                for level in range(len(BALANCES)):
+                for level in range(len(by_balance)):
                     by_balance[level] = -1e30
                 for level in range(len(BALANCES)):
                     mixture_curve(x[one], x[other], BALANCES[level], n, terms, histogram, curve)
@@ -134,6 +147,10 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
                     if value < before and 2 * value - before < best - OUT_OF_REACH / 2:
                         break
                     before = value
+                if by_balance[len(BALANCES) // 2] > best - OUT_OF_REACH:
+                    ratios_by_gene(calls, begin, end, x[one], x[other], x[-1])
+                    mixture_curve(x[-1], x[-1], 0.0, n, terms, histogram, curve)
+                    by_balance[-1] = _log_mean(curve, prior[row])
                 out[row, hypothesis] = _log_mean(by_balance, BALANCE_PRIOR)
             best = max(best, out[row, hypothesis])
 
@@ -142,8 +159,8 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
 def _curves(rows: _Rows, a: AlleleModel, donors: I32, out: F32) -> None:
     (start, calls, first, last, lines), terms = rows, TERMS
     histogram, curve = np.zeros(BINS, np.float32), np.zeros(terms.shape[1], np.float32)
-    x = np.empty((2, len(lines)), np.float32)
-    by_balance = np.zeros((len(curve), len(BALANCES)), np.float32)
+    x = np.empty((3, len(lines)), np.float32)
+    by_balance = np.zeros((len(curve), len(BALANCE_PRIOR)), np.float32)
     for row in range(first, last):
         one, other = donors[row // len(a.error), 0], donors[row // len(a.error), 1]
         if one < 0:
@@ -154,8 +171,12 @@ def _curves(rows: _Rows, a: AlleleModel, donors: I32, out: F32) -> None:
             mixture_curve(x[0], x[0], 0.0, n, terms, histogram, out[row])
             continue
         ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
-        for level in range(len(BALANCES)):
-            mixture_curve(x[0], x[1], BALANCES[level], n, terms, histogram, curve)
+        ratios_by_gene(calls, start[row], start[row + 1], x[0], x[1], x[2])
+        for level in range(len(BALANCE_PRIOR)):
+            if level < len(BALANCES):
+                mixture_curve(x[0], x[1], BALANCES[level], n, terms, histogram, curve)
+            else:
+                mixture_curve(x[2], x[2], 0.0, n, terms, histogram, curve)
             for cell in range(len(curve)):
                 by_balance[cell, level] = curve[cell]
         for cell in range(len(curve)):

@@ -18,7 +18,10 @@ _ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
 
 
 class AlleleModel(NamedTuple):
-    """What the donors and the soup are expected to show."""
+    """What the donors and the soup are expected to show.
+
+    The sites may stand twice: as a REF call sees them, and then as an ALT call does.
+    """
 
     fraction: F32  # [site, donor]: of ALT
     het: F32  # [site, donor]: the probability of being heterozygous
@@ -115,3 +118,15 @@ def ratios_of(
         n += ends
         ratio = _ONE if ends else min(ratio, np.float32(1e20))
     return n
+
+
+@float_kernel
+def ratios_by_gene(calls: Array, begin: int, end: int, one: F32, other: F32, out: F32) -> None:
+    """Equation 40: a doublet's ratios if each site is of either cell, or of both."""
+    n = 0
+    for index in range(begin, end):
+        call = calls[index]
+        if call.flags & ENDS_MOLECULE:
+            lean = (after_history(_HALF, _HALF, call.history) - _HALF) * (2 * call.allele - 1)
+            out[n] = (one[n] + other[n]) * _HALF + lean * abs(one[n] - other[n])
+            n += 1

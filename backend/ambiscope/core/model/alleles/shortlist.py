@@ -12,7 +12,6 @@ from ambiscope.core.model.alleles.likelihood import marginals, screen
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.params import OUT_OF_REACH, SHORTLIST
-from ambiscope.core.model.rho.grid import BROAD
 
 # Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
 _SINGLETS = [(place, -1) for place in range(-1, SHORTLIST + 1)]
@@ -45,11 +44,11 @@ def fit_hypotheses(
     return Hypotheses(donors, log_likelihood.astype(np.float64), unfitted, n_named), by_modality
 
 
-def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32) -> F32:
+def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32, prior: F32) -> F32:
     """[droplet, each of its three `donors` | the last two together]"""
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
-    return np.asarray(marginals(found, model, donors, places, BROAD, 1).sum(axis=1)[:, 1:])
+    return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
 
 
 def _unfitted(scores: F64, donors: I32) -> F64:

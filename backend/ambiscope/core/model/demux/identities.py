@@ -23,6 +23,7 @@ class Hypotheses:
     log_likelihood: F64  # summed over the sources; minus infinity where there is no candidate
     unfitted: F64  # a factor that stands for the identities of its class that are not listed
     n_named: int
+    n_listed: int = 0  # the people of whom the named donors may be the few that fit best
 
     @classmethod
     def without_donors(cls, n: int) -> Self:
@@ -72,14 +73,18 @@ class Hypotheses:
         likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
         first, second = self.donors[:, :, 0].astype(np.intp), self.donors[:, :, 1].astype(np.intp)
         slot = 3 * np.arange(n)[:, None] + classes
-        prior_cells = np.append(np.full(n_named, 1 / max(n_named, 1)), params.UNGENOTYPED_CELLS)
+        prior_cells = np.full(n_named + 1, 1 / max(n_named, self.n_listed, 1))
         shares, p_class = prior_cells / prior_cells.sum(), np.zeros((n, 3))
+        # Anyone at all fits nearly anything, so they must fit clearly better than the named.
+        discount = np.r_[np.ones(n_named), np.exp(-params.DECISIVE / 2 * (n_named > 0)), 1]
+        others = np.ones(likelihood.shape)  # so that no droplet is evidence for its own donors
         for _ in range(params.MOST_STEPS):
             seen = _two_donors(shares) + shares @ shares * two.visible_share
             cell, pair = 1 - empty.probability, doublet.probability(seen)
             by_class = [empty.probability, cell * (1 - pair), cell * pair * 2 / (seen + 1e-300)]
-            share = np.append(shares, 1)  # nobody's
-            joint = np.column_stack(by_class).take(slot) * share[first] * share[second] * likelihood
+            share = np.append(shares, 1) * discount
+            joint = np.column_stack(by_class).take(slot) * share[first] * share[second]
+            joint *= likelihood * others
             sums = np.bincount(slot.ravel(), (joint * self.unfitted).ravel(), 3 * n).reshape(n, 3)
             total = sums.sum(axis=1, keepdims=True)
             before, p_class, posterior = p_class, sums / total, joint / total
@@ -89,6 +94,8 @@ class Hypotheses:
             for donor in (first, second):
                 cells += np.bincount(donor.ravel() + 1, posterior.ravel(), n_named + 2)[1:]
             shares = cells / cells.sum()
+            cells = np.append(cells, np.inf)
+            others = (1 - posterior / cells[first]) * (1 - posterior / cells[second])
             if n_named > 1:  # only alleles can correct what the other sources expect
                 doublet.refit(p_class[:, DOUBLET], 1 - p_class[:, EMPTY], pair)
             empty.refit(p_class[:, EMPTY])
@@ -142,20 +149,59 @@ class Identities:
         return np.where(sure, donor, np.int32(-1))
 
     @cached_property
+    def present(self) -> Bool:
+        """Per donor, and last for nobody: some droplet surely holds one of their cells."""
+        donors, found = self.hypotheses.donors, np.zeros(self.hypotheses.n_named + 2, np.bool_)
+        for donor in self.best_cells.T:
+            holds = (donors == donor[:, None, None]).any(axis=2)
+            found[donor[(self.posterior * holds).sum(axis=1) >= params.CALL_POSTERIOR]] = True
+        found[self.singlet_donor] = True
+        return found
+
+    @property
+    def plausible(self) -> bool:
+        """Whether loading explains the doublets, and most cells are somebody's."""
+        most = params.MOST_DOUBLETS * self.p_class[:, SINGLET:].sum()
+        return bool(self.p_mixed.sum() <= most and self.cell_share[-1] < 0.5)
+
+    @cached_property
     def likely_donor(self) -> I32:
-        """The same, but with no more than MOST_DOUBLETS of the cells taken for doublets.
+        """As `singlet_donor`, but with no more than MOST_DOUBLETS of the cells taken for doublets.
 
         While genotypes are half learned, singlets look like doublets. If they were left out of
         the learning, more would.
         """
-        if self.p_mixed.sum() <= params.MOST_DOUBLETS * self.p_class[:, SINGLET:].sum():
-            return self.singlet_donor
-        found, cell = self.hypotheses, self.p_class[:, EMPTY] < 0.5
+        return (
+            self.singlet_donor
+            if self.plausible
+            else self._nearest(self.singlet_weights + self.p_mixed > 0.5)
+        )
+
+    @property
+    def nearest_donor(self) -> I32:
+        """The same, but where most cells seem to be nobody's, those are taken too."""
+        few = self.cell_share[-1] < 0.5
+        return self.likely_donor if few else self._nearest(self.p_class[:, EMPTY] < 0.5)
+
+    def _nearest(self, cell: Bool) -> I32:
+        """The best named donor of these droplets, but for those most like doublets."""
+        found = self.hypotheses
         named = np.where(found.donors[:, :, 0] < found.n_named, found.log_likelihood, -np.inf)
         kinds = found.classes == SINGLET, found.mixed
         one, two = (named.max(axis=1, where=kind, initial=-1e30) for kind in kinds)
-        taken = cell & (two - one < np.quantile((two - one)[cell], 1 - params.MOST_DOUBLETS))
+        # Those with the most soup are the most like doublets, so only plain ones are left out.
+        odds = np.where(cell, two - one, np.inf)
+        least = np.quantile(odds[cell], 1 - 2 * params.MOST_DOUBLETS) if cell.any() else 0
+        taken = odds < max(params.DECISIVE / 2, least)
         return np.where(taken, self._best(named, SINGLET)[:, 0], self.singlet_donor)
+
+    def moved_from(self, before: "Identities") -> float:
+        """The share of the cells whose class changed."""
+        return float(
+            np.abs(self.p_class - before.p_class).sum()
+            / 2
+            / (before.p_class[:, SINGLET:].sum() + 1e-9)
+        )
 
     @property
     def singlet_weights(self) -> F64:

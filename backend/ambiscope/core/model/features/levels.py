@@ -80,18 +80,19 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
 
 
 def allele_levels(
-    curves: F32, prior: F32, profiles: ClusterProfiles, scale_error: float
+    curves: F32, prior: F32, profiles: ClusterProfiles, errors: tuple[float, float]
 ) -> tuple[F64, F64, float]:
     """Equation 24: each cluster's level by its cells' allele `curves`, and the variance of that.
 
     Also gives their reliability: the share of the `prior`'s variance that they explain. All cells
-    share the relative `scale_error`, which no number of them averages out.
+    share two `errors`, a relative and an absolute one, which no number of them averages out.
     """
     (mean, spread), (after, unsure) = moments(prior), moments(updated(prior, curves))
     weights = profiles.member_weights
     reliability = np.clip(weights @ (1 - unsure / spread), 1e-6, 1)
     level = weights @ mean + weights @ (after - mean) / reliability
-    shared = len(level) * (scale_error * (weights @ mean)) ** 2 + params.ALLELE_BIAS**2
+    shared = len(level) * ((errors[0] * (weights @ mean)) ** 2 + errors[1] ** 2)
+    shared += params.ALLELE_BIAS**2
     variance = weights**2 @ unsure / reliability + shared
     overall = float(np.average(reliability, weights=profiles.molecules + 1e-9))
     return level, variance, overall

@@ -1,111 +1,161 @@
 """Finding pooled donors who are not in the VCF.
 
 Cells of one such donor depart from what the model expects at the same sites and in the same
-direction. Clusters of droplets with alike residuals seed new donors, who stay only if they turn
+direction. Groups of droplets with alike residuals seed new donors, who stay only if they turn
 out to be somebody else.
 """
 
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32, I64, row_of_items, take_rows
+from ambiscope.base.arrays import F32, I32, I64, row_of_items, take_rows
 from ambiscope.core.model import params
-from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.alleles.shortlist import rival_likelihoods
-from ambiscope.core.model.demux.identities import EMPTY, SINGLET, Identities
-from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.demux.identities import EMPTY
+from ambiscope.core.model.empties import typical_depth
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
+from ambiscope.core.model.rho.grid import moments, normalised
+from ambiscope.core.model.sources import AlleleSource
 
 
-def seed_donors(
-    found: BaseCalls, pool: DonorPool, identities: Identities, rho: F64, wanted: int
-) -> list[I64]:
-    """For each new donor, some droplets that seem theirs. `wanted` more are known to exist."""
-    molecules, donors = found.n_molecules.sum(axis=1), identities.best_cells
-    misfit = np.average(rho, axis=1, weights=found.n_molecules + 1e-9)
-    misfit[(donors[:, 0] == pool.n_named) | (identities.p_class[:, EMPTY] > 0.5)] = 1
+def seed_donors(source: AlleleSource, pool_size: int) -> list[I64]:
+    """For each new donor, some droplets that seem theirs."""
+    found, pool, by_modality = source.identities, source.pool, source.data.calls.n_molecules
+    donors, molecules = found.best_cells, by_modality.sum(axis=1)
+    # With no prior, so that a cell whose alleles are merely no worse than the soup's is suspect.
+    misfit = np.average(moments(normalised(source.curves))[0], 1, by_modality + 1e-9)
+    empty, typical = found.p_class[:, EMPTY] > 0.5, typical_depth(molecules)
+    nobodys = (donors[:, 0] == pool.n_named) & ~empty
+    misfit[nobodys] = 1
+    misfit[empty] = 4 * molecules[empty] > typical  # an unknown donor's cell may pass for soup
+    wanted = max(pool_size - len(np.unique(found.singlet_donor[found.singlet_donor >= 0])), 0)
+
     suspects = np.flatnonzero((misfit > params.SUSPECT_RHO) & (molecules >= params.FEW))
-    telling = np.minimum(misfit - params.SUSPECT_RHO, params.SUSPECT_RHO) * np.sqrt(molecules)
-    most = params.SUSPECTS_PER_DONOR * max(wanted, params.MOST_ROUNDS)
+    # The deepest droplets say most, but are the likeliest to be doublets.
+    telling = misfit * np.sqrt(np.minimum(molecules, typical))
+    most = min(params.SUSPECTS + nobodys.sum(), 4 * params.SUSPECTS)
     suspects = suspects[np.argsort(-telling[suspects], kind="stable")[:most]]
-    if len(suspects) < params.LEAST_DONOR_CELLS:
-        return []
-
-    residuals = _residuals(found, pool, suspects, donors, rho)
-    unit = residuals / (np.linalg.norm(residuals, axis=1, keepdims=True) + 1e-6)
-    # With random signs, the same residuals show how strong an axis of mere noise can be.
-    scrambled = unit * (np.random.default_rng(0).integers(0, 2, unit.shape, np.int8) * 2 - 1)
-    noise = np.linalg.eigvalsh(scrambled @ scrambled.T)[-1] - 1
-    strengths, axes = np.linalg.eigh(unit @ unit.T)
-    n_axes = max(int((strengths - 1 > params.ABOVE_NOISE**2 * noise).sum()), wanted)
-    if not n_axes:
-        return []
-    points = axes[:, -n_axes:] * np.sqrt(np.abs(strengths[-n_axes:]) * len(axes) / (noise + 1))
-    points *= np.sign(points.sum(axis=0) + 1e-9)
-    rays = find_rays(points, params.LEAST_DONOR_CELLS, n_axes, n_axes + 1)
-    nearest, along = nearest_ray(points, rays), (points @ rays.T).max(axis=1)
     seeds = []
-    for cluster in range(len(rays)):
-        # Droplets near the origin belong to no new donor.
-        mine = np.maximum(along, 0) * (nearest == cluster)
-        members = np.flatnonzero(2 * mine * (mine @ mine) > mine @ mine**2)
-        if len(members) >= params.LEAST_DONOR_CELLS:
-            seeds.append(suspects[members])
+    if len(suspects) >= params.LEAST_DONOR_CELLS:
+        residuals = _Residuals.of(source, suspects)
+        groups = residuals.groups(wanted if nobodys.sum() >= params.LEAST_DONOR_CELLS else 0)
+        singlets = np.where(donors[suspects, 1] < 0, donors[suspects, 0], -1)
+        kin = residuals.coherent(np.where(nobodys[suspects], -1, singlets))
+        seeds = [suspects[group] for group in groups or kin]
+        if not groups and nobodys.sum() >= params.FEW / 2:  # too few for an axis, or all one person
+            seeds.append(np.flatnonzero(nobodys))
+    # A learned donor may be two people. Their blended genotypes then look like more soup.
+    for donor in pool.learned[np.argsort(-pool.fit.level[pool.learned])][
+        : max(wanted - len(seeds), 0)
+    ]:
+        theirs = np.flatnonzero(pool.member_of == donor)[-params.SUSPECTS :]
+        if len(theirs) >= 2 * params.LEAST_DONOR_CELLS:
+            seeds += [theirs[group] for group in _Residuals.of(source, theirs).groups(1)[1:]]
     return seeds
 
 
-def _residuals(found: BaseCalls, pool: DonorPool, droplets: I64, donors: I32, rho: F64) -> F32:
-    """[droplet, site] at the best covered sites: the mean residual, or 0."""
-    n = found.n_modalities
-    start, items = take_rows(found.start, (droplets[:, None] * n + np.arange(n)).ravel())
-    site = found.calls["site"][items]
-    coverage = np.bincount(site, minlength=found.n_sites) * ~pool.leaky
-    best = np.argsort(-coverage, kind="stable")[: params.MOST_SITES]
-    column = np.full(found.n_sites, -1)
-    column[best] = np.arange(len(best))
-    used = np.flatnonzero(column[site] >= 0)
-    site, row, allele = site[used], row_of_items(start)[used], found.calls["allele"][items[used]]
+@dataclass(frozen=True)
+class _Residuals:
+    unit: F32  # [droplet, site]: ALT calls beyond those expected. Each row is of length 1
 
-    one, other = donors[droplets][row // n].T
-    own = (pool.fraction[site, one] + pool.fraction[site, np.where(other < 0, one, other)]) / 2
-    expected = own + rho[droplets].ravel()[row] * (pool.soup[site] - own)
-    entry, size = row // n * len(best) + column[site], len(droplets) * len(best)
-    calls = np.bincount(entry, minlength=size).astype(np.float32).reshape(-1, len(best))
-    sums = np.bincount(entry, allele - expected, size).astype(np.float32).reshape(calls.shape)
-    covered, residuals = np.minimum(calls, 1), sums / np.maximum(calls, 1)
-    if not pool.n_named:  # with nobody known, the pool's own mean is the best expectation
-        residuals -= covered * residuals.sum(axis=0) / np.maximum(covered.sum(axis=0), 1)
-    return np.asarray(residuals)
+    @classmethod
+    def of(cls, source: AlleleSource, droplets: I64) -> Self:
+        found, pool, n = source.data.calls, source.pool, source.data.calls.n_modalities
+        start, items = take_rows(found.start, (droplets[:, None] * n + np.arange(n)).ravel())
+        site = found.calls["site"][items]
+        coverage = np.bincount(site, minlength=found.n_sites) * ~pool.leaky
+        best = np.argsort(-coverage, kind="stable")[: 4 * params.MOST_SITES]
+        best = best[: np.count_nonzero(coverage > 1) + 1]
+        column = np.full(found.n_sites, -1)
+        column[best] = np.arange(len(best))
+        used = np.flatnonzero(column[site] >= 0)
+        site, row, allele = (
+            site[used],
+            row_of_items(start)[used],
+            found.calls["allele"][items[used]],
+        )
+
+        one, other = source.identities.best_cells[droplets][row // n].T
+        own = (pool.fraction[site, one] + pool.fraction[site, np.where(other < 0, one, other)]) / 2
+        expected = own + source.rho[droplets].ravel()[row] * (pool.soup[site] - own)
+        # Anyone at all is expected to be like the pool, or all unknown donors would seem alike.
+        everyone = found.tally(best, np.full(len(source.rho), -1, np.int32), 0)[0]
+        usual = (everyone[:, 1] / np.maximum(everyone.sum(axis=1), 1))[column[site]]
+        expected = np.where(one == pool.n_named, usual, expected)
+        entries, entry = np.unique(row // n * len(best) + column[site], return_inverse=True)
+        values = np.bincount(entry, allele - expected) / np.bincount(entry)
+        row, site = np.divmod(entries, len(best))
+        covering = np.bincount(site)[site]
+        values /= np.sqrt(1 + covering / params.FEW)  # or a few deep sites would make the axes
+        unit = np.zeros((len(droplets), len(best)), np.float32)
+        unit[row, site] = values / (np.sqrt(np.bincount(row, values**2))[row] + 1e-6)
+        return cls(unit)
+
+    @cached_property
+    def alike(self) -> F32:
+        return _between(self.unit)
+
+    def groups(self, wanted: int) -> list[I64]:
+        """Along the axes that stand out from noise, or `wanted` of them."""
+        # With random signs, the same residuals show how strong an axis of mere noise can be.
+        signs = np.random.default_rng(0).integers(0, 2, self.unit.shape, np.int8) * 2 - 1
+        noise = np.linalg.eigvalsh(_between(self.unit * signs))[-1]
+        strengths, axes = np.linalg.eigh(self.alike)
+        strong = np.count_nonzero(strengths[-params.FEW :] > params.ABOVE_NOISE**2 * noise)
+        if not (n := max(int(strong), wanted)):
+            return []
+        points = axes[:, -n:] * np.sqrt(np.abs(strengths[-n:] + 1) * len(axes) / (noise + 1))
+        points *= np.sign(points.sum(axis=0) + 1e-9)
+        rays = find_rays(points, params.LEAST_DONOR_CELLS, n + 1, n + 1)
+        return self._regrouped(nearest_ray(points, rays))
+
+    def _regrouped(self, group: I64) -> list[I64]:
+        """K-means in which no droplet votes for itself, and groups of one donor are joined."""
+        # Cells of one type cover the same sites, so agreement is judged by the site.
+        overlap, everyone = _between(np.abs(self.unit)), np.arange(len(group))
+        for step in range(params.MOST_STEPS):
+            sizes = np.bincount(group)
+            kept = np.flatnonzero(sizes >= min(params.LEAST_DONOR_CELLS, sizes.max()))
+            members = (group[:, None] == kept).astype(np.float32)
+            sums = self.alike @ members
+            products = members.T @ sums
+            length = products.diagonal() + sizes[kept] - members * (2 * sums + 1)
+            along = sums / np.sqrt(length.clip(1e-6))
+            # Half of them move at a time, or two that are alike would keep changing places.
+            nearest = along.argmax(axis=1)
+            moved, group = (
+                kept[nearest] != group,
+                np.where(everyone % 2 == step % 2, kept[nearest], group),
+            )
+            agreement = products / (members.T @ overlap @ members + 1e-9)
+            within = np.sqrt(agreement.diagonal().clip(1e-6))
+            cosine = np.triu(agreement / np.outer(within, within), 1)
+            if step > 1 and cosine.max() > 0.5:
+                one, other = kept[list(np.unravel_index(cosine.argmax(), cosine.shape))]
+                group[group == other] = one
+            elif step > 2 and moved.mean() < params.SETTLED:
+                break
+        groups = []
+        for column in np.argsort(-sizes[kept], kind="stable"):
+            # Droplets near the origin belong to no new donor.
+            mine = np.maximum(along[:, column], 0) * (nearest == column)
+            groups.append(np.flatnonzero(2 * mine * (mine @ mine) > mine @ mine**2))
+        return [members for members in groups if len(members) >= params.LEAST_DONOR_CELLS]
+
+    def coherent(self, donor: I32) -> list[I64]:
+        """Too few droplets to make an axis may still be alike, as one donor's kin are."""
+        groups = []
+        for mine in (np.flatnonzero(donor == each) for each in np.unique(donor[donor >= 0])):
+            pairs = np.triu(self.alike[np.ix_(mine, mine)])
+            if pairs.sum() > params.SIGNIFICANT_Z * np.linalg.norm(pairs):
+                groups.append(mine)
+        return [members for members in groups if len(members) >= params.LEAST_DONOR_CELLS]
 
 
-def distinct_donors(calls: BaseCalls, pool: DonorPool, found: Identities, scores: F32) -> I64:
-    """The learned donors who have cells and are nobody else, the largest first."""
-    first, sites = found.best_cells[:, 0], pool.best_sites(calls)
-    singlets = np.bincount(first, found.singlet_weights, pool.n_named)
-    # One who is mostly the partner in doublets is only standing in for the soup.
-    cells = found.cell_share * found.p_class[:, SINGLET:].sum()
-    least = np.maximum(cells / 4, params.LEAST_DONOR_CELLS - 1)
-    kept = list(range(pool.prior.n_genotyped))
-    for donor in pool.learned[np.argsort(-singlets[pool.learned], kind="stable")]:
-        if singlets[donor] <= least[donor] or _same_person(pool, sites, donor, kept):
-            continue
-        theirs = (first == donor) & (found.singlet_weights > 0)
-        rivals = np.full((len(first), 3), -1, np.int32)
-        ranked = np.array(kept)[np.argsort(-scores[theirs].sum(axis=1)[:, kept])[:, :2]]
-        rivals[theirs, : 1 + ranked.shape[1]] = np.column_stack([first[theirs], ranked])
-        own, *others = rival_likelihoods(calls, pool.model, rivals)[theirs].T
-        # Alleles cannot tell a blend of two donors from their doublets; only its numbers can.
-        others = others[:-1] if singlets[donor] > params.MOST_DOUBLETS * singlets.sum() else others
-        if not kept or np.median(own - np.max([0 * own, *others], axis=0)) > params.DECISIVE / 2:
-            kept.append(donor)
-    return np.array(kept[pool.prior.n_genotyped :], np.int64)
-
-
-def _same_person(pool: DonorPool, sites: I64, donor: int, others: list[int]) -> bool:
-    """Equation 14: whether a learned donor shares over SAME_PERSON of the sites with another."""
-    own, *theirs = np.moveaxis(pool.genotypes(sites, np.array([donor, *others])) + 1e-6, 1, 0)
-    likelihood = own / pool.prior.given[sites, donor]
-    f = pool.soup[sites].clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
-    if_anyone = (likelihood * np.column_stack([(1 - f) ** 2, 2 * f * (1 - f), f**2])).sum(axis=1)
-    gains = ((likelihood * other).sum(axis=1) / if_anyone - 1 for other in theirs)
-    # The likelihood is concave in that share, so its slope there says which side the peak is on.
-    return any((gain / (1 + params.SAME_PERSON * gain)).sum() > 0 for gain in gains)
+def _between(rows: F32) -> F32:
+    """The products of different rows."""
+    products = rows @ rows.T
+    np.fill_diagonal(products, 0)
+    return products

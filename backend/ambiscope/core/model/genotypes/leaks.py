@@ -69,7 +69,13 @@ def leaks(
 
 @lean_float_kernel
 def soup_in_cells(
-    calls: Array, rows: RowFacts, held_out: F32, errors: F32, soup: float, n_genotyped: int
+    calls: Array,
+    rows: RowFacts,
+    held_out: F32,
+    errors: F32,
+    soup: float,
+    n_genotyped: int,
+    allele: int,
 ) -> tuple[float, float]:
     """For equation 12: the precision of the soup's ALT fraction, and that fraction times it.
 
@@ -78,7 +84,7 @@ def soup_in_cells(
     precision = weighted = 0.0
     for index in range(len(calls)):
         call = calls[index]
-        if 0 <= rows.donor[call.row] < n_genotyped:
+        if 0 <= rows.donor[call.row] < n_genotyped and call.allele != 1 - allele:
             own, rho = held_out[index, 0], rows.rho[call.row]
             error = errors[rows.modality[call.row], call.quality]
             mixed = base_probability(1, own + rho * (soup - own), error)

@@ -1,5 +1,6 @@
 """The donors and the soup as far as they are known."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -8,14 +9,17 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.alleles.histogram import TERMS
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
 from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_errors
-from ambiscope.core.model.genotypes.posterior import learn
-from ambiscope.core.model.genotypes.prior import GenotypePrior, with_ancestry
+from ambiscope.core.model.genotypes.posterior import learn, learn_by_allele
+from ambiscope.core.model.genotypes.prior import GenotypePrior
+from ambiscope.core.model.genotypes.prior_fit import DonorFit, MemberCalls
 from ambiscope.core.model.genotypes.soup_shares import SoupAlleles, fit_shares, share_errors
-from ambiscope.core.model.params import WRONG_GENOTYPES
-from ambiscope.core.model.rho.grid import RHO
+from ambiscope.core.model.params import USUAL_RHO
+from ambiscope.core.model.rho.grid import broad
+
+Parents = tuple[int, int]
+NO_PARENTS = (-1, -1)
 
 
 @dataclass(frozen=True)
@@ -35,20 +39,26 @@ class DonorPool:
     member_of: I32
     held_out: F32
     leaky: Bool
+    by_allele: tuple[F32, F32] | None  # `fraction` and `het` as in `AlleleModel`, if they differ
+    fit: DonorFit
+    swaps: float = 1  # `error` is this times that of a base which is neither REF nor ALT
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
         prior, (n_sites, n_genotyped, _) = GenotypePrior.of(given), given.shape
+        if not n_genotyped and len(cells.calls):
+            prior.frequency[:] = cells.calls["allele"].mean()
         fraction, het = prior.alleles(n_genotyped + 1)
         error = measure_errors(cells.qualities + empties.qualities)
         soup = SoupAlleles.tally(empties, error)
         shares = centre = _equal_shares(n_genotyped)
         for _ in range(3):
             weights = soup.weighted(fraction @ shares.astype(np.float32))
-            shares = fit_shares(fraction, *weights, centre)
+            shares = fit_shares([(fraction, *weights)], centre)
         nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
         leaky = np.zeros(n_sites, np.bool_)
-        return cls(prior, error, soup, fraction, het, shares, centre, nobody, held_out, leaky)
+        learned = nobody, held_out, leaky, None, DonorFit.unknown(n_genotyped + 1)
+        return cls(prior, error, soup, fraction, het, shares, centre, *learned)
 
     @property
     def n_named(self) -> int:
@@ -63,21 +73,25 @@ class DonorPool:
         """Equation 4."""
         return self.fraction @ self.soup_share.astype(np.float32)
 
+    def _model(self, fraction: F32, het: F32) -> AlleleModel:
+        shares = self.soup_share.astype(np.float32)
+        soup = np.where(np.resize(self.leaky, len(het)), LEFT_OUT, fraction @ shares)
+        rest = self.error, self.member_of, self.held_out
+        return AlleleModel(fraction, het, soup, shares, *rest, True)
+
     @cached_property
     def model(self) -> AlleleModel:
-        soup, shares = np.where(self.leaky, LEFT_OUT, self.soup), self.soup_share.astype(np.float32)
-        rest = self.error, self.member_of, self.held_out
-        return AlleleModel(self.fraction, self.het, soup, shares, *rest, True)
+        return self._model(*self.by_allele or (self.fraction, self.het))
 
     def model_for_others(self, modalities: list[int], n_droplets: int) -> AlleleModel:
         """For another set of calls. No droplet is held out of the genotypes."""
-        nobody = np.full(n_droplets, -1, np.int32)
-        return self.model._replace(error=self.error[modalities], member_of=nobody)
+        nobody, model = np.full(n_droplets, -1, np.int32), self._model(self.fraction, self.het)
+        return model._replace(error=self.error[modalities], member_of=nobody)
 
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
-        n, fraction = self.prior.n_genotyped, self.fraction.copy()
-        fraction[:, :n] = self.prior.alleles(n)[0]
+        n, fraction = self.prior.n_genotyped, self.model.fraction.copy()
+        fraction[:, :n] = np.resize(self.prior.alleles(n)[0], (len(fraction), n))
         error = np.maximum(PHRED_ERROR / (1 - 2 * PHRED_ERROR), 1e-7).astype(np.float32)
         return self.model._replace(
             fraction=fraction,
@@ -98,6 +112,11 @@ class DonorPool:
         errors = share_errors(self.fraction, self.empties.weighted(self.soup)[0])
         return float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
 
+    def shared_error(self, cell_share: F64, found: BaseCalls) -> float:
+        """For equation 24: the error of every rho, from that of the genotypes' priors."""
+        weight = cell_share * self.contrast(found) ** 2 + 1e-12
+        return float(np.average(self.fit.level_error, weights=weight))
+
     def contrast(self, found: BaseCalls) -> F32:
         """Per donor: how unlike the soup their alleles are, where anyone else's are at about 1."""
         sites = self.best_sites(found)
@@ -106,54 +125,91 @@ class DonorPool:
 
     def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int) -> Self:
         """After learning from droplets that are singlets of `donor`, or of nobody at -1."""
-        prior, before = self.prior, self.model._replace(member_of=donor, soup=self.soup)
-        after, if_wrong = learn(found, prior, before, rho, threads)
-        # The likelihood of the share wrong has the form of equation 1, at rho = 1 - that share.
-        wrong = RHO[np.argmax((if_wrong @ TERMS)[:, ::-1] - RHO / WRONG_GENOTYPES, axis=1)]
-        wrong[prior.n_genotyped :] = 0
+        before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
+        by_allele = None
+        if self.n_named > self.prior.n_genotyped or not self.n_named:
+            after, by_allele = learn_by_allele(found, self.prior, before, rho, threads)
+        else:
+            after = learn(found, self.prior, before, rho, threads)
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
-        weight, weighted = weight + after.soup_weight, weighted + after.soup_sum
+        evidence = [(after.fraction, weight, weighted)]
+        evidence.append(
+            (by_allele[0] if by_allele else after.fraction, after.soup_weight, after.soup_sum)
+        )
         return replace(
             self,
-            prior=prior._replace(wrong=wrong),
             fraction=after.fraction,
             het=after.het,
-            soup_share=fit_shares(after.fraction, weight, weighted, self.soup_centre),
+            soup_share=fit_shares(evidence, self.soup_centre),
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,
+            by_allele=by_allele,
         )
+
+    def with_priors_only(self, found: BaseCalls, threads: int) -> Self:
+        """With the same soup, and genotypes that no droplet has informed."""
+        nobody, rho = np.full_like(self.member_of, -1), np.zeros(found.n_molecules.shape)
+        return replace(self.updated(found, nobody, rho, threads), soup_share=self.soup_share)
 
     def best_sites(self, found: BaseCalls) -> I64:
         return found.best_sites[~self.leaky[found.best_sites]]
 
-    def with_ancestry(self, found: BaseCalls, origins: F32) -> Self:
-        given = with_ancestry(self.prior, origins, self.fraction, self.best_sites(found))
-        return replace(self, prior=self.prior._replace(given=given))
+    def with_priors(self, found: BaseCalls, donor: I32, rho: F64) -> Self:
+        """With the priors that the singlets of `donor` show. The next update uses them."""
+        sites, seen = self.best_sites(found), found.qualities.sum(axis=2)
+        by_droplet = found.n_molecules.sum(axis=1), (found.n_molecules * rho).sum(axis=1)
+        total, ambient = (np.bincount(donor + 1, n, self.n_named + 2)[1:] for n in by_droplet)
+        level = ambient / np.where(total > 0, total, np.nan)
+        calls, error = found.tally(sites, donor, self.n_named), self.error / np.float32(self.swaps)
+        known = self.fraction[sites], self.soup_share, float((seen * error).sum() / seen.sum())
+        prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
+        error = np.minimum(error * np.float32(swaps), error.max())
+        return replace(self, prior=prior, fit=fit, error=error, swaps=swaps)
 
-    def with_learned(self, kept: Array, n_new: int = 0) -> Self:
-        """With only the `kept` ones of its learned donors, and `n_new` blank ones."""
+    def prior_of_rho(self, donor: I32) -> F32:
+        """A broad prior around the levels of the donors of these singlets."""
+        levels = self.fit.level[donor[donor >= 0]]
+        return broad(max(np.nanmedian(np.append(levels, USUAL_RHO)), USUAL_RHO))
+
+    def at_levels(self, donor: I32, rho: F64) -> F64:
+        """`rho` of these singlets, scaled so that each donor's have their fitted level."""
+        n, own = (
+            np.bincount(donor + 1, w, len(self.fit.level) + 1)[1:]
+            for w in (None, 1 - rho.mean(axis=1))
+        )
+        scale = np.nan_to_num(n * (1 - self.fit.level) / (own + 1e-9), nan=1)
+        return np.asarray((1 - (1 - rho) * scale[donor, None]).clip(self.error.min(), 1))
+
+    def with_learned(self, kept: Array, new: Sequence[Parents] = ()) -> Self:
+        """With only the `kept` learned donors, and `new` blank ones of these parents."""
+        n_new = len(new)
         old = np.r_[: self.prior.n_genotyped, kept].astype(np.int64)
         columns = np.append(old, [self.n_named] * (n_new + 1))
         number = np.full(self.n_named + 2, -1, np.int32)
         number[old] = np.arange(len(old))
         shares = self.soup_share[columns]
         shares[len(old) :] = (shares[-1] + 1e-3) / (n_new + 1)
-        given, wrong = self.prior.given.take(columns, axis=1), self.prior.wrong[columns]
+        prior = self.prior.of_donors(columns, number)
+        prior.parents[len(old) : -1] = np.reshape(new, (-1, 2))
+        both = self.by_allele
         return replace(
             self,
-            prior=self.prior._replace(given=given, wrong=wrong),
+            prior=prior,
+            by_allele=both and (both[0].take(columns, axis=1), both[1].take(columns, axis=1)),
             fraction=self.fraction.take(columns, axis=1),
             het=self.het.take(columns, axis=1),
             soup_share=shares / shares.sum(),
             soup_centre=_equal_shares(len(columns) - 1),
             member_of=number[self.member_of],
+            fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
         )
 
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
         """With no empty droplets the cells stand in for the soup; few cells, for equal shares."""
         shares = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
-        return replace(self, soup_share=shares, soup_centre=shares)
+        fitted = (self.member_of >= 0).any() and self.prior.n_genotyped
+        return replace(self, soup_share=self.soup_share if fitted else shares, soup_centre=shares)
 
 
 def _equal_shares(n_named: int) -> F64:

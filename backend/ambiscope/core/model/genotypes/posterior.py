@@ -7,11 +7,17 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, Array, Bool
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.alleles.histogram import BINS, add_ratio
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.genotypes.leaks import RowFacts, base_probability, leaks, soup_in_cells
-from ambiscope.core.model.genotypes.prior import GenotypePrior
-from ambiscope.core.model.params import LEAK_LEVELS, LEAST_FREQUENCY, LEAST_ODDS, OFF_BY_TWO
+from ambiscope.core.model.genotypes.prior import (
+    ROWS,
+    GenotypePrior,
+    pooled,
+    population,
+    row_chances,
+    true_genotypes,
+)
+from ambiscope.core.model.params import LEAK_LEVELS, LEAST_ODDS
 from ambiscope.core.threads import map_rows
 
 
@@ -27,9 +33,8 @@ class GenotypePosterior(NamedTuple):
 
 
 class _Scratch(NamedTuple):
-    """One thread's histogram, and its room for one site."""
+    """One thread's room for one site."""
 
-    if_wrong: F32
     by_droplet: F64  # [call, copies]: the likelihood of the droplet that begins at that call
     by_donor: F64  # [donor, copies]: the likelihood of all calls, and then the posterior
     given: F64  # per donor: the ALT fraction in the VCF, or NaN
@@ -38,43 +43,74 @@ class _Scratch(NamedTuple):
 
 
 def learn(
-    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, rho: F64, threads: int
-) -> tuple[GenotypePosterior, F64]:
-    """From the droplets in `model.member_of`, whose ambient fractions are `rho`.
+    found: BaseCalls,
+    prior: GenotypePrior,
+    model: AlleleModel,
+    rho: F64,
+    threads: int,
+    allele: int = -1,
+) -> GenotypePosterior:
+    """Equations 9 and 10, from the droplets in `model.member_of`, at these ambient fractions.
 
-    Equations 9 and 10. Also gives, per donor, a histogram of how much likelier the reads at a
-    site are if the given genotype is wrong.
+    With an `allele`, only its calls are evidence of the soup.
     """
     (n_sites, n_donors, _), n_modalities = prior.given.shape, found.n_modalities
     fraction, het = (np.empty((n_sites, n_donors), np.float32) for _ in range(2))
-    held_out, leaky = np.empty((len(found.calls), 2), np.float32), np.zeros(n_sites, np.bool_)
+    held_out, leaky = np.zeros((len(found.calls), 2), np.float32), np.zeros(n_sites, np.bool_)
     out = GenotypePosterior(fraction, het, held_out, leaky, np.zeros(n_sites), np.zeros(n_sites))
     modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
     rows = RowFacts(model.member_of.repeat(n_modalities), modality, rho.ravel().astype(np.float32))
     start, calls = found.by_site
 
-    def piece(first: int, last: int) -> _Scratch:
+    def piece(first: int, last: int) -> None:
         longest = int(np.diff(start[first : last + 1]).max())
         scratch = _Scratch(
-            np.zeros((n_donors, BINS), np.float32),
             np.empty((longest, 3)),
             np.empty((n_donors, 3)),
             np.empty(n_donors),
             np.empty((longest, 2), np.float32),
             np.empty((2, LEAK_LEVELS, 3)),
         )
-        _learn((start, calls, first, last), rows, prior, model, scratch, out)
-        return scratch
+        _learn((start, calls, first, last, allele), rows, prior, model, scratch, out)
 
-    pieces = map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
-    return out, np.sum([scratch.if_wrong for scratch in pieces], 0, np.float64)
+    map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
+    return out
+
+
+def learn_by_allele(
+    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, rho: F64, threads: int
+) -> tuple[GenotypePosterior, tuple[F32, F32]]:
+    """The same where priors rest on the pooled reads, which must not predict themselves.
+
+    So each call sees the genotypes as they would be without one call of its allele. Also gives
+    `fraction` and `het` as a REF call sees them, and below those as an ALT call does.
+    """
+    calls = found.tally(np.arange(found.n_sites), model.member_of, len(prior.weights) - 1)
+    everyone = calls.sum(axis=0, dtype=np.int32)
+    calls[-1] = 0
+    rest = everyone - calls[prior.n_genotyped :]  # a donor's own reads come in as their likelihood
+    priors = (
+        prior.with_pooled(np.maximum(rest - one, 0), model.fraction)
+        for one in np.eye(2, dtype=np.int32)
+    )
+    ref, other = (learn(found, each, model, rho, threads, a) for a, each in enumerate(priors))
+    share = pooled(everyone, prior.frequency)[:, None]
+    both = GenotypePosterior(
+        ref.fraction + share * (other.fraction - ref.fraction),
+        ref.het + share * (other.het - ref.het),
+        ref.held_out + share[found.calls["site"]] * (other.held_out - ref.held_out),
+        ref.leaky | other.leaky,
+        np.append(ref.soup_weight, other.soup_weight),
+        np.append(ref.soup_sum, other.soup_sum),
+    )
+    return both, (np.vstack([ref.fraction, other.fraction]), np.vstack([ref.het, other.het]))
 
 
 @lean_float_kernel
 def _learn(
     sites: Any, rows: RowFacts, prior: GenotypePrior, old: AlleleModel, s: _Scratch, new: Any
 ) -> None:
-    start, all_calls, first, last = sites
+    start, all_calls, first, last, allele = sites
     for site in range(first, last):
         calls, soup = all_calls[start[site] : start[site + 1]], float(old.soup[site])
         _weigh_calls(calls, rows, old, site, s)
@@ -94,7 +130,7 @@ def _learn(
         )
         if not new.leaky[site]:
             new.soup_weight[site], new.soup_sum[site] = soup_in_cells(
-                calls, rows, s.held_out, old.error, soup, prior.n_genotyped
+                calls, rows, s.held_out, old.error, soup, prior.n_genotyped, allele
             )
 
 
@@ -151,26 +187,18 @@ def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _
 def _update_genotypes(
     prior: GenotypePrior, site: int, s: _Scratch, fraction: F32, het: F32
 ) -> None:
-    """Equation 8, times the likelihood."""
-    given, f = prior.given[site], float(prior.frequency[site])
-    h0, h1, h2 = (1 - f) ** 2, 2 * f * (1 - f), f**2
-    floor = LEAST_FREQUENCY
-    rare0, rare1, rare2 = 1 / (h0 + floor), 1 / (h1 + floor), 1 / (h2 + floor)
-    for donor in range(len(given)):
-        g0, g1, g2 = float(given[donor, 0]), float(given[donor, 1]), float(given[donor, 2])
-        wrong, p = prior.wrong[donor], s.by_donor[donor]
-        s.given[donor] = (g1 / 2 + g2) / (g0 + g1 + g2) if wrong > 0 else np.nan
-        if g0 + g1 + g2 == 0:
-            g0, g1, g2, wrong = h0, h1, h2, 0.0
-        # Mistakes are mostly off by one copy, and a rare genotype is the likelier to be one.
-        r0, r1, r2 = g0 * rare0, g1 * rare1, g2 * rare2
-        w0, w2 = h0 * (r1 + OFF_BY_TWO * (r2 - r1)), h2 * (r1 + OFF_BY_TWO * (r0 - r1))
-        w1 = h1 * (r0 + r2) / 2
-        if wrong > 0 and p[0] != p[2]:
-            ratio = (w0 * p[0] + w1 * p[1] + w2 * p[2]) / (g0 * p[0] + g1 * p[1] + g2 * p[2])
-            add_ratio(s.if_wrong[donor], min(ratio, 1e30), 1)
-            add_ratio(s.if_wrong[donor], (w0 + w1 + w2) / (g0 + g1 + g2), -1)
-        p[0] *= g0 + wrong * (w0 - g0)
-        p[1] *= g1 + wrong * (w1 - g1)
-        p[2] *= g2 + wrong * (w2 - g2)
+    """Equation 9."""
+    anyone, even = population(prior.frequency[site], prior.outbred), population(np.nan, 1.0)
+    for donor in range(len(fraction)):
+        chances, p = row_chances(prior.given[site, donor]), s.by_donor[donor]
+        genotyped, weights = donor < prior.n_genotyped, prior.weights[donor]
+        known = genotyped and not chances[3]
+        s.given[donor] = chances[1] / 2 + chances[2] if known else np.nan
+        none = one = two = 0.0
+        for row in range(ROWS):
+            if chances[row] > 0:
+                people = anyone if genotyped or row == 3 else even
+                part = true_genotypes(row, chances[row], people, weights)
+                none, one, two = none + part[0], one + part[1], two + part[2]
+        p[0], p[1], p[2] = p[0] * none, p[1] * one, p[2] * two
         fraction[donor], het[donor] = _expectation(p[0], p[1], p[2])

@@ -1,37 +1,141 @@
 """The genotypes before any cell is seen: as the VCF gives them, or from whom a donor resembles."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I64, U8, Array, Bool, starts_of
+from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.base.counts import CERTAIN
-from ambiscope.core.model import params
-from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.numerics.optimise import minimise_on_simplex
+from ambiscope.core.jit import inline
+from ambiscope.core.model.params import (
+    LEAST_FREQUENCY,
+    MOST_SITES,
+    OFF_BY_TWO,
+    PSEUDO_COUNT,
+    WRONG_GENOTYPES,
+)
+
+# A table of weights has a row for each given genotype and for none, and a column for each true one.
+ROWS = 4
+FREE = ~np.eye(3, dtype=np.bool_)[[0, 1, 2, 1]]  # the others are 1
 
 
 class GenotypePrior(NamedTuple):
-    given: U8  # [site, donor, copies], zero where unknown; for a learned donor, `with_ancestry`
+    given: U8  # [site, donor, copies], zero where unknown; for the others see `with_pooled`
     n_genotyped: int
     frequency: F32  # per site: of ALT, among people like the donors
-    wrong: F64  # per donor: the chance that a given genotype is wrong
+    outbred: float  # their heterozygotes, as a share of those in a population that mates at random
+    weights: F64  # [donor, row, copies]: how the true genotypes depart from the given ones
+    ancestry: F32  # [donor, genotyped donor | pooled reads]: whose alleles theirs are copies of
+    parents: I32  # [donor, 2]: of a learned hybrid of two other donors, else -1
 
     @classmethod
     def of(cls, given: U8) -> Self:
-        """With a column for the ungenotyped donor. The genotypes are nearly as given, at first."""
-        fraction, n = given_alleles(given)[0], given.shape[1]
+        """With a column for the ungenotyped donor."""
+        (fraction, het), n = given_alleles(given), given.shape[1]
         known, copies = (~np.isnan(fraction)).sum(axis=1), np.nansum(fraction, axis=1)
         mean = (copies.sum(dtype=np.float64) + 0.5) / (known.sum() + 1)
         frequency = ((copies + mean) / (known + 1)).astype(np.float32)
-        wrong = np.append(np.full(n, params.WRONG_GENOTYPES**2), 0)
-        return cls(np.pad(given, ((0, 0), (0, 1), (0, 0))), n, frequency, wrong)
+        # Few donors make the frequencies seem extreme, so only a plain lack of heterozygotes shows.
+        expected = 2 * frequency * (1 - frequency) @ known
+        outbred = float(np.clip((np.nansum(het) + 1) / (expected + 1), WRONG_GENOTYPES, 1))
+        weights = np.array([cls.usual_weights(donor == n) for donor in range(n + 1)])
+        ancestry = np.tile(np.eye(n + 1, dtype=np.float32)[n], (n + 1, 1))
+        given, parents = np.pad(given, ((0, 0), (0, 1), (0, 0))), np.full((n + 1, 2), -1, np.int32)
+        return cls(given, n, frequency, outbred, weights, ancestry, parents)
 
-    def alleles(self, n: int) -> tuple[F32, F32]:
+    @staticmethod
+    def usual_weights(learned: bool) -> F64:
+        """A VCF is nearly right until the cells show otherwise, and mostly errs by one copy."""
+        mistakes = np.array([[1, 1 / 2, OFF_BY_TWO], [1 - OFF_BY_TWO] * 3, [OFF_BY_TWO, 1 / 2, 1]])
+        weights = np.where(FREE[:3], mistakes * (1 / 4 if learned else WRONG_GENOTYPES**2), 1)
+        return np.vstack([weights, np.ones(3)])
+
+    def alleles(self, n: int, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
         """`given_alleles` of the first `n` donors, with Hardy and Weinberg's for unknown ones."""
-        (fraction, het), f = given_alleles(self.given[:, :n]), self.frequency[:, None]
+        (fraction, het), f = given_alleles(self.given[sites, :n]), self.frequency[sites, None]
         unknown = np.isnan(fraction)
-        return np.where(unknown, f, fraction), np.where(unknown, 2 * f * (1 - f), het)
+        return np.where(unknown, f, fraction), np.where(
+            unknown, hardy_weinberg(f, self.outbred)[1], het
+        )
+
+    def with_pooled(self, calls: I32, fraction: F32) -> Self:
+        """Equation 13, for all who are not genotyped, from their `calls` of others' droplets.
+
+        A hybrid's genotypes follow from its parents' ALT `fraction`.
+        """
+        n, given = self.n_genotyped, self.given.copy()
+        of_genotyped = self.ancestry[n:, :n] @ self.alleles(n)[0].T
+        frequency = of_genotyped + self.ancestry[n:, n:] * pooled(calls, self.frequency)
+        given[:, n:] = as_given(frequency.T, self.outbred)
+        for hybrid in np.flatnonzero(self.parents.min(axis=1) >= 0):
+            given[:, hybrid] = np.rint(CERTAIN * child(*fraction[:, self.parents[hybrid]].T))
+        return self._replace(given=given)
+
+    def of_donors(self, columns: I64, number: I32) -> Self:
+        """With these donors only. `number` is each donor's new one, or -1."""
+        return self._replace(
+            given=self.given.take(columns, axis=1),
+            weights=self.weights[columns],
+            ancestry=self.ancestry[columns],
+            parents=number[self.parents[columns]],
+        )
+
+
+def child(one: F32, other: F32) -> F32:
+    """[site, copies], from the parents' ALT fractions."""
+    two = one * other
+    return np.column_stack([1 - one - other + two, one + other - 2 * two, two]).clip(0, 1)
+
+
+def pooled(calls: I32, frequency: F32) -> F32:
+    ref, alt = calls[..., 0].astype(np.float32), calls[..., 1].astype(np.float32)
+    return np.asarray((alt + PSEUDO_COUNT * frequency) / (ref + alt + PSEUDO_COUNT))
+
+
+def as_given(frequency: Array, outbred: float) -> U8:
+    """The genotypes at these frequencies, in the form of a VCF's."""
+    steps = np.linspace(0, 1, CERTAIN + 1).clip(LEAST_FREQUENCY, 1 - LEAST_FREQUENCY)
+    table = np.ceil(np.column_stack(hardy_weinberg(steps, outbred)) * (CERTAIN - 1))
+    rows = (frequency * CERTAIN + 0.5).astype(np.uint8)
+    return np.asarray(table.astype(np.uint8).take(rows, axis=0))
+
+
+def hardy_weinberg(f: Any, outbred: float) -> tuple[Any, Any, Any]:
+    """With a share `outbred` of the heterozygotes that random mating gives."""
+    half = outbred * f * (1 - f)
+    return 1 - f - half, 2 * half, f - half
+
+
+hardy_weinberg_at = inline(hardy_weinberg)
+
+
+@inline
+def true_genotypes(row: int, chance: float, anyone: Any, weights: F64) -> tuple[Any, Any, Any]:
+    """Equation 8: one row's part of the prior. `anyone` is the population's genotypes."""
+    # Few donors can make the given genotype seem rarer than it is.
+    none = anyone[0] * weights[row, 0] + LEAST_FREQUENCY * (row == 0)
+    one = anyone[1] * weights[row, 1] + LEAST_FREQUENCY * (row == 1)
+    two = anyone[2] * weights[row, 2] + LEAST_FREQUENCY * (row == 2)
+    scale = chance / (none + one + two)
+    return none * scale, one * scale, two * scale
+
+
+@inline
+def row_chances(given: U8) -> tuple[Any, Any, Any, Any]:
+    total = np.float64(given[0]) + given[1] + given[2]
+    scale = 1 / max(total, 1)
+    return given[0] * scale, given[1] * scale, given[2] * scale, 1 - min(total, 1)
+
+
+@inline
+def population(frequency: float, outbred: float) -> tuple[Any, Any, Any]:
+    """All alike where `frequency` is NaN: a learned donor's rows are already a population's."""
+    return (
+        (1.0, 1.0, 1.0)
+        if np.isnan(frequency)
+        else hardy_weinberg_at(np.float64(frequency), outbred)
+    )
 
 
 def given_alleles(given: U8) -> tuple[Array, Array]:
@@ -44,32 +148,8 @@ def given_alleles(given: U8) -> tuple[Array, Array]:
 def polymorphic(given: U8) -> Bool:
     """The sites at which the donors may differ: an unknown genotype may be anything."""
     differ = np.zeros(len(given), np.bool_)
-    for first in range(0, len(given), step := params.MOST_SITES):  # a cohort's would not fit
+    for first in range(0, len(given), step := MOST_SITES):  # a cohort's would not fit
         fraction = given_alleles(given[first : first + step])[0].T.copy()
-        alike = np.ptp(fraction, axis=0) <= 2 * params.LEAST_FREQUENCY
+        alike = np.ptp(fraction, axis=0) <= 2 * LEAST_FREQUENCY
         differ[first : first + step] = ~alike & ~np.isnan(fraction).all(axis=0)
     return differ
-
-
-def allele_origins(prior: GenotypePrior, found: BaseCalls) -> F32:
-    """[site, origin]: the ALT fraction of each genotyped donor, of the pool, and 0 and 1."""
-    (genotyped, _), (start, calls) = prior.alleles(prior.n_genotyped), found.by_site
-    alt, total = (np.diff(starts_of(x)[start]) for x in (calls["allele"], calls["history"] == 0))
-    alt = total * alt / np.maximum(np.diff(start), 1)  # a droplet counts once
-    pooled = (alt + params.PSEUDO_COUNT * prior.frequency) / (total + params.PSEUDO_COUNT)
-    # These include each droplet's own reads, so a donor who leans on them seems to be in every
-    # droplet. That is harmless where all donors do, or where many droplets cover the site.
-    pooled = np.where((total >= params.FEW) | (prior.n_genotyped == 0), pooled, prior.frequency)
-    return np.column_stack([genotyped, pooled, 0 * pooled, 0 * pooled + 1]).astype(np.float32)
-
-
-def with_ancestry(prior: GenotypePrior, origins: F32, fraction: F32, best_sites: I64) -> U8:
-    """Equation 13: `prior.given`, with the learned donors' columns filled in."""
-    design, given = origins[best_sites].astype(np.float64), prior.given.copy()
-    curvature = design.T @ design + np.eye(design.shape[1])
-    for donor in range(prior.n_genotyped, fraction.shape[1] - 1):
-        shares = minimise_on_simplex(curvature, fraction[best_sites, donor] @ design)
-        p = (origins @ shares.astype("f4")).clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
-        for copies, chance in enumerate(((1 - p) ** 2, 2 * p * (1 - p), p**2)):
-            given[:, donor, copies] = np.ceil(chance * (CERTAIN - 1))
-    return given

@@ -1,5 +1,6 @@
 """Each donor's share of the soup."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -32,29 +33,35 @@ class SoupAlleles:
         return self.total / variance, self.alt / variance
 
 
-def _normal_equations(fraction: F32, weight: F64, weighted: F64, centre: F64) -> tuple[F64, F64]:
+# The donors' ALT fractions at some sites, the precision of the soup's, and the soup's times that.
+Evidence = Sequence[tuple[F32, F64, F64]]
+
+
+def _normal_equations(evidence: Evidence, centre: F64) -> tuple[F64, F64]:
     """The prior draws the shares towards `centre`, about as far as a flat Dirichlet would."""
     precision = np.full(len(centre), 2.0 * len(centre) ** 2)
     precision[-1] += UNGENOTYPED_SOUP**-2  # that donor is much like a mean of the others
-    curvature, slope, covered = np.diag(precision), precision * centre, np.flatnonzero(weight > 0)
-    for first in range(0, len(covered), MOST_SITES):  # few enough for sums in float32
-        sites = covered[first : first + MOST_SITES]
-        root = np.sqrt(weight[sites]).astype(np.float32)
-        block = fraction.take(sites, axis=0)
-        block *= root[:, None]
-        curvature += block.T @ block
-        slope = slope + (weighted[sites] / root).astype(np.float32) @ block
+    curvature, slope = np.diag(precision), precision * centre
+    for fraction, weight, weighted in evidence:
+        covered = np.flatnonzero(weight > 0)
+        for first in range(0, len(covered), MOST_SITES):  # few enough for sums in float32
+            sites = covered[first : first + MOST_SITES]
+            root = np.sqrt(weight[sites]).astype(np.float32)
+            block = fraction.take(sites, axis=0)
+            block *= root[:, None]
+            curvature += block.T @ block
+            slope = slope + (weighted[sites] / root).astype(np.float32) @ block
     return curvature, slope
 
 
-def fit_shares(fraction: F32, weight: F64, weighted: F64, centre: F64) -> F64:
+def fit_shares(evidence: Evidence, centre: F64) -> F64:
     """Equation 12: least squares on the simplex, which is one scoring step of the likelihood."""
-    return minimise_on_simplex(*_normal_equations(fraction, weight, weighted, centre))
+    return minimise_on_simplex(*_normal_equations(evidence, centre))
 
 
 def share_errors(fraction: F32, weight: F64) -> F64:
     """The shares' standard errors, given that they add up to 1."""
-    curvature, _ = _normal_equations(fraction, weight, weight, np.zeros(fraction.shape[1]))
+    curvature, _ = _normal_equations([(fraction, weight, weight)], np.zeros(fraction.shape[1]))
     covariance = np.linalg.inv(curvature)
     variance = covariance.diagonal() - covariance.sum(axis=0) ** 2 / covariance.sum()
     return np.asarray(np.sqrt(np.maximum(variance, 0)))

@@ -90,8 +90,9 @@ def _disagreement(m: Modality, rho: RhoFit, fit: FeatureSource, singlet: Bool) -
     """Between the alleles, and the features at either end of the levels that counts allow."""
     projection, ceiling = fit.projection, fit.profiles.clusters.parts @ fit.scarcity.ceiling
     gap = params.NOTABLE_RHO + 2 * np.sqrt(projection.variance)
-    above = (projection.rho(0) > rho.alleles.hi + gap)[singlet].sum()
-    below = (projection.rho(ceiling) < rho.alleles.lo - gap)[singlet].sum()
+    judged = singlet & ~rho.alleles.from_prior
+    above = (projection.rho(0) > rho.alleles.hi + gap)[judged].sum()
+    below = (projection.rho(ceiling) < rho.alleles.lo - gap)[judged].sum()
     if above + below >= max(params.NOTABLE_SHARE * singlet.sum(), params.FEW):
         label, features = TRAITS[m].label, TRAITS[m].features
         side = "more" if above > below else "less"
@@ -126,7 +127,8 @@ def allele_alerts(
                 remedy=f"Use imputed or whole-genome genotypes, or try {option('reads', 'all')}.",
             )
 
-    nobodys = (table["best_guess"] == UNGENOTYPED).sum()
+    sure = table["p_best_guess"] >= params.CALL_POSTERIOR
+    nobodys = (sure & (table["best_guess"] == UNGENOTYPED)).sum()
     if nobodys >= max(params.LEAST_DONOR_CELLS, params.OUTLIER_SHARE * cell.sum() / 2):
         yield Finding(
             code="unassigned_strangers",
@@ -150,7 +152,9 @@ def allele_alerts(
             cause="The library is not a pool.",
             remedy=f"Estimates rest on genes and peaks; give {option('matrix')} if there are none.",
         )
-    if (bad := donors["genotype_error"] > params.NOTABLE_SHARE).any():
+    bad, checked = donors["genotype_error"] > params.NOTABLE_SHARE, donors["singlets"] > 0
+    # In a few cells, a doublet or two can feign as much.
+    if 2 * bad.sum() > checked.sum() or (bad & (donors["singlets"] >= 2 * params.FEW)).any():
         yield Finding(
             code="genotypes_fit_badly",
             message=f"The cells contradict up to {donors['genotype_error'][bad].max():.0%} of the "

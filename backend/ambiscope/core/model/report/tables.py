@@ -6,6 +6,7 @@ from ambiscope.base.arrays import F64, I32, Array, Bool
 from ambiscope.base.columns import CALL_POSTERIOR, DECIMALS
 from ambiscope.base.counts import Modality
 from ambiscope.core.model.demux.identities import Identities
+from ambiscope.core.model.params import LARGE_SHARE
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
@@ -32,7 +33,9 @@ def classes(found: Identities, may_be_singlet: Bool) -> Columns:
 
 def identities(fit: AlleleSource, call: Array, with_alleles: set[Modality]) -> Columns:
     found, names, doublet = fit.identities, fit.names, call == "doublet"
-    first, second = _in_order(found.best_cells).T
+    # The best guess at a doublet's minor cell is not enough to say that somebody was pooled.
+    cells = np.where(found.present[found.best_cells], found.best_cells, -1)
+    first, second = _in_order(np.where(cells[:, :1] < 0, cells[:, ::-1], cells)).T
     columns = {
         "donor": names[np.where((call == "singlet") | doublet, first, -1)],
         "donor2": names[np.where(doublet, second, -1)],
@@ -105,6 +108,8 @@ def donors(fit: AlleleSource, droplets: Columns) -> Columns:
     singlet = droplets["call"] == "singlet"
     singlets = np.array([(droplets["donor"][singlet] == name).sum() for name in names], np.int64)
     seen = {*droplets["donor"], *droplets["donor2"]}
+    if (droplets["call"] == "ambiguous").sum() > LARGE_SHARE * (droplets["call"] != "empty").sum():
+        seen |= set(in_model)  # their cells may be among those
     status = ["genotyped" if name in seen else "absent" for name in fit.data.listed]
     checked = (singlets > 0) & (np.arange(len(names)) < len(fit.data.listed))
     return {
@@ -113,5 +118,5 @@ def donors(fit: AlleleSource, droplets: Columns) -> Columns:
         "soup_share": shares(fit.pool.soup_share),
         "singlets": singlets,
         "status": np.array(status + ["learned"] * (len(names) - len(status)), object),
-        "genotype_error": np.where(checked, spread(fit.pool.prior.wrong[:-1], np.nan), np.nan),
+        "genotype_error": np.where(checked, spread(fit.pool.fit.wrong[:-1], np.nan), np.nan),
     }

@@ -22,8 +22,13 @@ def normalised(log_weights: Array) -> F32:
     return weights
 
 
-# The prior of rho before the run is seen: a Beta density with first shape 1.
-BROAD = normalised((1 / USUAL_RHO - 2) * np.log1p(-RHO) + np.log(WIDTH))
+def broad(mean: float) -> F32:
+    """A Beta density whose shapes add up to 1 / USUAL_RHO."""
+    first, second = mean / USUAL_RHO, (1 - mean) / USUAL_RHO
+    return normalised((first - 1) * np.log(RHO) + (second - 1) * np.log1p(-RHO) + np.log(WIDTH))
+
+
+BROAD = broad(USUAL_RHO)  # the prior of rho before the run is seen
 
 
 def log_student(squares: Array) -> Array:

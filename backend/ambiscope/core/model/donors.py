@@ -1,0 +1,93 @@
+"""Who is in the pool, from alleles and depth alone: steps 2 and 3 of the order of fitting."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, I32, I64
+from ambiscope.base.progress import Progress
+from ambiscope.core.model import params
+from ambiscope.core.model.genotypes.discovery import seed_donors
+from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds
+from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
+from ambiscope.core.model.rho.grid import BROAD, RHO
+from ambiscope.core.model.sources import AlleleData, AlleleSource
+
+
+@dataclass(frozen=True)
+class DonorSearch:
+    data: AlleleData
+    pool_size: int  # 0 where it is not given
+    progress: Progress
+
+    def found(self, pool: DonorPool) -> AlleleSource:
+        """The VCF's genotypes stay as they are, or a donor's would bend to a relative's."""
+        if not pool.n_named:
+            pool = pool.with_priors_only(self.data.calls, self.data.threads)
+        found = self._called(pool, BROAD)
+        seeds = self._seeds(found) if found.identities.plausible or not pool.n_named else None
+        if pool.n_named and seeds != []:
+            seeds = self._seeds(found := self._with_fitted_priors(found))
+        for _ in range(params.MOST_ROUNDS):
+            if not seeds:
+                break
+            pool, donor = found.pool, found.identities.singlet_donor.copy()
+            for new, (_, droplets) in enumerate(seeds, pool.n_named):
+                donor[droplets] = new
+            grown = self.settled(
+                pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found
+            )
+            kept = distinct_donors(grown, self.pool_size)
+            if not (kept >= pool.n_named).any():
+                break
+            found = self._called(grown.pool.with_learned(kept), grown.prior)
+            if len(kept) < len(grown.pool.learned):
+                found = self.settled(found.pool, found.identities.likely_donor, found)
+            seeds = self._seeds(found) if len(kept) > len(pool.learned) else []
+        return found
+
+    def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
+        """Learn genotypes and call droplets in turn, from these singlets."""
+        calls, threads, moved = self.data.calls, self.data.threads, np.inf
+        rho = found.rho_as(np.where(donor == found.identities.likely_donor, donor, -1))
+        pool = pool.updated(calls, donor, rho, threads)
+        for step in range(params.MOST_ROUNDS):
+            self.progress("Learning genotypes", step / params.MOST_ROUNDS)
+            pool = pool.with_priors(calls, donor, rho).updated(calls, donor, rho, threads)
+            found = self._called(pool, pool.prior_of_rho(donor))
+            (old_donor, old_rho, old_moved), pool = (donor, rho, moved), found.pool
+            rho = found.rho_as(donor := found.identities.likely_donor)
+            moved, drift = (donor != old_donor).mean(), (rho - old_rho)[donor >= 0].sum(axis=0)
+            # Droplets with little evidence never stop moving, but then they no longer move less.
+            calm = moved < params.SETTLED or moved > params.CALL_POSTERIOR * old_moved
+            if calm and np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
+                break
+        return found
+
+    def _called(self, pool: DonorPool, prior: F32) -> AlleleSource:
+        return AlleleSource.called(self.data, pool, prior)
+
+    def _seeds(self, found: AlleleSource) -> list[tuple[Parents, I64]]:
+        hybrids = hybrid_seeds(found)
+        seeds = seed_donors(found, self.pool_size - len(hybrids))
+        return [(NO_PARENTS, droplets) for droplets in seeds] + hybrids
+
+    def _with_fitted_priors(self, first: AlleleSource) -> AlleleSource:
+        """Under heavy soup or a poor VCF, singlets first pass for doublets or for other people.
+
+        So start again with all of them as singlets, and fit the soup, the prior of rho and the
+        VCF's mistakes.
+        """
+        calls, threads, found = self.data.calls, self.data.threads, first
+        for _ in range(params.MOST_ROUNDS):
+            rho = found.rho_as(donor := found.identities.nearest_donor)
+            pool = found.pool.with_priors(calls, donor, rho)
+            pool = pool.updated(calls, donor, pool.at_levels(donor, rho), threads)
+            pool = pool.with_priors_only(calls, threads)
+            before, found = found, self._called(pool, pool.prior_of_rho(donor))
+            if found.identities.cell_share[-1] > 0.5 or found.prior @ RHO > 1 - params.NOTABLE_RHO:
+                return first  # they are other people after all
+            drift = abs((found.prior - before.prior) @ RHO)
+            if max(found.identities.moved_from(before.identities), drift) < params.SETTLED:
+                break
+        return found

@@ -1,0 +1,126 @@
+"""Which learned donors are somebody else than the other donors, their doublets or the soup."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ambiscope.base.arrays import F32, I32, I64, Array, Bool
+from ambiscope.core.model import params
+from ambiscope.core.model.alleles.shortlist import rival_likelihoods
+from ambiscope.core.model.demux.identities import SINGLET
+from ambiscope.core.model.genotypes.pool import Parents
+from ambiscope.core.model.genotypes.prior import child, hardy_weinberg, pooled
+from ambiscope.core.model.rho.grid import normalised
+from ambiscope.core.model.sources import AlleleSource
+
+
+def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
+    """The learned donors who have cells and are nobody else, the largest first."""
+    found, pool, evidence = source.identities, source.pool, _Evidence(source)
+    called = np.bincount(found.singlet_donor + 1, minlength=pool.n_named + 2)[1:]
+    # One who is mostly the partner in doublets is only standing in for the soup.
+    cells = found.cell_share * found.p_class[:, SINGLET:].sum()
+    enough = (evidence.singlets > cells / 4) & (called >= params.LEAST_DONOR_CELLS)
+    kept = list(range(pool.prior.n_genotyped))
+    # A hybrid is judged after its parents, who are the less heterozygous.
+    het = np.square(pool.het[evidence.sites]).mean(axis=0) > 1 / 4
+    for donor in pool.learned[np.lexsort([-evidence.singlets[pool.learned], het[pool.learned]])]:
+        expected = bool(np.count_nonzero(called[kept]) < pool_size)
+        if enough[donor] and evidence.is_new(donor, kept, expected):
+            kept.append(donor)
+    return np.array(kept[pool.prior.n_genotyped :], np.int64)
+
+
+def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
+    """Doublets of two inbred donors that may be cells of their hybrid, whose alleles they have."""
+    found, evidence, seeds = source.identities, _Evidence(source), []
+    pairs = np.where(found.p_mixed[:, None] > 0.5, np.sort(found.best_cells, axis=1), -1)
+    for pair in np.unique(pairs[pairs[:, 0] >= 0], axis=0):
+        theirs = (pairs == pair).all(axis=1)
+        if evidence.odds_of_one_cell(theirs, pair) > params.DECISIVE and evidence.inbred(pair):
+            seeds.append(((int(pair[0]), int(pair[1])), np.flatnonzero(theirs)))
+    return seeds
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    source: AlleleSource
+
+    @cached_property
+    def sites(self) -> I64:
+        return self.source.pool.best_sites(self.source.data.calls)
+
+    @cached_property
+    def singlets(self) -> Array:
+        found = self.source.identities
+        return np.bincount(found.best_cells[:, 0], found.singlet_weights, len(found.cell_share))
+
+    @cached_property
+    def calls(self) -> I32:
+        pool = self.source.pool
+        return self.source.data.calls.tally(self.sites, pool.member_of, pool.n_named)
+
+    def is_new(self, donor: int, kept: list[int], expected: bool) -> bool:
+        """A donor who is `expected`, by the size of the pool, need only be likelier than not."""
+        source, found, pool = self.source, self.source.identities, self.source.pool
+        if not kept:
+            return True
+        theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
+        if (pair := pool.prior.parents[donor]).min() >= 0:
+            known = pool.genotypes(self.sites, np.array(kept)).swapaxes(0, 1)
+            odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
+            return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
+        closest = np.array(kept)[np.argsort(-source.scores[theirs].sum(axis=(0, 1))[kept])]
+        genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
+        if any(self.has(donor, each, not expected) for each in genotypes):
+            return False
+        if len(pair := closest[:2]) == 2:
+            hybrid = child(*(each @ np.arange(3) / 2 for each in genotypes[:2]))
+            odds = self.odds_of_one_cell(theirs, pair)
+            # Where two cells differ in type, a gene may be of either or of both.
+            if odds < 0 and self.has(donor, (hybrid + genotypes[0] + genotypes[1]) / 3):
+                return False
+            if self.inbred(pair) and self.has(donor, hybrid):
+                return odds > params.DECISIVE
+        rivals = np.full((len(theirs), 3), -1, np.int32)
+        rivals[theirs, : 1 + len(pair)] = [donor, *pair]
+        fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
+        soup = 0 if pool.soup_share[donor] < 0.5 else -np.inf  # or they are the soup
+        gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
+        return bool(np.median(gain) > (0 if expected else params.DECISIVE / 2))
+
+    def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:
+        """Equation 14: whether a donor has these genotypes, and is not just kin of one who has."""
+        pool, mine = self.source.pool, self.calls[donor]
+        share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
+        others = (pool.soup - share * pool.fraction[:, donor])[self.sites, None]
+        p = (rho * others + (1 - rho + rho * share) * np.arange(3) / 2).clip(1e-3, 1 - 1e-3)
+        reads = normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
+        f = pooled(self.calls.sum(axis=0) - mine, pool.prior.frequency[self.sites])
+        f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
+        anyone = np.column_stack(hardy_weinberg(f, pool.prior.outbred))
+        gains = (reads * (genotypes + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1) - 1
+        same, kin = (
+            np.log1p(share * gains).sum() for share in (1 - params.WRONG_GENOTYPES, params.KIN)
+        )
+        return bool(same - kin > -params.DECISIVE * presumed)
+
+    def inbred(self, pair: Array) -> bool:
+        """Whether two donors are mostly homozygous where they differ. People seldom are."""
+        one, other = np.moveaxis(self.source.pool.genotypes(self.sites, pair), 1, 0)
+        opposite = one[:, 0] @ other[:, 2] + one[:, 2] @ other[:, 0]
+        return bool(2 * opposite > len(one) - (one * other).sum())
+
+    def odds_of_one_cell(self, droplets: Bool, pair: Array) -> float:
+        """Equation 42: the log odds against doublets, by these droplets' number and depth."""
+        found, choice = self.source.identities, self.source.data.droplets
+        depth, n = np.log1p(choice.depth[choice.tested]), np.count_nonzero(droplets)
+        shares = self.singlets[pair] / (self.singlets[pair].sum() + n + 1e-9)
+        most = 2 * shares.prod() * (self.singlets[pair].sum() + n)  # as many doublets as singlets
+        too_many = n * np.log(n / (most + 1)) - n + most if n > most + 1 else 0
+        if len(parents := depth[np.isin(found.singlet_donor, pair)]) < 2:
+            return too_many
+        # Depths are taken as log-normal, and two cells to have twice the molecules.
+        excess = np.mean(depth[droplets]) - parents.mean()
+        return float(too_many + n * np.log(2) * (np.log(2) / 2 - excess) / (parents.var() + 1e-9))
