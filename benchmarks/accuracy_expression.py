@@ -55,7 +55,7 @@ class Fit:
         lengths[1 + self.counts.barcodes.searchsorted(found.barcodes)] = np.diff(found.matrix.start)
         shape = (len(lengths) - 1, found.matrix.n_features)
         whole = sparse.csr_array(
-            (found.matrix.count, found.matrix.feature, lengths.cumsum()), shape
+            (found.matrix.count, found.matrix.feature, lengths.cumsum()), shape, np.int32
         )
         ends = np.cumsum([matrix.shape[1] for matrix in self.observed.values()])
         return {

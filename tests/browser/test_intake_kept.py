@@ -154,7 +154,7 @@ def test_a_sheet_on_server_files_is_checked_and_queued_once(
     assert_accessible(form, "inputs")
 
 
-def test_a_filtered_matrix_is_refused_or_not_checked_but_never_fine(
+def test_a_filtered_matrix_is_warned_of_or_not_checked_but_never_fine(
     form, tmp_path, assert_accessible
 ):
     pool = Pool()

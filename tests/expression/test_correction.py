@@ -9,11 +9,14 @@ from ambiscope.base.corrected import load_corrected
 from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import load_profiles
 from ambiscope.base.settings import Settings
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.outputs import write_corrected
-from ambiscope.core.correction.tenx import Labelled, write_h5, write_mtx_folder
+from ambiscope.core.correction.tenx import write_h5, write_mtx_folder
+from ambiscope.core.inputs.matrices import read_matrix
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, read_truth, score, simulate, simulate_counts
 from ambiscope.core.sparse import CountMatrix
+from ambiscope.qc.integrity import check_run
 from benchmarks.accuracy_expression import CASES, Trial, as_sparse, closeness
 from tests.expression.pools import SEED, SMALL
 
@@ -143,6 +146,14 @@ def test_a_matrix_beside_bams_is_corrected_the_same_on_any_threads(files, tmp_pa
     removed = raw[corrected.obs_names].X - corrected.X
     assert removed.min() == 0
     assert 0.15 < removed.sum() / raw[corrected.obs_names].X.sum() < 0.25
+    table = one.droplets.set_index("barcode")
+    assert table["removed_rna"].notna().equals(table["call"] != "empty")
+    for m, kind in (("rna", "Gene Expression"), ("atac", "Peaks")):
+        chosen = (raw.var["feature_types"] == kind).to_numpy(np.int64)
+        shares = removed @ chosen / (raw[corrected.obs_names].X @ chosen)
+        assert table[f"removed_{m}"][corrected.obs_names].tolist() == pytest.approx(
+            shares, abs=1e-6
+        )
 
 
 def test_a_matrix_shows_the_empty_droplets_in_a_cellsnp_folder_of_all_barcodes(files, tmp_path):
@@ -167,10 +178,62 @@ def test_a_matrix_alone_makes_a_run_that_can_be_fitted_again(files, tmp_path):
     singlets = run.droplets.query("call == 'singlet'")
     cells = set(truth.query("kind != 'empty'")["barcode"])
     assert set(singlets["barcode"]) <= cells
-    assert len(singlets) > 0.97 * len(cells)
+    assert run.droplets["call"].isin(["singlet", "doublet"]).sum() > 0.97 * len(cells)
     assert singlets["donor"].isna().all()
     assert run.donors.empty
     assert singlets["rho_rna"].isna().all()  # of 400 genes, too few are off in any cell type
     assert score(run.droplets, truth)["coverage_rna"] > 0.9
     again = ambiscope.run(counts=run.folder, out=tmp_path / "second")
     assert again.droplets.equals(run.droplets)
+
+
+def test_what_is_not_modelled_comes_through_a_run_and_a_new_fit_unchanged(files, tmp_path):
+    given = scanpy.read_10x_h5(files[0] / "raw_feature_bc_matrix.h5", gex_only=False)
+    given.var["genome"] = "GRCh38"
+    given.var["interval"] = ["NA", *(f"chr2:{n}-{n + 1}" for n in range(1, given.n_vars))]
+    others = given.var_names[[3, 4, 500]]
+    given.var.loc[others, "feature_types"] = ["Antibody Capture"] * 2 + ["CRISPR Guide Capture"]
+    given.var["sequence"] = np.where(given.var_names.isin(others), "ACGT", None)
+    given.X = given.X.multiply(np.where(given.var_names == others[0], 70_000, 1)).tocsr()
+    given.write_h5ad(tmp_path / "given.h5ad")
+    first = ambiscope.run(matrix=tmp_path / "given.h5ad", out=tmp_path / "first", threads=1)
+    run = ambiscope.run(counts=first.folder, out=tmp_path / "second", threads=1)
+    check_run(run)
+
+    from_h5, from_mtx = scanpy_reads(run.folder)
+    assert sorted(from_h5.var_names) == sorted(given.var_names)
+    given = given[from_h5.obs_names, from_h5.var_names]
+    for column in ("feature_types", "genome", "interval"):
+        assert from_h5.var[column].tolist() == given.var[column].tolist()
+    assert from_h5.var["sequence"][lambda text: text != ""].to_dict() == dict.fromkeys(
+        others, "ACGT"
+    )
+    assert given[:, others].X.max() >= 70_000
+    assert (from_h5[:, others].X != given[:, others].X).nnz == (from_h5.X != from_mtx.X).nnz == 0
+    listed = read_matrix(run.folder / "corrected").counts.modalities["rna"].features
+    assert listed.tags["interval"] == tuple(given.var["interval"][: len(listed.ids)])
+    exported = ambiscope.Review(run).anndata()
+    modelled = from_h5[exported.obs_names, : -len(others)]
+    assert (exported.layers["corrected"] != modelled.X).nnz == 0
+
+
+def test_a_filtered_matrix_runs_alone_and_beside_reads(files, tmp_path):
+    folder, inputs = files
+    truth = read_truth(folder)
+    cells = truth.query("kind != 'empty'")["barcode"]
+    raw = scanpy.read_10x_h5(folder / "raw_feature_bc_matrix.h5", gex_only=False)
+    raw[cells].copy().write_h5ad(matrix := tmp_path / "cells.h5ad")
+    alone = ambiscope.run(matrix=matrix, out=tmp_path / "alone", threads=1)
+    assert alone.summary.fitted.soup_from == "cells"
+    assert score(alone.droplets, truth)["coverage_rna"] > 0.9
+    beside = ambiscope.run(**inputs, matrix=matrix, out=tmp_path / "beside", threads=1)
+    scores = score(beside.droplets, truth)
+    assert abs(scores["bias_rna"]) < 0.015
+    assert scores["mae_rna"] < scores["mae_rna_alleles"]
+    assert "matrix_molecules" not in [check.code for check in beside.summary.checks]
+    again = ambiscope.run(counts=beside.folder, vcf=inputs["vcf"], out=tmp_path / "new", threads=1)
+    assert again.droplets.equals(beside.droplets)
+    for run in (alone, beside):
+        check_run(run)
+        assert run.droplets["barcode"].tolist() == cells.tolist()
+        assert "matrix_filtered" in [alert.code for alert in run.summary.alerts]

@@ -82,6 +82,15 @@ LAYOUTS = {
         | folder_of("outs/raw_feature_bc_matrix", "outs/filtered_feature_bc_matrix"),
         {"rna_bam": ["outs/possorted_genome_bam.bam"], "matrix": ["outs/raw_feature_bc_matrix.h5"]},
     ),
+    "only filtered": (
+        {"outs/filtered_feature_bc_matrix.h5": "matrix", "outs/filtered_tf_bc_matrix.h5": "matrix"}
+        | folder_of("outs/filtered_feature_bc_matrix"),
+        {"matrix": ["outs/filtered_feature_bc_matrix.h5"]},
+    ),
+    "only filtered folders": (
+        folder_of(*(f"Solo.out/{kind}/filtered" for kind in ("Gene", "GeneFull", "Velocyto"))),
+        {"matrix": ["Solo.out/GeneFull/filtered"]},
+    ),
     "arc": (
         {
             "gex_possorted_bam.bam": "rna_bam",

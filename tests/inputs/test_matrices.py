@@ -12,7 +12,7 @@ import scipy.sparse
 from ambiscope.base.counts import AMBIGUOUS, OUTSIDE, SPLICED
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.matrices import read_matrix
-from ambiscope.core.loading.matrix import read_raw_matrix
+from ambiscope.core.loading.matrix import filtered_cells, read_checked_matrix
 from tests.counting.files import assert_same
 from tests.inputs.pool import (
     GENE_ROWS,
@@ -107,6 +107,8 @@ def test_forms(form, pool, counts, tmp_path):
     assert np.array_equal(rna.total, counts.sum(axis=1))
     assert np.array_equal(rna.mitochondrial, counts[:, 0])
     clean = write_h5(tmp_path / "clean.h5", counts, pool.barcodes, GENE_ROWS)
+    assert list(rna.features.tags) == ["genome"] * form.startswith("v2")  # the names of its groups
+    rna.features.tags.clear()
     assert_same(found, read_matrix(clean).counts)
 
 
@@ -118,7 +120,8 @@ def test_features_are_split_by_type(write, pool, counts, tmp_path):
     assert np.array_equal(dense(matrix.counts.modalities["rna"]), counts[:, 0::3])
     assert np.array_equal(dense(matrix.counts.modalities["atac"]), counts[:, 1::3])
     assert np.array_equal(matrix.counts.modalities["atac"].mitochondrial, counts[:, 1])
-    assert matrix.left_out == {"Antibody Capture": 4}
+    assert matrix.counts.unmodelled.tags == {"feature_type": ("Antibody Capture",) * 4}
+    assert matrix.counts.unmodelled.counts.sum() == counts[:, 2::3].sum()
 
 
 def test_a_folder_of_peaks(pool, counts, tmp_path):
@@ -131,7 +134,9 @@ def test_a_folder_of_peaks(pool, counts, tmp_path):
 def test_filtered_and_normalised_are_named(pool, counts, gathered, tmp_path):
     cells = counts[np.isin(pool.barcodes, pool.cells)]
     filtered = write_h5(tmp_path / "raw.h5", cells, pool.cells, GENE_ROWS)
-    assert refusal(gathered, matrix=filtered, **ALONE).code == "matrix_filtered"
+    found = gathered(matrix=filtered, **ALONE)
+    assert codes(found.checks, "warning") == ["matrix_filtered"]
+    assert found.tested.all()
     for values in (np.log1p(counts), -counts, counts * np.nan):
         path = write_h5ad(tmp_path / "a.h5ad", pool.barcodes, values)
         assert refusal(gathered, matrix=path, **ALONE).code == "matrix_normalised"
@@ -155,10 +160,9 @@ def test_small_raw_matrices_are_told_from_filtered(n_low, low, cell, floor, raw,
     depths = np.repeat([low, cell], [n_low, 300]) * rng.lognormal(0, 0.25, n_low + 300)
     values = rng.poisson(depths[:, None] / len(GENES), (len(depths), len(GENES)))
     path = write_h5(tmp_path / "a", values, [f"B{n:05d}" for n in range(len(depths))], GENE_ROWS)
-    if raw:
-        assert len(read_raw_matrix(path, floor, Report()).barcodes) == len(depths)
-    else:
-        assert refusal(read_raw_matrix, path, floor, Report()).code == "matrix_filtered"
+    found = read_checked_matrix(path, floor, Report())
+    assert len(found.barcodes) == len(depths)
+    assert (filtered_cells(found) is None) == raw
 
 
 def test_a_matrix_alone(pool, counts, gathered, tmp_path):
@@ -283,7 +287,10 @@ def test_public_matrices(public_data, gathered):
     def refused(name):
         return refusal(gathered, matrix=public_data / "matrices" / name, **ALONE).code
 
-    assert refused("v2_filtered.h5") == refused("v3_filtered.h5") == "matrix_filtered"
+    for name in ("v2_filtered.h5", "v3_filtered.h5"):
+        found = gathered(matrix=public_data / "matrices" / name, **ALONE)
+        assert codes(found.checks, "warning") == ["matrix_filtered"]
+        assert found.counts.modalities["rna"].features.tags["genome"][0].endswith("_chr21")
     assert refused("cellbender_output.h5") == "matrix_corrected"
     assert list(read_matrix(public_data / "matrices/atac_peaks.h5").counts.modalities) == ["atac"]
 

@@ -22,7 +22,7 @@ def test_a_filtered_matrix_beside_a_bam_that_is_not_yet_sent(pool, checked, larg
     cells = [pool.barcodes.index(cell) for cell in pool.cells]
     matrix = write_h5(tmp_path / "a.h5", pool.gene_counts()[cells], pool.cells, GENE_ROWS)
     findings = checked(partial=[large_bam], rna_bam=large_bam, matrix=matrix)
-    assert codes(findings, "refusal") == ["matrix_filtered"]
+    assert codes(findings, "warning") == ["matrix_filtered"]
 
     for name, start, levels in [
         ("unfiltered.h5", matrix.read_bytes(), {"unchecked"}),

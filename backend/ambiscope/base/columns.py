@@ -75,6 +75,10 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
         "doublet_score", "number", "Two cells, without alleles: 1 is 90% sure, 2 is 99%", since=2
     ),
     Column("capture", "text", "Its capture, where the input holds several", since=2),
+    *(
+        Column(f"removed_{m}", "number", "Share of its counts that correction removed", since=2)
+        for m in MODALITIES
+    ),
 )
 
 DONOR_COLUMNS: tuple[Column, ...] = (

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal, get_args
 
 if TYPE_CHECKING:  # `--help` reads the constants, and should not wait for numpy
@@ -22,6 +22,11 @@ SPLICED, UNSPLICED, AMBIGUOUS = 0, 1, 2
 # A molecule's feature where it has no index: outside all features, or inside an unnamed one.
 OUTSIDE, UNNAMED = -1, -2
 CERTAIN = 255
+# What Cell Ranger notes of a feature beside its ID, its name and its type.
+FEATURE_TAGS = (
+    *("genome", "interval", "derivation"),
+    *("read", "pattern", "sequence", "target_gene_id", "target_gene_name"),
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +76,14 @@ class FeatureCounts:
     # [entry, layer]: SPLICED, UNSPLICED and AMBIGUOUS for genes from a BAM, else a single layer.
     counts: I32
     cut_sites: bool = False  # the counts are the ends of fragments, as the input's matrix had them
+    cells_only: bool = False  # they are a filtered matrix's, so no empty droplet has any
+    tags: dict[str, tuple[str, ...]] = field(default_factory=dict)  # those of FEATURE_TAGS it had
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether each feature has a name, and a text for each tag."""
+        texts = self.names, *self.tags.values()
+        return all(len(t) == len(self.ids) and set(map(type, t)) <= {str} for t in texts)
 
     def as_molecules(self, counts: I32) -> I32:
         """Some of its counts as molecules. A lone cut is a fragment that ends outside the peak."""
@@ -113,6 +126,8 @@ class Counts:
     barcodes: Bytes  # sorted, spelled as in the input
     sites: Sites  # those that some molecule covers
     modalities: dict[Modality, ModalityCounts]
+    # A matrix's antibodies, guides and the like, with their `feature_type` among their tags.
+    unmodelled: FeatureCounts | None = None
 
     @property
     def origins(self) -> set[CountsOrigin]:

@@ -35,7 +35,7 @@ def save_counts(counts: Counts, folder: Path) -> None:
     target = folder / "counts"
     target.mkdir(parents=True, exist_ok=True)
     values: dict[str, Any] = {"barcodes": counts.barcodes}
-    groups: dict[str, Any] = {"sites": counts.sites}
+    groups: dict[str, Any] = {"sites": counts.sites, "unmodelled": counts.unmodelled}
     for modality, modality_counts in counts.modalities.items():
         groups[f"{modality}.molecules"] = modality_counts.molecules
         groups[f"{modality}.features"] = modality_counts.features
@@ -52,6 +52,7 @@ def save_counts(counts: Counts, folder: Path) -> None:
     }
     index = {"format": COUNTS_FORMAT, "arrays": list(arrays), "names": names, "origins": origins}
     index["flags"] = [name for name, value in values.items() if value is True]
+    index["tags"] = {name: value for name, value in values.items() if isinstance(value, dict)}
     (target / "index.json").write_text(json.dumps(index), "utf-8")
 
 
@@ -78,10 +79,14 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
 
 
 def _load(source: Path, arrays: set[str], index: dict[str, Any], mapped: bool) -> Counts:
+    tags = dict(index.get("tags", {}))
+
     def value(name: str) -> Any:
         if name in index["names"]:
             return tuple(index["names"][name])
-        if name.endswith(".cut_sites"):
+        if name.endswith(".tags"):
+            return {tag: tuple(text) for tag, text in dict(tags.get(name, {})).items()}
+        if name.endswith((".cut_sites", ".cells_only")):
             return name in index.get("flags", ())
         return np.load(source / f"{name}.npy", mmap_mode="r" if mapped else None)
 
@@ -100,7 +105,8 @@ def _load(source: Path, arrays: set[str], index: dict[str, Any], mapped: bool) -
         for m in MODALITIES
         if f"{m}.molecules.start" in arrays
     }
-    return Counts(value("barcodes"), group(Sites, "sites"), modalities)
+    unmodelled = group(FeatureCounts, "unmodelled") if "unmodelled.start" in arrays else None
+    return Counts(value("barcodes"), group(Sites, "sites"), modalities, unmodelled)
 
 
 def _with_origins(counts: Counts, index: dict[str, Any]) -> Counts:
@@ -139,22 +145,30 @@ def site_keys(sites: Sites) -> I64:
     return keys
 
 
-def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCounts:
-    """A modality's rows in another order. Row -1 gives a barcode with no molecules."""
+def _take(starts: I64, rows: Array) -> tuple[I64, I64 | slice]:
     # Where rows are only padded, as in a join, the large arrays are shared and not copied.
-    padded = np.array_equal(rows[rows >= 0], np.arange(len(modality_counts.molecules.start) - 1))
+    if np.array_equal(rows[rows >= 0], np.arange(len(starts) - 1)):
+        return starts_of(np.append(np.diff(starts), 0)[rows]), slice(None)
+    return take_rows(starts, rows)
 
-    def take(starts: I64) -> tuple[I64, I64 | slice]:
-        if padded:
-            return starts_of(np.append(np.diff(starts), 0)[rows]), slice(None)
-        return take_rows(starts, rows)
 
+def take_features(features: FeatureCounts | None, rows: Array) -> FeatureCounts | None:
+    """Their rows in another order. Row -1 gives a barcode with no molecules."""
+    if features is None:
+        return None
+    start, chosen = _take(features.start, rows)
+    feature, counts = features.feature[chosen], features.counts[chosen]
+    return replace(features, start=start, feature=feature, counts=counts)
+
+
+def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCounts:
+    """The same of a whole modality."""
     tallies: dict[str, Any] = {
         name: np.concatenate([values, np.zeros((1, *TALLIES[name]), np.int32)])[rows]
         for name, values in modality_counts.tallies().items()
     }
-    molecules, features = modality_counts.molecules, modality_counts.features
-    start, chosen = take(molecules.start)
+    molecules, features = modality_counts.molecules, take_features(modality_counts.features, rows)
+    start, chosen = _take(molecules.start, rows)
     if isinstance(chosen, slice):
         molecules = replace(molecules, start=start)
     else:
@@ -168,11 +182,6 @@ def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCount
             molecules.allele[calls],
             molecules.quality[calls],
         )
-    if features is not None:
-        start, chosen = take(features.start)
-        features = replace(
-            features, start=start, feature=features.feature[chosen], counts=features.counts[chosen]
-        )
     return replace(modality_counts, molecules=molecules, features=features, **tallies)
 
 
@@ -182,7 +191,8 @@ def select_barcodes(counts: Counts, rows: Array) -> Counts:
     modalities = {
         m: take_barcodes(modality_counts, rows) for m, modality_counts in counts.modalities.items()
     }
-    return Counts(counts.barcodes[rows], counts.sites, modalities)
+    unmodelled = take_features(counts.unmodelled, rows)
+    return Counts(counts.barcodes[rows], counts.sites, modalities, unmodelled)
 
 
 def select_sites(counts: Counts, keep: Bool) -> Counts:
@@ -206,7 +216,7 @@ def select_sites(counts: Counts, keep: Bool) -> Counts:
             old.quality[calls],
         )
         modalities[modality] = replace(modality_counts, molecules=molecules)
-    return Counts(counts.barcodes, take_sites(counts.sites, keep), modalities)
+    return replace(counts, sites=take_sites(counts.sites, keep), modalities=modalities)
 
 
 def union_of_sorted(lists: Sequence[Array]) -> tuple[Array, Array, list[I32]]:

@@ -80,8 +80,8 @@ class Inputs(BaseModel):
     )
     matrix: Path | None = Field(
         None,
-        title="Raw count matrix",
-        description="A raw feature-barcode matrix (10x h5, mtx folder or h5ad).",
+        title="Count matrix",
+        description="A feature-barcode matrix, raw if you have it (10x h5, mtx folder or h5ad).",
     )
     barcodes: Path | None = Field(
         None, title="Barcodes to test", description="The droplets to test, one barcode a line."

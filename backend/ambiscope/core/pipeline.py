@@ -23,6 +23,7 @@ from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.correction.outputs import write_corrected, write_correction
 from ambiscope.core.gather import Gathered, gather
 from ambiscope.core.learned_genotypes import Learned, write_learned
+from ambiscope.core.model.report.tables import Columns
 
 
 def run(
@@ -44,13 +45,13 @@ def run(
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
-        _write_corrected(found.counts, fit, folder, threads, progress)
+        removed = _write_corrected(found.counts, fit, folder, threads, progress)
         progress("Writing results", 0)
         saving.result()
         save_columns(found.columns, folder)
         _write_learned(found, fit, folder)
         summary = _summary(inputs, settings, found, fit)
-        write_run(folder, fit.droplets, fit.donors, summary)
+        write_run(folder, fit.droplets | removed, fit.donors, summary)
         write_multiqc(folder, out, fit.droplets, summary)
         progress("Writing results", 1)
     return Run(out)
@@ -58,14 +59,13 @@ def run(
 
 def _write_corrected(
     counts: Counts, fit: RunFit, folder: Path, threads: int, progress: Progress
-) -> None:
+) -> Columns:
     if not any(part.fit.estimates.features for part in fit.parts):
-        return
+        return {}
     if fit.captures:
         correction = partial(corrected_captures, counts, fit.parts, threads)
-        write_correction(correction, folder, threads, progress)
-    else:
-        write_corrected(counts, fit.parts[0].fit, folder, threads, progress)
+        return write_correction(correction, counts, fit.droplets["call"], folder, threads, progress)
+    return write_corrected(counts, fit.parts[0].fit, folder, threads, progress)
 
 
 def _write_learned(found: Gathered, fit: RunFit, folder: Path) -> None:

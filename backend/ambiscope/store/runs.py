@@ -127,7 +127,7 @@ def create_runs(
             inputs = files.by_role(session, user, ids)
             reads = [file for role in COUNTED_ROLES for file in inputs.get(role, [])]
             if not reads:
-                remedy = "Give a BAM, a cellsnp-lite folder or a raw matrix."
+                remedy = "Give a BAM, a cellsnp-lite folder or a matrix."
                 raise Refusal(422, "no_input", "There is nothing to count.", remedy)
             called = name or run_name_of(reads[0])
             made.append(queue_run(session, user, called, "files", settings, inputs))

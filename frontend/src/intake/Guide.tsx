@@ -8,7 +8,7 @@ const KINDS = {
     "The BAMs, and the number of donors. The run finds the SNPs in the reads, or takes them from a VCF of common SNPs.",
   "Alleles that are already counted": "A cellsnp-lite folder, in place of a BAM.",
   "No ATAC BAM": "The fragments file and the peaks, alone or beside the RNA BAM.",
-  "One donor, or no BAM": "The raw (unfiltered) count matrix alone: 10x h5, mtx folder or h5ad.",
+  "One donor, or no BAM": "The count matrix alone, raw if you have it: 10x h5, mtx folder or h5ad.",
 };
 
 export function Guide() {

@@ -40,7 +40,7 @@ export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number |
   }
   if (!hasAlleles(items)) {
     if (!has("matrix", "fragments")) {
-      return lacking("Add a BAM, ATAC fragments, a cellsnp-lite folder or a raw count matrix.");
+      return lacking("Add a BAM, ATAC fragments, a cellsnp-lite folder or a count matrix.");
     }
     return {
       isComplete: true,

@@ -28,13 +28,16 @@ _PIPELINE_FILE = re.compile(
 # Outputs that look like inputs.
 _PASSED_OVER = re.compile(
     r"(^|/)(\.|_[a-z]+$|SC_[A-Z_]+_CS/|analysis/|vdj_\w+/|_STARtmp/)"
-    r"|Aligned\.(out|toTr)|SJ\.out\.tab$|(filtered|sample_raw|raw_probe)_\w+\.h5$"
+    r"|Aligned\.(out|toTr)|SJ\.out\.tab$|(sample_raw|raw_probe|filtered_tf)_\w+\.h5$"
     r"|\.(bai|csi|crai|tbi|fai|cloupe|html|json|bigwig|bedpe)$"
 )
+_FILTERED_H5 = re.compile(r"(?<!un)filtered_\w+\.h5$")
+_NOT_CELLS = re.compile(r"Velocyto|SJ/|sample_raw|tf_bc")
 _NOT_RAW = re.compile(r"(?<!un)filtered|Velocyto|SJ/|sample_raw|tf_bc")
 _KB_COPY = "counts_unfiltered/cellranger"  # the same counts in another layout
 _ALL_PARSE_SAMPLES = re.compile(r"(^|/)all-(sample|well)/")
 TAKE_SEVERAL = {name for name, field in Inputs.model_fields.items() if field.default == []}
+_WITH_FEATURES = ({"matrix"}, {"rna_bam"}, {"atac_bam"}, {"fragments", "peaks"})
 _SAME = (*RIVAL_ROLES, ("donor_list", "donors"))
 
 
@@ -62,7 +65,7 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
             in_folder[str(PurePosixPath(path).parent)].append(PurePosixPath(path).name)
     named: dict[str, list[str]] = defaultdict(list)
     folders: dict[str, list[str]] = defaultdict(list)
-    others = []
+    others, filtered = [], []
     for folder, names in in_folder.items():
         if {"AD", "DP"} <= cellsnp_files(names).keys():
             is_atac = "atac" in PurePosixPath(folder).name.lower()
@@ -73,7 +76,9 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
             names = [name for name in names if name not in parts.names]
         for name in names:
             path = str(PurePosixPath(folder, name))
-            if not (known := _PIPELINE_FILE.search(name)):
+            if _FILTERED_H5.search(name):
+                filtered.append(path)
+            elif not (known := _PIPELINE_FILE.search(name)):
                 others.append(path)
             elif known["bam"]:
                 named[role_of(path, read_head(path)) or "rna_bam"].append(path)
@@ -91,31 +96,30 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
         is_list = role in ("barcodes", "donor_list", "cell_types")
         if role and not (is_list and path.startswith(outputs)):
             by_content[role].append(path)
-    if "matrix" in folders:
-        folders["matrix"] = _raw_folders(folders["matrix"], bool(named or by_content))
+    filtered = filtered or _best_folders(folders["matrix"], _NOT_CELLS)
+    folders["matrix"] = _best_folders(folders["matrix"], _NOT_RAW)
     for role, paths in by_content.items():  # deeper ones tend to be some analysis's results
         top = min(path.count("/") for path in paths)
         by_content[role] = [path for path in paths if path.count("/") == top]
     for role, candidates in (*folders.items(), *by_content.items()):
         if candidates:
             found.setdefault(role, candidates)
+    # Reads show the empty droplets, which a filtered matrix would hide.
+    if filtered and not any(roles <= found.keys() for roles in _WITH_FEATURES):
+        found["matrix"] = filtered
     for preferred, rival in RIVAL_ROLES:
         if preferred in found:
             found.pop(rival, None)
     return found
 
 
-def _raw_folders(folders: list[str], can_do_without: bool) -> list[str]:
+def _best_folders(folders: list[str], unwanted: re.Pattern[str]) -> list[str]:
     """Of STARsolo's, the one that counts introns too; of Parse's, the one with all samples."""
-    raw = [folder for folder in folders if not _NOT_RAW.search(folder)]
+    raw = [folder for folder in folders if not unwanted.search(folder)]
     raw = [folder for folder in raw if not folder.endswith(_KB_COPY)] or raw
     raw = list(filter(_ALL_PARSE_SAMPLES.search, raw)) or raw
     full = [folder for folder in raw if "GeneFull" in folder]
-    return (
-        full[:1]
-        if full and len({f.split("GeneFull")[0] for f in full}) == 1
-        else raw or ([] if can_do_without else folders)
-    )
+    return full[:1] if full and len({f.split("GeneFull")[0] for f in full}) == 1 else raw
 
 
 def require_one_library(found: Mapping[str, list[str]], folder: Path | str | None) -> None:
@@ -171,7 +175,7 @@ def inputs_from(folder: Path | None, given: Mapping[str, Any]) -> Inputs:
         raise InputError(
             "folder_empty",
             folder,
-            "No alignments, fragments, cellsnp-lite counts or raw matrix were found in it.",
+            "No alignments, fragments, cellsnp-lite counts or matrix were found in it.",
             "Give the output folder of a pipeline such as Cell Ranger or STARsolo.",
         )
     given = {role: value for role, value in given.items() if value}

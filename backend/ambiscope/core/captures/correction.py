@@ -11,8 +11,8 @@ from ambiscope.base.profiles import Profiles
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.core.captures.joining import n_cells
 from ambiscope.core.captures.parts import Part
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.outputs import corrected_counts
-from ambiscope.core.correction.tenx import Labelled
 from ambiscope.core.sparse import CountMatrix
 
 

@@ -1,5 +1,6 @@
-"""Whether a matrix is the raw one, and of the same library as the reads."""
+"""Whether a matrix has empty droplets, and is of the same library as the reads."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,8 @@ if TYPE_CHECKING:  # which imports scipy
 
 
 RAW_MATRIX = "Give the raw matrix, such as raw_feature_bc_matrix.h5 or STARsolo's raw folder."
+SOUP_FROM_CELLS = "The soup is then estimated from the cells, and intervals are wider."
+IF_AT_HAND = "If you have the raw matrix, give that."
 EMPTY_DEPTH = 100
 _CELLS_TO_EMPTIES = 20  # the deepest cells have this many times the counts of any empty droplet
 _KNEE = 4  # across a gap in depth, a typical cell has this many times an empty's counts
@@ -42,7 +45,8 @@ def _has_knee(totals: I64, empty_depth: int) -> bool:
     return False
 
 
-def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: Report) -> None:
+def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: Report) -> bool:
+    """Whether it is a raw matrix, and not a filtered one."""
     counts = matrix.counts
     if matrix.corrected:
         cause = "CellBender wrote it, so its ambient counts are gone already."
@@ -53,31 +57,28 @@ def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: R
     shallow = np.median(np.sort(totals)[-10:]) / _CELLS_TO_EMPTIES
 
     def share_below(limit: float) -> float:
-        return float(1 - (totals >= limit).sum() / matrix.n_listed)
+        return float((totals < limit).mean())
 
     many_shallow = share_below(shallow) >= 0.8 or share_below(min(shallow, EMPTY_DEPTH)) >= 0.2
-    if not (many_shallow or _has_knee(totals, min_molecules or EMPTY_DEPTH)):
-        raise InputError(
-            "matrix_filtered",
-            path,
-            f"It is a filtered matrix: its {matrix.n_listed:,} barcodes include no empty droplets, "
-            "from which the soup is learned.",
-            f"{RAW_MATRIX} If this is it, and its empty droplets are deep, "
-            f"set {option('min_molecules')} above them.",
-        )
+    is_raw = many_shallow or _has_knee(totals, min_molecules or EMPTY_DEPTH)
     sizes = [
         f"{len(modality_counts.features.ids):,} {TRAITS[modality].features}"
         for modality, modality_counts in counts.modalities.items()
         if modality_counts.features
     ]
-    others = "".join(f" Left out: {n:,} {kind}." for kind, n in matrix.left_out.items())
+    kinds = Counter(counts.unmodelled.tags["feature_type"] if counts.unmodelled else ())
+    others = "".join(f" Kept unchanged: {n:,} {kind}." for kind, n in kinds.items())
     if any(c.features and c.features.cut_sites for c in counts.modalities.values()):
         others += " Its peaks count cut sites, two to a fragment."
-    report.fine(
-        "matrix",
-        path,
-        f"A raw matrix of {matrix.n_listed:,} barcodes, {' and '.join(sizes)}.{others}",
-    )
+    seen = f"matrix of {matrix.n_listed:,} barcodes, {' and '.join(sizes)}.{others}"
+    if is_raw:
+        report.fine("matrix", path, f"A raw {seen}")
+    else:
+        cause = f"It has no empty droplets, so every barcode is taken for a cell. {SOUP_FROM_CELLS}"
+        remedy = f"{IF_AT_HAND} If this is it, and its empty droplets are deep, "
+        remedy += f"set {option('min_molecules')} above them."
+        report.warn("matrix_filtered", path, f"It is a filtered {seen}", cause, remedy)
+    return is_raw
 
 
 def match_matrix(counts: Counts, matrix: Counts, path: Path, report: Report) -> Bytes:

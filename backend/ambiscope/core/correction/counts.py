@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from ambiscope.core.model.params import SIGNIFICANT_Z
 from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.threads import map_threads
 
+_BLOCK_ROWS = 2000
+
 
 @dataclass(frozen=True)
 class CountMixture:
@@ -24,45 +27,61 @@ class CountMixture:
     rho: F64  # per tested droplet
     cut_sites: I32 | None = None  # per entry, where the input counted these and not fragments
 
+    @property
+    def given(self) -> I32:
+        """The counts in the input's unit."""
+        return self.profiles.features.matrix.count if self.cut_sites is None else self.cut_sites
 
-def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> CountMatrix:
-    """Of some of the tested droplets, with the modalities' features one after the other."""
-    modalities = [mixture.profiles.features for mixture in mixtures]
-    lengths = [np.diff(features.matrix.start)[features.rows[droplets]] for features in modalities]
-    room = starts_of(np.column_stack(lengths).ravel())
-    offsets = starts_of(np.array([features.matrix.n_features for features in modalities]))
-    feature, count = np.empty(room[-1], np.int32), np.empty(room[-1], np.int32)
-
-    def work(item: tuple[int, CountMixture]) -> None:
-        index, mixture = item
-        features, clusters, rho = (
-            mixture.profiles.features,
-            mixture.profiles.clusters,
-            mixture.rho[droplets],
-        )
+    def arguments(self, droplets: I64) -> tuple[Any, ...]:
+        """What the kernel needs to know of these droplets."""
+        features, clusters, rho = self.profiles.features, self.profiles.clusters, self.rho[droplets]
         part, depth = clusters.second_part[droplets], features.depth[droplets]
         molecules = depth * np.array([(1 - rho) * (1 - part), (1 - rho) * part, rho])
-        given = features.matrix.count if mixture.cut_sites is None else mixture.cut_sites
-        _correct(
+        return (
             *(features.matrix.start, features.matrix.feature, features.matrix.count),
-            *(given, 1 if mixture.cut_sites is None else 2),
+            *(self.given, 1 if self.cut_sites is None else 2),
             *(features.rows[droplets], clusters.first[droplets], clusters.second[droplets]),
             *(
                 np.ascontiguousarray(molecules.T, np.float32),
-                mixture.origins.own,
-                mixture.origins.ambient,
+                self.origins.own,
+                self.origins.ambient,
             ),
-            np.full(mixture.origins.own.shape, 0.5, np.float32),
-            room[index : -1 : len(mixtures)].copy(),
-            int(offsets[index]),
-            feature,
-            count,
         )
 
-    map_threads(work, enumerate(mixtures), threads)
-    start = room[:: len(mixtures)].copy()
-    _drop_zeros(start, feature, count)
-    return CountMatrix(start, feature[: start[-1]], count[: start[-1]], int(offsets[-1]))
+
+def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> CountMatrix:
+    """Of some of the tested droplets, with the modalities' features one after the other.
+
+    Its arrays have the smallest types that hold them, or they would double a large run's memory.
+    """
+    modalities = [mixture.profiles.features for mixture in mixtures]
+    lengths = np.column_stack([np.diff(f.matrix.start)[f.rows[droplets]] for f in modalities])
+    offsets = starts_of(np.array([features.matrix.n_features for features in modalities]))
+    owed = [np.full(mixture.origins.own.shape, 0.5, np.float32) for mixture in mixtures]
+    largest = max(mixture.given.max(initial=0) for mixture in mixtures)
+    feature, count = (
+        np.empty(lengths.sum(), np.min_scalar_type(n)) for n in (offsets[-1], largest)
+    )
+
+    def corrected(block: I64) -> tuple[I64, I32, I32]:
+        room = starts_of(lengths[block].ravel())
+        new = np.empty(room[-1], np.int32), np.empty(room[-1], np.int32)
+
+        def work(index: int) -> None:
+            target = room[index : -1 : len(mixtures)].copy()
+            arguments = mixtures[index].arguments(droplets[block])
+            _correct(*arguments, owed[index], target, int(offsets[index]), *new)
+
+        map_threads(work, range(len(mixtures)), threads)
+        _drop_zeros(start := room[:: len(mixtures)].copy(), *new)
+        return start, new[0][: start[-1]], new[1][: start[-1]]
+
+    start, filled = np.zeros(len(droplets) + 1, np.int64), 0
+    for block in np.array_split(np.arange(len(droplets)), 1 + len(droplets) // _BLOCK_ROWS):
+        starts, features, counts = corrected(block)
+        start[block + 1], entries = filled + starts[1:], slice(filled, filled + len(counts))
+        feature[entries], count[entries], filled = features, counts, entries.stop
+    return CountMatrix(start, feature[:filled], count[:filled], int(offsets[-1]))
 
 
 @inline

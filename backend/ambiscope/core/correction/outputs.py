@@ -1,19 +1,25 @@
 """A run's corrected counts and profiles."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ambiscope.base.arrays import I64, Array
 from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
-from ambiscope.base.counts import Counts, Modality
+from ambiscope.base.counts import Counts, FeatureCounts, Modality
+from ambiscope.base.counts_file import take_features
 from ambiscope.base.profiles import Profiles, save_profiles
 from ambiscope.base.progress import Progress
 from ambiscope.core.correction.counts import CountMixture, correct
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.origins import Origins, own_profiles
-from ambiscope.core.correction.tenx import Labelled, write_h5, write_mtx_folder
+from ambiscope.core.correction.tenx import write_h5, write_mtx_folder
 from ambiscope.core.model.report.assemble import ModelFit
+from ambiscope.core.model.report.tables import Columns
+from ambiscope.core.sparse import row_totals
 from ambiscope.core.threads import map_threads
 
 _STAGE = "Correcting counts"
@@ -46,23 +52,39 @@ def corrected_counts(
 
 def write_corrected(
     counts: Counts, fit: ModelFit, folder: Path, threads: int, progress: Progress
-) -> None:
-    write_correction(lambda: corrected_counts(counts, fit, threads), folder, threads, progress)
+) -> Columns:
+    """Gives the droplet table's columns of the shares removed."""
+    correction = partial(corrected_counts, counts, fit, threads)
+    return write_correction(correction, counts, fit.droplets["call"], folder, threads, progress)
 
 
 def write_correction(
     correction: Callable[[], tuple[Labelled, dict[Modality, Profiles]]],
+    counts: Counts,
+    calls: Array,
     folder: Path,
     threads: int,
     progress: Progress,
-) -> None:
+) -> Columns:
+    """`correction` is of the droplets whose `calls` are not empty, in the barcodes' order."""
     progress(_STAGE, 0)
-    matrix, found = correction()
+    table, found = correction()
     save_profiles(found, folder)
+    rows, removed = np.searchsorted(counts.barcodes, table.barcodes), {}
+    for m in found:
+        before = _totals(counts.modalities[m].features)[rows]
+        removed[f"removed_{m}"] = column = np.full(len(calls), np.nan)
+        column[calls != "empty"] = 1 - table.totals(m) / np.where(before, before, np.nan)
+    if unmodelled := take_features(counts.unmodelled, rows):
+        table = table.followed_by(unmodelled)
     write_mtx_folder(
-        folder / CORRECTED_FOLDER, matrix, threads, lambda done: progress(_STAGE, 0.2 + 0.6 * done)
+        folder / CORRECTED_FOLDER, table, threads, lambda done: progress(_STAGE, 0.2 + 0.6 * done)
     )
-    write_h5(
-        folder / CORRECTED_H5, matrix, threads, lambda done: progress(_STAGE, 0.8 + 0.2 * done)
-    )
+    write_h5(folder / CORRECTED_H5, table, threads, lambda done: progress(_STAGE, 0.8 + 0.2 * done))
     progress(_STAGE, 1)
+    return removed
+
+
+def _totals(features: FeatureCounts | None) -> I64:
+    assert features is not None
+    return np.asarray(sum(row_totals(features.start, layer) for layer in features.counts.T))

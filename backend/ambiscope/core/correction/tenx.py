@@ -1,20 +1,18 @@
 """Writing a matrix in 10x Genomics' two forms, version 3: an mtx folder and HDF5."""
 
 import io
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import deflate
 import numpy as np
 
-from ambiscope.base.arrays import I32, I64, U8, Bytes
-from ambiscope.base.corrected import FEATURE_TYPES
-from ambiscope.base.counts import FeatureCounts, Modality
+from ambiscope.base.arrays import I32, I64, U8
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.digits import put_number
+from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
 from ambiscope.core.jit import lean_kernel
-from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.threads import map_in_rounds
 
 Piece = TypeVar("Piece")
@@ -26,24 +24,6 @@ _ONE_FIELD = str.maketrans("\t\r\n", "   ")
 _SPACE, _NEWLINE = b" \n"
 
 
-@dataclass(frozen=True)
-class Labelled:
-    matrix: CountMatrix
-    barcodes: Bytes
-    ids: list[str]
-    names: list[str]
-    types: list[str]
-
-    @classmethod
-    def of(
-        cls, matrix: CountMatrix, barcodes: Bytes, labels: Mapping[Modality, FeatureCounts]
-    ) -> Self:
-        ids = [label for features in labels.values() for label in features.ids]
-        names = [label for features in labels.values() for label in features.names]
-        types = [FEATURE_TYPES[m] for m, features in labels.items() for _ in features.ids]
-        return cls(matrix, barcodes, ids, names, types)
-
-
 def write_mtx_folder(
     folder: Path, table: Labelled, threads: int, done: Callable[[float], None]
 ) -> None:
@@ -53,11 +33,13 @@ def write_mtx_folder(
         last = min(first + _PIECE, len(matrix.count))
         text = np.empty((last - first) * _LONGEST_LINE, np.uint8)
         row = int(np.searchsorted(matrix.start, first, "right")) - 1
-        size = _format(matrix.start, matrix.feature, matrix.count, row, first, last, text)
+        feature, count = (x[first:last].astype(np.int32) for x in (matrix.feature, matrix.count))
+        size = _format(matrix.start, feature, count, row, first, text)
         return _gzip(text[:size].data)
 
     folder.mkdir()
-    rows = zip(table.ids, table.names, table.types, strict=True)
+    places = zip(*map(_place, table.tags.get("interval", ())), strict=True)
+    rows = zip(table.ids, table.names, table.types, *places, strict=True)
     features = "".join("\t".join(text.translate(_ONE_FIELD) for text in row) + "\n" for row in rows)
     (folder / "features.tsv.gz").write_bytes(_gzip(features.encode()))
     (folder / "barcodes.tsv.gz").write_bytes(_gzip(b"\n".join([*table.barcodes.tolist(), b""])))
@@ -74,12 +56,12 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
     import h5py  # not needed by runs with no features
 
     matrix = table.matrix
-    texts = {
+    tags = {"genome": [""] * len(table.ids)} | table.tags
+    texts = tags | {
         "id": table.ids,
         "name": table.names,
         "feature_type": table.types,
-        "genome": [""] * len(table.ids),
-        "_all_tag_keys": ["genome"],
+        "_all_tag_keys": list(tags),
     }
     arrays = {
         "barcodes": table.barcodes,
@@ -115,6 +97,12 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
     path.write_bytes(buffer.getbuffer())
 
 
+def _place(interval: str) -> tuple[str, ...]:
+    """The three columns that Cell Ranger ARC adds to its list of features."""
+    found = PEAK_NAME.fullmatch(interval)
+    return found.groups() if found else ("", "-1", "-1")
+
+
 def _pieces(
     work: Callable[[int], Piece], n_entries: int, threads: int, done: Callable[[float], None]
 ) -> Iterator[tuple[int, Piece]]:
@@ -129,17 +117,17 @@ def _gzip(data: bytes | memoryview) -> bytes:
 
 def _chunk(values: I32, width: int) -> bytes:
     """The first values, each of `width` bytes, as HDF5's shuffle and deflate store them."""
-    planes, values = np.zeros((width, _PIECE), np.uint8), values[:_PIECE]
+    planes, values = np.zeros((width, _PIECE), np.uint8), values[:_PIECE].astype(np.int32)
     for byte in range(4):
         planes[byte, : len(values)] = values >> 8 * byte
     return bytes(deflate.zlib_compress(planes.data, _LEVEL))
 
 
 @lean_kernel
-def _format(start: I64, feature: I32, count: I32, row: int, first: int, last: int, out: U8) -> int:
+def _format(start: I64, feature: I32, count: I32, row: int, first: int, out: U8) -> int:
     at = 0
-    for entry in range(first, last):
-        while entry >= start[row + 1]:
+    for entry in range(len(count)):
+        while first + entry >= start[row + 1]:
             row += 1
         at = put_number(out, at, feature[entry] + 1)
         out[at] = _SPACE

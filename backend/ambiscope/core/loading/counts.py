@@ -15,7 +15,7 @@ from ambiscope.core.counting import count_alignments
 from ambiscope.core.counting.fragments import count_fragments
 from ambiscope.core.loading.genotyping import Genotyping
 from ambiscope.core.loading.lists import listed_droplets
-from ambiscope.core.loading.matrix import are_cells, with_matrix
+from ambiscope.core.loading.matrix import are_cells, filtered_cells, with_matrix
 from ambiscope.core.loading.prepare import Prepared
 from ambiscope.core.loading.stored_counts import cellsnp_barcodes, load_stored_counts
 from ambiscope.core.variants.search import search_alignments
@@ -81,6 +81,8 @@ def counts_to_fit(
             tested = cellsnp_barcodes(counts)
         if tested is not None and not are_cells(counts, tested):
             tested = None
+    if (cells := filtered_cells(counts)) is not None:
+        tested = cells if tested is None else cells & tested
     listed = listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None
     if listed is not None:
         tested = listed if tested is None else listed & tested

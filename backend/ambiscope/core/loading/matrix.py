@@ -1,4 +1,4 @@
-"""Reading a raw matrix, and making it the features of a run's counts."""
+"""Reading a matrix, and making it the features of a run's counts."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -7,7 +7,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I32, Bool
 from ambiscope.base.counts import UNNAMED, Counts, FeatureCounts, ModalityCounts, Sites
-from ambiscope.base.counts_file import take_barcodes, union_of_sorted
+from ambiscope.base.counts_file import take_barcodes, take_features, union_of_sorted
 from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Inputs
@@ -19,12 +19,24 @@ from ambiscope.core.loading.layers import with_layers
 from ambiscope.core.loading.membership import check_alike, in_genes, in_peaks, peak_bounds
 
 
-def read_raw_matrix(path: Path, min_molecules: int | None, report: Report) -> Counts:
+def read_checked_matrix(path: Path, min_molecules: int | None, report: Report) -> Counts:
     from ambiscope.core.inputs.matrices import read_matrix
 
     matrix = read_matrix(path)
-    check_raw(matrix, path, min_molecules, report)
-    return matrix.counts
+    if check_raw(matrix, path, min_molecules, report):
+        return matrix.counts
+    modalities = {
+        m: replace(found, features=found.features and replace(found.features, cells_only=True))
+        for m, found in matrix.counts.modalities.items()
+    }
+    return replace(matrix.counts, modalities=modalities)
+
+
+def filtered_cells(counts: Counts) -> Bool | None:
+    """The barcodes of a filtered matrix, if one gave the features. No others have any."""
+    each = [found.features for found in counts.modalities.values()]
+    held = [np.diff(features.start) > 0 for features in each if features and features.cells_only]
+    return np.asarray(np.any(held, axis=0)) if held else None
 
 
 def _renumbered(old: FeatureCounts, features: FeatureCounts) -> I32:
@@ -65,7 +77,8 @@ def with_matrix(
             else:
                 modality_counts = _with_peaks(modality_counts, other, counts.sites)
         modalities[modality] = modality_counts
-    return Counts(barcodes, counts.sites, modalities), own_rows >= 0
+    unmodelled = take_features(matrix.unmodelled, matrix_rows)
+    return Counts(barcodes, counts.sites, modalities, unmodelled), own_rows >= 0
 
 
 def _has_other_peaks(reads: ModalityCounts, matrix: ModalityCounts) -> bool:
@@ -99,11 +112,17 @@ def _with_genes(
     assert matrix.features is not None
     if reads.features is None:
         if reads.total is not None:
-            check_alike(depth(matrix)[reads.total > 0].sum(), reads.total.sum(), path, report)
+            both = (reads.total > 0) & ((depth(matrix) > 0) | (not matrix.features.cells_only))
+            check_alike(depth(matrix)[both].sum(), reads.total[both].sum(), path, report)
         return _with_features(reads, matrix, np.full_like(reads.molecules.feature, UNNAMED))
     new = _renumbered(reads.features, matrix.features)
     layered = replace(matrix, features=with_layers(matrix.features, reads.features, new))
-    return _with_features(reads, layered, in_genes(reads, matrix, new, path, report))
+    compared = reads
+    if matrix.features.cells_only:  # the reads of other barcodes say nothing of what it counts
+        rows = np.where(depth(matrix) > 0, np.arange(len(depth(matrix))), -1)
+        features = take_features(reads.features, rows)
+        compared = replace(reads, features=features, total=depth(reads) * (rows >= 0))
+    return _with_features(reads, layered, in_genes(compared, matrix, new, path, report))
 
 
 def _with_peaks(reads: ModalityCounts, matrix: ModalityCounts, sites: Sites) -> ModalityCounts:

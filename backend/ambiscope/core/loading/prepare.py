@@ -23,7 +23,7 @@ from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import Sample, sample_alignments
 from ambiscope.core.inputs.barcode_map import BarcodeMap
 from ambiscope.core.inputs.vcf.sites import read_snps, usable_sites
-from ambiscope.core.loading.matrix import read_raw_matrix
+from ambiscope.core.loading.matrix import read_checked_matrix
 from ambiscope.core.loading.multiome import join_modalities
 
 STAGE = "Checking the files"
@@ -110,7 +110,7 @@ def read_folders(prepared: Prepared, settings: Settings, threads: int, report: R
             report.fine("cellsnp", folder, f"{TRAITS[modality].label} allele counts of {sizes}.")
     if inputs.matrix:
         with report.step():
-            prepared.matrix = read_raw_matrix(inputs.matrix, settings.min_molecules, report)
+            prepared.matrix = read_checked_matrix(inputs.matrix, settings.min_molecules, report)
     if inputs.fragments:
         with report.step():
             prepared.fragments = check_fragments(inputs, prepared.matrix, threads, report)

@@ -10,7 +10,7 @@ from ambiscope.base.settings import Inputs
 from ambiscope.base.user_files.roles import HDF5_MAGIC, inflate_head
 from ambiscope.base.user_files.vcf_header import BCF_MAGIC
 from ambiscope.core.checks.combination import paths_by_role
-from ambiscope.core.checks.matrix import RAW_MATRIX
+from ambiscope.core.checks.matrix import IF_AT_HAND, SOUP_FROM_CELLS
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.vcf.text import is_whole_bgzf
 
@@ -76,9 +76,9 @@ def readable_parts(
                 report.warn(
                     "matrix_named_filtered",
                     path,
-                    "Its name says that it is a filtered matrix, which the run would refuse.",
-                    "The soup is learned from the empty droplets, and a filtered matrix has none.",
-                    RAW_MATRIX,
+                    "Its name says that it is a filtered matrix.",
+                    f"Such a matrix has no empty droplets. {SOUP_FROM_CELLS}",
+                    IF_AT_HAND,
                 )
     return inputs.model_copy(update=changed)
 

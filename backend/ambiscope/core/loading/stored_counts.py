@@ -6,7 +6,15 @@ from pathlib import Path
 import numpy as np
 
 from ambiscope.base.arrays import Array, Bool
-from ambiscope.base.counts import AMBIGUOUS, OTHER, TALLIES, UNNAMED, Counts, ModalityCounts
+from ambiscope.base.counts import (
+    AMBIGUOUS,
+    OTHER,
+    TALLIES,
+    UNNAMED,
+    Counts,
+    FeatureCounts,
+    ModalityCounts,
+)
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.streams import damaged
@@ -39,14 +47,16 @@ def _is_sound(modality_counts: ModalityCounts, n_barcodes: int, n_sites: int) ->
             and _within(rows.ravel(), rows.size, 0, 2**31)
             for name, rows in modality_counts.tallies().items()
         )
-        and (
-            features is None
-            or (
-                features.counts.ndim == 2
-                and _starts_rows(features.start, n_barcodes, len(features.counts))
-                and _within(features.feature, len(features.counts), 0, len(features.ids))
-            )
-        )
+        and _has_sound_rows(features, n_barcodes)
+    )
+
+
+def _has_sound_rows(features: FeatureCounts | None, n_barcodes: int) -> bool:
+    return features is None or (
+        features.counts.ndim == 2
+        and _starts_rows(features.start, n_barcodes, len(features.counts))
+        and _within(features.feature, len(features.counts), 0, len(features.ids))
+        and features.has_labels
     )
 
 
@@ -57,6 +67,8 @@ def load_stored_counts(folder: Path) -> Counts:
         _within(sites.contig, n_sites, 0, len(sites.contigs))
         and all(_within(bases, n_sites, 0, 256) for bases in (sites.ref, sites.alt))
         and all(_is_sound(c, counts.barcodes.size, n_sites) for c in counts.modalities.values())
+        and _has_sound_rows(counts.unmodelled, counts.barcodes.size)
+        and (counts.unmodelled is None or "feature_type" in counts.unmodelled.tags)
     )
     if not (sound and counts.modalities):
         raise damaged(folder, "its arrays of counts do not fit together")

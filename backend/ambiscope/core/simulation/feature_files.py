@@ -8,7 +8,8 @@ import numpy as np
 from ambiscope.base.arrays import I64, Bytes
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.modalities import TRAITS
-from ambiscope.core.correction.tenx import Labelled, write_h5
+from ambiscope.core.correction.labelled import Labelled
+from ambiscope.core.correction.tenx import write_h5
 from ambiscope.core.simulation.genome import Genome, transcript_id
 from ambiscope.core.sparse import CountMatrix
 

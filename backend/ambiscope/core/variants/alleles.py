@@ -46,4 +46,4 @@ def swap_alleles(counts: Counts, swapped: Bool) -> Counts:
         m = found.molecules
         allele = m.allele ^ (swapped[m.site] & (m.allele != OTHER))
         modalities[modality] = replace(found, molecules=replace(m, allele=allele))
-    return Counts(counts.barcodes, swap_sites(counts.sites, swapped), modalities)
+    return replace(counts, sites=swap_sites(counts.sites, swapped), modalities=modalities)

@@ -57,6 +57,11 @@ def _annotations(selection: Selection) -> dict[str, Any]:
 
 def _corrected(matrix: Any, rows: I64, features: _Features) -> sparse.csr_matrix:
     block = read_corrected(matrix, rows)
+    modelled = np.isin(
+        matrix["features/feature_type"][:], [t.encode() for t in FEATURE_TYPES.values()]
+    )
+    if not modelled.all():  # antibodies and the like come last
+        block = block[:, : modelled.sum()]
     # A modality with no molecule in a tested droplet is not corrected, and so not in the file.
     first_type = matrix["features/feature_type"][0].decode()
     for m in takewhile(lambda m: FEATURE_TYPES[m] != first_type, features):

@@ -38,6 +38,8 @@ def check_counts(run: Run) -> Counts:
     _check_sites(counts.sites)
     for m, modality_counts in counts.modalities.items():
         _check_modality(m, modality_counts, len(barcodes), len(counts.sites))
+    if counts.unmodelled:
+        check_features("counts/unmodelled.{}.npy", counts.unmodelled, len(barcodes))
 
     lacking = ~np.isin(as_bytes(run.droplets["barcode"].tolist()), barcodes)
     refuse_rows(run.droplets, lacking, f"{_FOREIGN}: {{barcode}} is not among the counted barcodes")
@@ -81,6 +83,9 @@ def check_features(name: str, features: FeatureCounts, n_barcodes: int) -> None:
     _check_array(name.format("feature"), features.feature, entries, high=len(features.ids) - 1)
     layers = values.shape[1] if values.ndim == 2 else 0
     _check_array(name.format("counts"), values.ravel(), entries * layers)
+    require(
+        features.has_labels, "In counts/index.json, the features' names do not match their IDs."
+    )
 
 
 def _check_modality(
@@ -105,8 +110,6 @@ def _check_modality(
         _check_array(f"counts/{m}.{kind}.npy", rows.ravel(), rows.size if fits else -1)
     if features:
         check_features(f"counts/{m}.features.{{}}.npy", features, n_barcodes)
-        is_named = len(features.names) == len(features.ids)
-        require(is_named, "In counts/index.json, the features' names do not match their IDs.")
 
 
 def _check_measures(run: Run, m: Modality, modality_counts: ModalityCounts, rows: I64) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ambiscope.base.arrays import Bytes
-from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5, load_corrected
+from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5, load_corrected, open_corrected
 from ambiscope.base.counts import Counts, FeatureCounts, Modality
 from ambiscope.base.limits import MB
 from ambiscope.base.profiles import PROFILES, load_profiles
@@ -44,7 +44,7 @@ def check_correction(run: Run, counts: Counts) -> None:
             removed = as_matrix(before, rows[block]) - as_matrix(after, block)
             require((removed.data >= 0).all(), f"{foreign}: it has more than was counted.")
     _check_profiles(run, corrected)
-    _check_mtx_folder(run, barcodes, corrected)
+    _check_mtx_folder(run, barcodes)
 
 
 def _check_profiles(run: Run, corrected: _FeaturesByModality) -> None:
@@ -64,12 +64,12 @@ def _check_profiles(run: Run, corrected: _FeaturesByModality) -> None:
             refuse_rows(run.droplets, unknown, cause)
 
 
-def _check_mtx_folder(run: Run, barcodes: Bytes, corrected: _FeaturesByModality) -> None:
+def _check_mtx_folder(run: Run, barcodes: Bytes) -> None:
     def agrees(name: str, holds: bool) -> None:
         require(holds, f"Its {CORRECTED_FOLDER}/{name} does not agree with {CORRECTED_H5}.")
 
-    features = sum(len(modality_counts.ids) for modality_counts in corrected.values())
-    entries = sum(len(modality_counts.feature) for modality_counts in corrected.values())
+    with open_corrected(run.folder) as matrix:
+        features, entries = len(matrix["features/id"]), len(matrix["data"])
     with unzipped(run, f"{CORRECTED_FOLDER}/barcodes.tsv.gz") as file:
         agrees("barcodes.tsv.gz", file.read().splitlines() == barcodes.tolist())
     with unzipped(run, f"{CORRECTED_FOLDER}/features.tsv.gz") as file:

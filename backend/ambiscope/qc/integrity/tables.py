@@ -12,7 +12,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.integrity.damage import ROUNDING, Damage, refuse_rows, require, require_files
 
-_FRACTION = re.compile(r"(p|rho|mito|share)_.*|.*_share|genotype_error")
+_FRACTION = re.compile(r"(p|rho|removed|mito|share)_.*|.*_share|genotype_error")
 _STATUSES = ("genotyped", "learned", "absent")
 _NO_DONOR = "ungenotyped"  # a cell that fits none of the donors
 _CLASSES = ("empty", "singlet", "doublet")

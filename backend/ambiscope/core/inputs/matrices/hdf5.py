@@ -11,6 +11,7 @@ import scipy.sparse
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import Array, Bytes
+from ambiscope.base.counts import FEATURE_TAGS
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.streams import damaged
 from ambiscope.base.user_files.tables import plain
@@ -68,8 +69,8 @@ class _Node:
         return value.decode() if isinstance(value, bytes) else value
 
     def strings(self, longest: int = _NAME_BYTES) -> Bytes:
-        if "categories" in self:
-            return self["categories"].strings()[self["codes"].node[:]]  # type: ignore[no-any-return]
+        if "categories" in self:  # a missing value has the code -1
+            return np.append(self["categories"].strings(), b"")[self["codes"].node[:]]  # type: ignore[no-any-return]
         if "values" in self:
             return self["values"].strings(longest)
         require_size(self.path, len(self.node), 0, 0)
@@ -106,6 +107,10 @@ def _tenx_rows(group: _Node) -> SparseRows:
     return _compressed(group, _shape(group["shape"].node[:2])[::-1])
 
 
+def _tags(features: _Node) -> dict[str, list[str]]:
+    return {tag: features[tag].text() for tag in FEATURE_TAGS if tag in features}
+
+
 def _version_3(root: _Node) -> StoredMatrix:
     group = root["matrix"]
     features = group["features"]
@@ -116,6 +121,7 @@ def _version_3(root: _Node) -> StoredMatrix:
         features["feature_type"].text() if "feature_type" in features else None,
         _tenx_rows(group),
         corrected="droplet_latents" in root or "latent_cell_probability" in group,
+        tags=_tags(features),
     )
 
 
@@ -141,6 +147,7 @@ def _version_2(root: _Node) -> StoredMatrix:
         None,
         scipy.sparse.hstack(parts, format="csr") if len(parts) > 1 else parts[0],
         corrected="background_removed" in root,
+        tags={"genome": [g.node.name[1:] for g in groups for _ in range(len(g["genes"].node))]},
     )
 
 
@@ -203,6 +210,7 @@ def _anndata(root: _Node) -> StoredMatrix:
         column("gene_symbols", "gene_name", "feature_name") or index,
         column("feature_types"),
         rows,
+        tags=_tags(features),
     )
 
 

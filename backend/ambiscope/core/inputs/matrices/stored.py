@@ -1,7 +1,7 @@
 """A matrix as its file has it, and the counts that it stands for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,13 +32,13 @@ class StoredMatrix:
     types: list[str] | None
     rows: SparseRows  # barcodes by features
     corrected: bool = False
+    tags: dict[str, list[str]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Matrix:
     counts: Counts  # with no sites and no molecules
     n_listed: int  # barcodes in the file, with or without counts
-    left_out: dict[str, int]  # features that are neither genes nor peaks, by type
     corrected: bool  # written by CellBender
 
 
@@ -93,27 +93,31 @@ def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
     return order
 
 
-def _modality_counts(
-    stored: StoredMatrix, rows: SparseRows, keep: Bool, modality: Modality
-) -> ModalityCounts:
-    chosen = np.flatnonzero(keep)
-    ids, names = (tuple(text[i] for i in chosen.tolist()) for text in (stored.ids, stored.names))
+def _features(
+    stored: StoredMatrix, rows: SparseRows, keep: Bool, **more_tags: list[str]
+) -> tuple[FeatureCounts, SparseRows]:
+    chosen = np.flatnonzero(keep).tolist()
+    ids, names = (tuple(text[i] for i in chosen) for text in (stored.ids, stored.names))
+    tags = {tag: tuple(text[i] for i in chosen) for tag, text in (stored.tags | more_tags).items()}
     if not keep.all():
         rows = rows[:, chosen]
     rows.sum_duplicates()
+    start, feature = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
+    tags = {tag: text for tag, text in tags.items() if any(text)}
+    return FeatureCounts(ids, names, start, feature, rows.data.reshape(-1, 1), tags=tags), rows
+
+
+def _modality_counts(
+    stored: StoredMatrix, rows: SparseRows, keep: Bool, modality: Modality
+) -> ModalityCounts:
+    features, rows = _features(stored, rows, keep)
+    ids, names = features.ids, features.names
     if TRAITS[modality].features == "peaks":
         contigs = [peak[1] if (peak := PEAK_NAME.fullmatch(name)) else "" for name in ids]
         mitochondria = set(filter(is_mitochondrial, set(contigs)))
         on_mitochondria = [contig in mitochondria for contig in contigs]
     else:
         on_mitochondria = [bool(_MITOCHONDRIAL_GENE.search(name)) for name in names]
-    features = FeatureCounts(
-        ids,
-        names,
-        rows.indptr.astype(np.int64),
-        rows.indices.astype(np.int32, copy=False),
-        rows.data.reshape(-1, 1),
-    )
     counts = ModalityCounts(
         no_molecules(rows.shape[0]),
         features,
@@ -138,8 +142,9 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
             f"for {rows.shape[0]:,} and {rows.shape[1]:,}",
         )
     types = stored.types or [_type_by_id(name) for name in ids]
-    if len(types) != len(ids):
-        raise not_a_matrix(path, "some features have no type")
+    for tag, text in ({"type": types} | stored.tags).items():
+        if len(text) != len(ids):
+            raise not_a_matrix(path, f"some features have no {tag}")
     rows.data = whole_counts(rows.data, path)
     rows.eliminate_zeros()
     if rows.data.sum(dtype=np.int64) > _LARGEST_COUNT:
@@ -154,7 +159,7 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
     if (order := sorted_order(barcodes, path)) is not None:
         barcodes, rows = barcodes[order], rows[order]
 
-    kinds, kind_of, sizes = np.unique(types, return_inverse=True, return_counts=True)
+    kinds, kind_of = np.unique(types, return_inverse=True)
     modality_of = [_MODALITY_OF_TYPE.get(kind.lower()) for kind in kinds]
     modalities = {
         modality: _modality_counts(
@@ -170,6 +175,7 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
             f"It has no counts of genes or peaks (feature types: {', '.join(kinds[:5])}).",
             "Give the gene expression or peak matrix.",
         )
-    left_out = {str(k): int(n) for k, n, m in zip(kinds, sizes, modality_of, strict=True) if not m}
-    counts = Counts(barcodes, no_sites(), modalities)
-    return Matrix(counts, len(stored.barcodes), left_out, stored.corrected)
+    others = np.array([m is None for m in modality_of])[kind_of]
+    unmodelled = _features(stored, rows, others, feature_type=types)[0] if others.any() else None
+    counts = Counts(barcodes, no_sites(), modalities, unmodelled)
+    return Matrix(counts, len(stored.barcodes), stored.corrected)

@@ -12,3 +12,5 @@ def upgrade() -> None:
     op.add_column("droplets", sa.Column("nucleosome_signal", sa.Double()))
     op.add_column("droplets", sa.Column("doublet_score", sa.Double()))
     op.add_column("droplets", sa.Column("capture", sa.Text()))
+    op.add_column("droplets", sa.Column("removed_rna", sa.Double()))
+    op.add_column("droplets", sa.Column("removed_atac", sa.Double()))
