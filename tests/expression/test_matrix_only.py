@@ -35,6 +35,12 @@ def test_a_cell_line_gets_wide_intervals_and_an_alert():
     assert figures["cells_called"] > 0.95  # depth is all that marks a cell
 
 
+def test_a_cell_line_of_sparse_peaks_is_still_called_by_depth():
+    sparse = {"modalities": "atac", "genes": 50, "peaks": 6000, "cell_types": 1, "depth": 1500}
+    found = trial("rough", SEED, alleles=False, **SMALL | sparse | {"cell_variation": 0})
+    assert (found.table["call"][found.truth.droplets["kind"] != "empty"] == "singlet").mean() > 0.98
+
+
 def test_a_cell_line_is_hardly_corrected():
     found = trial("cell-line", SEED, alleles=False, **SMALL_RNA | {"cell_types": 1})
     observed, corrected, _ = found.sums("rna", found.singlets())

@@ -69,8 +69,8 @@ def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> Co
 
         def work(index: int) -> None:
             target = room[index : -1 : len(mixtures)].copy()
-            arguments = mixtures[index].arguments(droplets[block])
-            _correct(*arguments, owed[index], target, int(offsets[index]), *new)
+            where = owed[index], target, int(offsets[index]), *new
+            _correct(*mixtures[index].arguments(droplets[block]) + where)
 
         map_threads(work, range(len(mixtures)), threads)
         _drop_zeros(start := room[:: len(mixtures)].copy(), *new)

@@ -12,6 +12,7 @@ from ambiscope.base.arrays import F64, Bool
 from ambiscope.core.model import params
 from ambiscope.core.model.features.levels import Scarcity
 from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.rho.grid import WIDTH, interval, updated
 
 
 def debris_chance(
@@ -21,12 +22,18 @@ def debris_chance(
 
     `if_empty` is the log of equation 16.
     """
-    usual = max(np.average(1 - s.ceiling, weights=p.molecules + 1e-9) for p, s in modalities) / 2
+    most = max(_distinctness(*each) for each in modalities)
     clusters, evidence = modalities[0][0].clusters, np.exp(if_empty[like_soup])
-    cluster, share = clusters.first[like_soup], np.full(clusters.count, usual)
+    cluster, share = clusters.first[like_soup], np.full(clusters.count, most / 2)
     sizes = np.bincount(cluster, minlength=clusters.count) + params.PSEUDO_COUNT
     for _ in range(params.MOST_STEPS):
         odds = evidence * (share / (1 - share))[cluster]
         found = np.bincount(cluster, odds / (1 + odds), clusters.count)
-        share = (found + params.PSEUDO_COUNT * usual) / sizes
+        share = np.minimum((found + params.PSEUDO_COUNT * most / 2) / sizes, most)
     return share[clusters.first]
+
+
+def _distinctness(profiles: ClusterProfiles, scarcity: Scarcity) -> float:
+    """From 0 if the clusters may all be like the soup, to 1 if each lacks some of its features."""
+    highest = interval(updated(WIDTH.astype(np.float32), scarcity.curves))[2]
+    return float(np.average(1 - highest, weights=profiles.molecules + 1e-9))
