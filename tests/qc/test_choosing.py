@@ -48,9 +48,8 @@ def test_the_suggestion_fades_out_as_intervals_widen(tmp_path):
         shape = {"modalities": ("rna",), "call_shares": (1, 0, 0, 0), "features": False}
         review = Review(make_run(tmp_path / str(wide), **shape, **columns))
         lost += [(rho > each.value).sum() for each in review.suggestions]
-    assert len(lost) == 5
     assert lost == sorted(lost, reverse=True)
-    assert lost[0] > 30 > 5 > lost[-1]
+    assert lost[0] > 30 > 5 > lost[-2] > lost[-1] == 0
 
 
 def test_matched_groups_differ_in_ambient_and_not_in_depth_or_cell_type(run_of):

@@ -36,11 +36,14 @@ def far_out(values: F64) -> float:
     return float(upper + 3 * (upper - lower))
 
 
+def _is_unsettled(droplets: Droplets, modality: Modality) -> bool:
+    """Whether the run says not to filter on these estimates."""
+    alerts = (each for each in droplets.run.summary.alerts if each.code == "ambient_unsettled")
+    return any(TRAITS[modality].label in each.message for each in alerts)
+
+
 def _doubt(droplets: Droplets, modality: Modality) -> float:
-    """1 where the run says not to filter on these estimates. It rises from 0 on the way there."""
-    unsettled = (a.message for a in droplets.run.summary.alerts if a.code == "ambient_unsettled")
-    if any(TRAITS[modality].label in message for message in unsettled):
-        return 1
+    """From 0 to 1, as the run goes the second half of the way to being unsettled."""
     lo, rho, hi = (droplets.values(f"rho_{modality}{end}") for end in ("_lo", "", "_hi"))
     wide = ((hi - lo > _WIDE) & (2 * lo < rho))[droplets.singlet & ~np.isnan(rho)]
     return float(np.clip(2 * wide.sum() / max(len(wide), 1) / _MANY_WIDE - 1, 0, 1))
@@ -49,11 +52,11 @@ def _doubt(droplets: Droplets, modality: Modality) -> float:
 def suggest(droplets: Droplets, modality: Modality, bound: Bound = "estimate") -> Suggestion | None:
     """The fence, held between 0.1 and 0.5; but at most a tenth of singlets go.
 
-    As the estimates become too unsure to filter on, it rises until it drops nothing, and ends.
+    As the estimates become too unsure to filter on, it rises until it drops nothing.
     """
     limit = rho_limit(modality)
     rho = droplets.of_singlets(limit.column(bound))
-    if len(rho) < _FEWEST_SINGLETS or (doubt := _doubt(droplets, modality)) == 1:
+    if len(rho) < _FEWEST_SINGLETS or _is_unsettled(droplets, modality):
         return None
     median, fence = np.median(rho), far_out(rho)
     affordable = np.quantile(rho, 1 - _MOST_LOST, method="higher")
@@ -66,7 +69,7 @@ def suggest(droplets: Droplets, modality: Modality, bound: Bound = "estimate") -
         why = "This run is clean, and droplets below it are not worth losing."
     else:
         why = f"Droplets above it lie far outside the rest of the run (median {median:.2f})."
-    if doubt and rho.max() > value:
+    if (doubt := _doubt(droplets, modality)) and rho.max() > value:
         value += doubt * (rho.max() - value)
         why = "It is lenient, since many estimates have wide intervals."
     value = math.ceil(round(value * 100, 6)) / 100
