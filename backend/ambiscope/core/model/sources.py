@@ -12,6 +12,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Reads
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood
+from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import DOUBLET, Identities
 from ambiscope.core.model.demux.two_cells import TwoCells
@@ -70,9 +71,27 @@ class AlleleSource:
 
     @cached_property
     def curves(self) -> F32:
-        """[droplet, modality, grid cell], under each droplet's likeliest donors."""
-        data = self.data
-        return curves(data.calls, self.pool.model, self.identities.best_cells, data.threads)
+        """[droplet, modality, grid cell]"""
+        return self._curves(self.data.calls, self.pool.model)
+
+    def _curves(self, calls: BaseCalls, model: AlleleModel) -> F32:
+        """Mixed over a singlet's possible donors: the best of several would seem too clean."""
+        found = curves(calls, model, self.identities.best_cells, self.data.threads)
+        if not (rivals := self.identities.rivals):
+            return found
+        rows = np.flatnonzero(sum(odds for _, odds in rivals))
+        prior = self.prior if self.prior.ndim == 1 else self.prior[rows].mean(axis=1, keepdims=True)
+
+        def scaled(logs: F32) -> F32:
+            likelihood = normalised(logs[rows])
+            return np.asarray(likelihood / (likelihood * prior).sum(axis=2, keepdims=True))
+
+        total = scaled(found)
+        for donor, odds in rivals:
+            theirs = curves(calls, model, _as_singlets(donor), self.data.threads)
+            total += odds[rows, None, None] * scaled(theirs)
+        found[rows] = np.log(total)
+        return found
 
     @cached_property
     def rho(self) -> F64:
@@ -87,8 +106,7 @@ class AlleleSource:
 
     def rho_as(self, donor: I32) -> F64:
         """The same, if the droplets were singlets of `donor`. At -1 it is the prior's mean."""
-        data, cells = self.data, np.column_stack([donor, np.full_like(donor, -1)])
-        found = curves(data.calls, self.pool.model, cells, data.threads)
+        found = curves(self.data.calls, self.pool.model, _as_singlets(donor), self.data.threads)
         return moments(updated(self.prior, found))[0]
 
     @property
@@ -110,7 +128,7 @@ class AlleleSource:
             if data.reads[m] == "all":  # these calls helped to learn the genotypes
                 held_out = self.pool.held_out[data.calls.places_of(calls, index)]
                 model = self.pool.model._replace(error=model.error, held_out=held_out)
-            found = curves(calls, model, donors, data.threads)[:, 0]
+            found = self._curves(calls, model)[:, 0]
             n_molecules = calls.n_molecules[:, 0]
         # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.
         contrast = self.pool.contrast(data.calls)[donors[:, 0], None] ** 2
@@ -129,6 +147,10 @@ class AlleleSource:
             if len(self.pool.learned):  # only their genotypes are held out here
                 model = model._replace(held_out=model.held_out[data.calls.places_of(calls)])
         return maximum_likelihood(calls, model, self.identities.best_cells, data.threads)
+
+
+def _as_singlets(donor: I32) -> I32:
+    return np.column_stack([donor, np.full_like(donor, -1)])
 
 
 @dataclass(frozen=True)

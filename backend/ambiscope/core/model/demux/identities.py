@@ -149,6 +149,18 @@ class Identities:
         return np.where(sure, donor, np.int32(-1))
 
     @cached_property
+    def rivals(self) -> list[tuple[I32, F64]]:
+        """Other donors whose singlet a droplet may be, or -1; and their odds against the best."""
+        found, (first, second) = self.hypotheses, self.best_cells.T
+        chance = self.posterior * (found.classes == SINGLET)
+        odds = chance / (chance.max(axis=1, keepdims=True) + 1e-300)
+        open_ = (second < 0) & (self.p_class[:, EMPTY] < 0.5)
+        odds *= open_[:, None] & (found.donors[..., 0] != first[:, None])
+        odds *= (odds > params.OUTLIER_SHARE) & (found.donors[..., 0] < found.n_named)
+        places = np.flatnonzero(odds.any(axis=0))
+        return [(np.where(odds[:, h] > 0, found.donors[:, h, 0], -1), odds[:, h]) for h in places]
+
+    @cached_property
     def present(self) -> Bool:
         """Per donor, and last for nobody: some droplet surely holds one of their cells."""
         donors, found = self.hypotheses.donors, np.zeros(self.hypotheses.n_named + 2, np.bool_)

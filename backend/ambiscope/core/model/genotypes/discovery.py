@@ -66,7 +66,7 @@ class _Residuals:
         start, items = take_rows(found.start, (droplets[:, None] * n + np.arange(n)).ravel())
         site = found.calls["site"][items]
         coverage = np.bincount(site, minlength=found.n_sites) * ~pool.leaky
-        best = np.argsort(-coverage, kind="stable")[: 4 * params.MOST_SITES]
+        best = np.argsort(-coverage, kind="stable")[: params.RESIDUALS // len(droplets)]
         best = best[: np.count_nonzero(coverage > 1) + 1]
         column = np.full(found.n_sites, -1)
         column[best] = np.arange(len(best))

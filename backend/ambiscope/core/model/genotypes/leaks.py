@@ -80,6 +80,7 @@ def soup_in_cells(
     """For equation 12: the precision of the soup's ALT fraction, and that fraction times it.
 
     A learned donor's cells are left out, since the error of their genotypes would swamp it.
+    An `allele` other than -1 leaves out the calls of the other.
     """
     precision = weighted = 0.0
     for index in range(len(calls)):

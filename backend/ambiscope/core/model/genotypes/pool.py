@@ -11,8 +11,8 @@ from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
 from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_errors
-from ambiscope.core.model.genotypes.posterior import learn, learn_by_allele
-from ambiscope.core.model.genotypes.prior import GenotypePrior
+from ambiscope.core.model.genotypes.posterior import learn
+from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg
 from ambiscope.core.model.genotypes.prior_fit import DonorFit, MemberCalls
 from ambiscope.core.model.genotypes.soup_shares import SoupAlleles, fit_shares, share_errors
 from ambiscope.core.model.params import USUAL_RHO
@@ -39,7 +39,7 @@ class DonorPool:
     member_of: I32
     held_out: F32
     leaky: Bool
-    by_allele: tuple[F32, F32] | None  # `fraction` and `het` as in `AlleleModel`, if they differ
+    by_allele: tuple[F32, F32]  # `fraction` and `het` as the calls see them: see `AlleleModel`
     fit: DonorFit
     swaps: float = 1  # `error` is this times that of a base which is neither REF nor ALT
 
@@ -48,7 +48,8 @@ class DonorPool:
         prior, (n_sites, n_genotyped, _) = GenotypePrior.of(given), given.shape
         if not n_genotyped and len(cells.calls):
             prior.frequency[:] = cells.calls["allele"].mean()
-        fraction, het = prior.alleles(n_genotyped + 1)
+        anyone = prior.frequency, hardy_weinberg(prior.frequency, prior.outbred)[1]
+        fraction, het = map(np.column_stack, zip(prior.alleles(), anyone, strict=True))
         error = measure_errors(cells.qualities + empties.qualities)
         soup = SoupAlleles.tally(empties, error)
         shares = centre = _equal_shares(n_genotyped)
@@ -57,7 +58,7 @@ class DonorPool:
             shares = fit_shares([(fraction, *weights)], centre)
         nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
         leaky = np.zeros(n_sites, np.bool_)
-        learned = nobody, held_out, leaky, None, DonorFit.unknown(n_genotyped + 1)
+        learned = nobody, held_out, leaky, (fraction, het), DonorFit.unknown(n_genotyped + 1)
         return cls(prior, error, soup, fraction, het, shares, centre, *learned)
 
     @property
@@ -81,7 +82,7 @@ class DonorPool:
 
     @cached_property
     def model(self) -> AlleleModel:
-        return self._model(*self.by_allele or (self.fraction, self.het))
+        return self._model(*self.by_allele)
 
     def model_for_others(self, modalities: list[int], n_droplets: int) -> AlleleModel:
         """For another set of calls. No droplet is held out of the genotypes."""
@@ -91,7 +92,7 @@ class DonorPool:
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
         n, fraction = self.prior.n_genotyped, self.model.fraction.copy()
-        fraction[:, :n] = np.resize(self.prior.alleles(n)[0], (len(fraction), n))
+        fraction.reshape(-1, *self.fraction.shape)[..., :n] = self.prior.alleles()[0]
         error = np.maximum(PHRED_ERROR / (1 - 2 * PHRED_ERROR), 1e-7).astype(np.float32)
         return self.model._replace(
             fraction=fraction,
@@ -126,25 +127,22 @@ class DonorPool:
     def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int) -> Self:
         """After learning from droplets that are singlets of `donor`, or of nobody at -1."""
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
-        by_allele = None
-        if self.n_named > self.prior.n_genotyped or not self.n_named:
-            after, by_allele = learn_by_allele(found, self.prior, before, rho, threads)
-        else:
-            after = learn(found, self.prior, before, rho, threads)
-        weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
-        evidence = [(after.fraction, weight, weighted)]
-        evidence.append(
-            (by_allele[0] if by_allele else after.fraction, after.soup_weight, after.soup_sum)
+        after = learn(found, self.prior, before, rho, threads)
+        fraction, het = (
+            np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )
+        in_empties = (part * ~after.leaky for part in self.empties.weighted(self.soup))
+        in_cells = zip(after.fraction, after.soup_weight, after.soup_sum, strict=True)
+        n = self.n_named + 1
         return replace(
             self,
-            fraction=after.fraction,
-            het=after.het,
-            soup_share=fit_shares(evidence, self.soup_centre),
+            fraction=fraction,
+            het=het,
+            soup_share=fit_shares([(fraction, *in_empties), *in_cells], self.soup_centre),
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,
-            by_allele=by_allele,
+            by_allele=(after.fraction.reshape(-1, n), after.het.reshape(-1, n)),
         )
 
     def with_priors_only(self, found: BaseCalls, threads: int) -> Self:
@@ -196,7 +194,7 @@ class DonorPool:
         return replace(
             self,
             prior=prior,
-            by_allele=both and (both[0].take(columns, axis=1), both[1].take(columns, axis=1)),
+            by_allele=(both[0].take(columns, axis=1), both[1].take(columns, axis=1)),
             fraction=self.fraction.take(columns, axis=1),
             het=self.het.take(columns, axis=1),
             soup_share=shares / shares.sum(),

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, Array, Bool
+from ambiscope.base.arrays import F32, F64, U8, Array, Bool
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import AlleleModel
@@ -22,42 +22,37 @@ from ambiscope.core.threads import map_rows
 
 
 class GenotypePosterior(NamedTuple):
-    """The first three as in `AlleleModel`; the others per site."""
-
-    fraction: F32
+    fraction: F32  # [version, site, donor]; this and the next two as in `AlleleModel`
     het: F32
     held_out: F32
     leaky: Bool
-    soup_weight: F64  # from `soup_in_cells`
+    soup_weight: F64  # [version, site], from `soup_in_cells`
     soup_sum: F64
+    mix: F32  # [version, site]: its part where no call is concerned
 
 
 class _Scratch(NamedTuple):
     """One thread's room for one site."""
 
     by_droplet: F64  # [call, copies]: the likelihood of the droplet that begins at that call
-    by_donor: F64  # [donor, copies]: the likelihood of all calls, and then the posterior
+    by_donor: F64  # [donor, copies]: the likelihood of all calls
+    posterior: F64  # [version, donor, copies]
     given: F64  # per donor: the ALT fraction in the VCF, or NaN
     held_out: F32
     leak_odds: F64
 
 
 def learn(
-    found: BaseCalls,
-    prior: GenotypePrior,
-    model: AlleleModel,
-    rho: F64,
-    threads: int,
-    allele: int = -1,
+    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, rho: F64, threads: int
 ) -> GenotypePosterior:
-    """Equations 9 and 10, from the droplets in `model.member_of`, at these ambient fractions.
-
-    With an `allele`, only its calls are evidence of the soup.
-    """
-    (n_sites, n_donors, _), n_modalities = prior.given.shape, found.n_modalities
-    fraction, het = (np.empty((n_sites, n_donors), np.float32) for _ in range(2))
+    """Equations 9 and 10, from the droplets in `model.member_of`, at these ambient fractions."""
+    n_sites, n_donors, n_modalities = found.n_sites, len(prior.weights), found.n_modalities
+    others, mix = _versions(found, prior, model)
+    fraction, het = (np.empty((*mix.shape, n_donors), np.float32) for _ in range(2))
     held_out, leaky = np.zeros((len(found.calls), 2), np.float32), np.zeros(n_sites, np.bool_)
-    out = GenotypePosterior(fraction, het, held_out, leaky, np.zeros(n_sites), np.zeros(n_sites))
+    out = GenotypePosterior(
+        fraction, het, held_out, leaky, np.zeros(mix.shape), np.zeros(mix.shape), mix
+    )
     modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
     rows = RowFacts(model.member_of.repeat(n_modalities), modality, rho.ravel().astype(np.float32))
     start, calls = found.by_site
@@ -67,69 +62,63 @@ def learn(
         scratch = _Scratch(
             np.empty((longest, 3)),
             np.empty((n_donors, 3)),
+            np.empty((len(mix), n_donors, 3)),
             np.empty(n_donors),
             np.empty((longest, 2), np.float32),
             np.empty((2, LEAK_LEVELS, 3)),
         )
-        _learn((start, calls, first, last, allele), rows, prior, model, scratch, out)
+        _learn((start, calls, first, last, others), rows, prior, model, scratch, out)
 
     map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
     return out
 
 
-def learn_by_allele(
-    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, rho: F64, threads: int
-) -> tuple[GenotypePosterior, tuple[F32, F32]]:
-    """The same where priors rest on the pooled reads, which must not predict themselves.
+def _versions(found: BaseCalls, prior: GenotypePrior, model: AlleleModel) -> tuple[U8, F32]:
+    """[version, site, donor, copies]: G of those who are not genotyped; and the versions' mix.
 
-    So each call sees the genotypes as they would be without one call of its allele. Also gives
-    `fraction` and `het` as a REF call sees them, and below those as an ALT call does.
+    The pooled reads must not predict themselves. So where G rests on them, a REF call sees it as it
+    would be without one REF call, and an ALT call likewise.
     """
-    calls = found.tally(np.arange(found.n_sites), model.member_of, len(prior.weights) - 1)
+    n, n_named = prior.n_genotyped, len(prior.weights) - 1
+    if 0 < n == n_named:
+        return np.zeros((1, found.n_sites, 1, 3), np.uint8), np.ones((1, found.n_sites), np.float32)
+    calls = found.tally(np.arange(found.n_sites), model.member_of, n_named)
     everyone = calls.sum(axis=0, dtype=np.int32)
     calls[-1] = 0
-    rest = everyone - calls[prior.n_genotyped :]  # a donor's own reads come in as their likelihood
-    priors = (
-        prior.with_pooled(np.maximum(rest - one, 0), model.fraction)
-        for one in np.eye(2, dtype=np.int32)
-    )
-    ref, other = (learn(found, each, model, rho, threads, a) for a, each in enumerate(priors))
-    share = pooled(everyone, prior.frequency)[:, None]
-    both = GenotypePosterior(
-        ref.fraction + share * (other.fraction - ref.fraction),
-        ref.het + share * (other.het - ref.het),
-        ref.held_out + share[found.calls["site"]] * (other.held_out - ref.held_out),
-        ref.leaky | other.leaky,
-        np.append(ref.soup_weight, other.soup_weight),
-        np.append(ref.soup_sum, other.soup_sum),
-    )
-    return both, (np.vstack([ref.fraction, other.fraction]), np.vstack([ref.het, other.het]))
+    rest = everyone - calls[n:]  # a donor's own reads come in as their likelihood
+    each = [np.maximum(rest - one, 0) for one in np.eye(2, dtype=np.int32)]
+    share = pooled(everyone, prior.frequency)
+    return prior.from_pooled(each, model.fraction), np.array([1 - share, share])
 
 
 @lean_float_kernel
 def _learn(
     sites: Any, rows: RowFacts, prior: GenotypePrior, old: AlleleModel, s: _Scratch, new: Any
 ) -> None:
-    start, all_calls, first, last, allele = sites
+    start, all_calls, first, last, others = sites
     for site in range(first, last):
         calls, soup = all_calls[start[site] : start[site + 1]], float(old.soup[site])
         _weigh_calls(calls, rows, old, site, s)
-        _update_genotypes(prior, site, s, new.fraction[site], new.het[site])
+        _update_genotypes(prior, others, site, s, new)
         end = 0
         while end < len(calls):
             begin, end = end, _droplet_end(calls, rows, len(old.error), end)
             donor = rows.donor[calls[begin].row]
             if donor >= 0:
-                p, own = s.by_donor[donor], s.by_droplet[begin]
-                fraction, het = _expectation(p[0] / own[0], p[1] / own[1], p[2] / own[2])
+                fraction, het, own = 0.0, 0.0, s.by_droplet[begin]
+                for version in range(len(others)):
+                    p, part = s.posterior[version, donor], new.mix[version, site]
+                    without = _expectation(p[0] / own[0], p[1] / own[1], p[2] / own[2])
+                    fraction, het = fraction + part * without[0], het + part * without[1]
                 for index in range(begin, end):
                     s.held_out[index, 0] = new.held_out[calls[index].index, 0] = fraction
                     s.held_out[index, 1] = new.held_out[calls[index].index, 1] = het
         new.leaky[site] = len(calls) > 2 * LEAK_LEVELS and leaks(
             calls, rows, s.held_out, s.given, old.error, soup, s.leak_odds
         )
-        if not new.leaky[site]:
-            new.soup_weight[site], new.soup_sum[site] = soup_in_cells(
+        for version in range(len(others) if prior.n_genotyped and not new.leaky[site] else 0):
+            allele = version if len(others) > 1 else -1
+            new.soup_weight[version, site], new.soup_sum[version, site] = soup_in_cells(
                 calls, rows, s.held_out, old.error, soup, prior.n_genotyped, allele
             )
 
@@ -184,21 +173,24 @@ def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _
 
 
 @lean_float_kernel
-def _update_genotypes(
-    prior: GenotypePrior, site: int, s: _Scratch, fraction: F32, het: F32
-) -> None:
+def _update_genotypes(prior: GenotypePrior, others: U8, site: int, s: _Scratch, new: Any) -> None:
     """Equation 9."""
     anyone, even = population(prior.frequency[site], prior.outbred), population(np.nan, 1.0)
-    for donor in range(len(fraction)):
-        chances, p = row_chances(prior.given[site, donor]), s.by_donor[donor]
-        genotyped, weights = donor < prior.n_genotyped, prior.weights[donor]
-        known = genotyped and not chances[3]
-        s.given[donor] = chances[1] / 2 + chances[2] if known else np.nan
+    n, given, weights = prior.n_genotyped, prior.given, prior.weights
+    for donor in range(len(weights)):
         none = one = two = 0.0
-        for row in range(ROWS):
-            if chances[row] > 0:
-                people = anyone if genotyped or row == 3 else even
-                part = true_genotypes(row, chances[row], people, weights)
-                none, one, two = none + part[0], one + part[1], two + part[2]
-        p[0], p[1], p[2] = p[0] * none, p[1] * one, p[2] * two
-        fraction[donor], het[donor] = _expectation(p[0], p[1], p[2])
+        for version in range(len(others)):
+            if donor >= n or not version:
+                g = given[site, donor] if donor < n else others[version, site, donor - n]
+                chances, none, one, two = row_chances(g), 0.0, 0.0, 0.0
+                known = donor < n and not chances[3]
+                s.given[donor] = chances[1] / 2 + chances[2] if known else np.nan
+                for row in range(ROWS):
+                    if chances[row] > 0:
+                        people = anyone if donor < n or row == 3 else even
+                        part = true_genotypes(row, chances[row], people, weights[donor])
+                        none, one, two = none + part[0], one + part[1], two + part[2]
+            p, reads = s.posterior[version, donor], s.by_donor[donor]
+            p[0], p[1], p[2] = none * reads[0], one * reads[1], two * reads[2]
+            fraction, het = _expectation(p[0], p[1], p[2])
+            new.fraction[version, site, donor], new.het[version, site, donor] = fraction, het

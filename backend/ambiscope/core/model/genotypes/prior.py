@@ -1,12 +1,13 @@
 """The genotypes before any cell is seen: as the VCF gives them, or from whom a donor resembles."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.base.counts import CERTAIN
-from ambiscope.core.jit import inline
+from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.params import (
     LEAST_FREQUENCY,
     MOST_SITES,
@@ -21,7 +22,7 @@ FREE = ~np.eye(3, dtype=np.bool_)[[0, 1, 2, 1]]  # the others are 1
 
 
 class GenotypePrior(NamedTuple):
-    given: U8  # [site, donor, copies], zero where unknown; for the others see `with_pooled`
+    given: U8  # [site, donor, copies], of the genotyped; zero where unknown
     n_genotyped: int
     frequency: F32  # per site: of ALT, among people like the donors
     outbred: float  # their heterozygotes, as a share of those in a population that mates at random
@@ -41,7 +42,7 @@ class GenotypePrior(NamedTuple):
         outbred = float(np.clip((np.nansum(het) + 1) / (expected + 1), WRONG_GENOTYPES, 1))
         weights = np.array([cls.usual_weights(donor == n) for donor in range(n + 1)])
         ancestry = np.tile(np.eye(n + 1, dtype=np.float32)[n], (n + 1, 1))
-        given, parents = np.pad(given, ((0, 0), (0, 1), (0, 0))), np.full((n + 1, 2), -1, np.int32)
+        parents = np.full((n + 1, 2), -1, np.int32)
         return cls(given, n, frequency, outbred, weights, ancestry, parents)
 
     @staticmethod
@@ -51,31 +52,31 @@ class GenotypePrior(NamedTuple):
         weights = np.where(FREE[:3], mistakes * (1 / 4 if learned else WRONG_GENOTYPES**2), 1)
         return np.vstack([weights, np.ones(3)])
 
-    def alleles(self, n: int, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
-        """`given_alleles` of the first `n` donors, with Hardy and Weinberg's for unknown ones."""
-        (fraction, het), f = given_alleles(self.given[sites, :n]), self.frequency[sites, None]
+    def alleles(self, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
+        """`given_alleles`, with the population's for unknown genotypes."""
+        (fraction, het), f = given_alleles(self.given[sites]), self.frequency[sites, None]
         unknown = np.isnan(fraction)
-        return np.where(unknown, f, fraction), np.where(
-            unknown, hardy_weinberg(f, self.outbred)[1], het
-        )
+        np.copyto(fraction, f, where=unknown)
+        np.copyto(het, hardy_weinberg(f, self.outbred)[1], where=unknown)
+        return fraction, het
 
-    def with_pooled(self, calls: I32, fraction: F32) -> Self:
-        """Equation 13, for all who are not genotyped, from their `calls` of others' droplets.
+    def from_pooled(self, calls: Sequence[I32], fraction: F32) -> U8:
+        """Equation 13, as [version, site, donor, copies], for those who are not genotyped.
 
-        A hybrid's genotypes follow from its parents' ALT `fraction`.
+        Each version's `calls` are [such a donor, site, REF | ALT], of the other droplets. A
+        hybrid's genotypes follow from its parents' ALT `fraction`.
         """
-        n, given = self.n_genotyped, self.given.copy()
-        of_genotyped = self.ancestry[n:, :n] @ self.alleles(n)[0].T
-        frequency = of_genotyped + self.ancestry[n:, n:] * pooled(calls, self.frequency)
-        given[:, n:] = as_given(frequency.T, self.outbred)
-        for hybrid in np.flatnonzero(self.parents.min(axis=1) >= 0):
-            given[:, hybrid] = np.rint(CERTAIN * child(*fraction[:, self.parents[hybrid]].T))
-        return self._replace(given=given)
+        n, parents = self.n_genotyped, self.parents[self.n_genotyped :]
+        of_genotyped = self.ancestry[n:, :n] @ self.alleles()[0].T
+        each = [of_genotyped + self.ancestry[n:, n:] * pooled(c, self.frequency) for c in calls]
+        given = as_given(np.swapaxes(each, 1, 2), self.outbred)
+        for hybrid in np.flatnonzero(parents.min(axis=1) >= 0):
+            given[:, :, hybrid] = np.rint(CERTAIN * child(*fraction[:, parents[hybrid]].T))
+        return given
 
     def of_donors(self, columns: I64, number: I32) -> Self:
         """With these donors only. `number` is each donor's new one, or -1."""
         return self._replace(
-            given=self.given.take(columns, axis=1),
             weights=self.weights[columns],
             ancestry=self.ancestry[columns],
             parents=number[self.parents[columns]],
@@ -138,11 +139,20 @@ def population(frequency: float, outbred: float) -> tuple[Any, Any, Any]:
     )
 
 
-def given_alleles(given: U8) -> tuple[Array, Array]:
+def given_alleles(given: U8) -> tuple[F32, F32]:
     """[site, donor]: the ALT fraction and the chance of being heterozygous; NaN where unknown."""
-    none, one, two = (given[:, :, copies].astype(np.float32) for copies in range(3))
-    with np.errstate(invalid="ignore"):
-        return (one / 2 + two) / (total := none + one + two), one / total
+    fraction, het = (np.empty(given.shape[:2], np.float32) for _ in range(2))
+    _expect(np.ascontiguousarray(given), fraction, het)
+    return fraction, het
+
+
+@lean_float_kernel
+def _expect(given: U8, fraction: F32, het: F32) -> None:
+    for site in range(len(given)):
+        for donor in range(given.shape[1]):
+            none, one, two = given[site, donor, 0], given[site, donor, 1], given[site, donor, 2]
+            total = np.float32(none) + one + two
+            fraction[site, donor], het[site, donor] = (one / 2 + two) / total, one / total
 
 
 def polymorphic(given: U8) -> Bool:

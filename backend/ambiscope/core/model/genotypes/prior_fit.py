@@ -64,7 +64,9 @@ class MemberCalls:
                 weights[i], swaps[i] = table, np.log(swap)
                 earlier[learned].append(found[2:])
         counted = sizes * (np.arange(len(sizes)) < prior.n_genotyped)
-        mean = max(swaps @ counted / max(counted.sum(), 1), 0)
+        counted = counted / max(counted.sum(), 1)
+        mean = swaps @ counted
+        mean = max(mean - 2 * np.linalg.norm(counted * (swaps - mean)), 0)  # beyond chance
         return prior._replace(weights=weights, ancestry=ancestry), fit, float(np.exp(mean))
 
     def _reads(self, i: int, ancestry: F32) -> DonorReads:
@@ -76,8 +78,10 @@ class MemberCalls:
             self._soup[seen],
             self.shares[i],
         )
-        given, frequency = prior.given[sites, i], prior.frequency[sites]
-        if i >= prior.n_genotyped:
+        frequency = prior.frequency[sites]
+        if i < prior.n_genotyped:
+            given = prior.given[sites, i]
+        else:
             rest = self._everyone[seen] - mine  # their reads must not predict themselves
             origins = np.column_stack([self._genotyped[seen], pooled(rest, frequency)])
             ancestry[i] = _ancestry(origins, mine)
@@ -94,7 +98,7 @@ class MemberCalls:
 
     @cached_property
     def _genotyped(self) -> F32:
-        return self.prior.alleles(self.prior.n_genotyped, self.sites)[0]
+        return self.prior.alleles(self.sites)[0]
 
     @cached_property
     def _soup(self) -> F32:

@@ -1,0 +1,122 @@
+"""A slice of the benchmarks' sweep, and the kinds of pool that once misled the model."""
+
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from ambiscope.core.model.fit import fit_model
+from benchmarks.sweep.oracle import proven_singlets
+from benchmarks.sweep.plans import Plan, draw_plan
+from benchmarks.sweep.sources import SECOND_GENERATOR, make_pool
+from benchmarks.sweep.vcf import user_input
+from benchmarks.sweep.verdict import judge
+from tests.model.pools import SEED, small
+
+PLAIN = Plan(
+    seed=SEED,
+    source="simulator",
+    donors=4,
+    cells=300,
+    skew=1,
+    other_soup=False,
+    rho=0.15,
+    doublets=0.06,
+    depth=3000,
+    empty_depth=20,
+    kinship="outbred",
+    genotypes="right",
+    fault=0.75,
+    multiome=False,
+)
+KINDS = {
+    "two inbred strains": {"donors": 2, "kinship": "inbred", "doublets": 0.1},
+    "a hybrid": {"donors": 3, "kinship": "hybrid"},
+    "a hybrid, with no genotypes": {"donors": 3, "kinship": "hybrid", "genotypes": "absent"},
+    "heavy soup": {"rho": 0.7, "depth": 8000},
+    "heavy soup of two donors": {"rho": 0.6, "donors": 2, "doublets": 0.2, "depth": 5000},
+    "calls lost to 0/0": {"genotypes": "lost"},
+    "unknown references": {"genotypes": "no reference", "rho": 0.4},
+    "a donor who is missing and makes the soup": {"donors": 2, "skew": 25, "genotypes": "absent"},
+    "empty droplets with no cliff": {"empty_depth": 300},
+}
+
+
+@cache
+def tried(plan):
+    if plan.source != "simulator" and not SECOND_GENERATOR.exists():
+        pytest.skip("The second generator and the real cells are in ../shared")
+    given = user_input(plan, make_pool(plan))
+    proven, fit = proven_singlets(given), fit_model(given.counts, given.genotypes, given.settings)
+    return given, proven, fit, judge(plan, given, proven, fit)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_pools_that_look_like_something_else(kind):
+    plan = replace(PLAIN, **KINDS[kind])
+    given, _, fit, verdict = tried(plan)
+    assert (verdict.faults, verdict.false_alerts) == ([], []), verdict.figures
+    assert verdict.figures["donors"] == plan.donors
+    assert verdict.figures["recall"] > 0.6
+    assert set(fit.donors["status"]) == {"genotyped" if given.genotypes else "learned"}
+
+
+def test_lost_calls_are_measured():
+    given, _, fit, _ = tried(replace(PLAIN, genotypes="lost"))
+    assert "genotypes_fit_badly" in {alert.code for alert in fit.alerts}
+    assert fit.donors["genotype_error"].max() == pytest.approx(given.wrong, abs=0.05)
+
+
+def test_a_vcf_of_few_sites_is_only_told_so():
+    plan = replace(PLAIN, genotypes="few sites", fault=1)
+    _, _, fit, verdict = tried(plan)
+    assert {alert.code for alert in fit.alerts} == {"few_informative_molecules"}
+    assert set(fit.donors["status"]) == {"genotyped"}
+    assert not {"bias", "coverage", "false doublets"} & set(verdict.faults)
+
+
+def test_ten_cells_of_a_learned_donor_have_intervals_that_hold():
+    plan = replace(PLAIN, source="second generator", donors=2, cells=500, skew=49)
+    given, _, fit, _ = tried(replace(plan, genotypes="absent"))
+    both = pd.DataFrame(fit.droplets).merge(given.pool.droplets, on="barcode", suffixes=("", "_"))
+    minor = both.query("kind == 'singlet' and donor_ == 'D2'")
+    assert 8 <= (minor.call == "singlet").sum() == len(minor) <= 12
+    assert minor.rho_rna_.between(minor.rho_rna_lo, minor.rho_rna_hi).mean() >= 0.8
+    assert abs((minor.rho_rna - minor.rho_rna_).mean()) < 0.03
+
+
+def test_a_cohort_names_nobody_who_was_not_pooled():
+    changes = {"extra_donors": 492, "modalities": "rna", "depth": 1000, "genes": 1000}
+    pool = small("rough", min_depth=100, empties=5000, **changes)
+    named = {*pool.droplets.donor.dropna(), *pool.droplets.donor2.dropna()}
+    assert named == set(pool.truth.donors["donor"])
+
+
+def test_a_slice_of_the_sweep():
+    plans = (draw_plan(seed) for seed in range(SEED, SEED + 200))
+    cheap = [
+        plan for plan in plans if plan.cells * plan.depth < 500_000 and "real" not in plan.source
+    ]
+    verdicts = [tried(plan)[3] for plan in cheap[:8]]
+    assert len(verdicts) == 8
+    assert sum(not verdict.faults for verdict in verdicts) >= 6, verdicts
+
+
+@pytest.mark.parametrize(
+    ("fault", "spoil"),
+    [
+        ("bias", lambda d: {"rho_rna": d["rho_rna"] + 0.03}),
+        ("coverage", lambda d: {"rho_rna_lo": d["rho_rna"], "rho_rna_hi": d["rho_rna"]}),
+        ("recall", lambda d: {"call": np.where(d["n_rna"] % 8, d["call"], "ambiguous")}),
+        ("false doublets", lambda d: {"call": np.where(d["n_rna"] % 20, d["call"], "doublet")}),
+        ("precision", lambda d: {"donor": np.where(d["n_rna"] % 20, d["donor"], "donor1")}),
+        ("donors", lambda d: {"donor": np.where(d["n_rna"] % 50, d["donor"], "unknown1")}),
+    ],
+)
+def test_the_verdict_sees_each_fault(fault, spoil):
+    plan = replace(PLAIN, genotypes="lost")
+    given, proven, fit, _ = tried(plan)
+    spoiled = replace(fit, droplets=fit.droplets | spoil(fit.droplets))
+    assert fault in judge(plan, given, proven, spoiled).faults
