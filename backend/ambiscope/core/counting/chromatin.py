@@ -6,7 +6,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I32, I64
 from ambiscope.base.chromatin import CENTRE_REACH, FLANK_FROM, FLANK_TO, NUCLEOSOME
-from ambiscope.core.counting.tracks import LAST_PLACE, seek
+from ambiscope.core.counting.tracks import LAST_PLACE, distinct, seek
 from ambiscope.core.inputs.annotations.intervals import Genes
 from ambiscope.core.inputs.bam_bytes import widen
 from ambiscope.core.jit import inline
@@ -31,7 +31,7 @@ def start_sites(genes: Genes) -> I64:
     bare = np.flatnonzero(stranded & ~np.isin(genes.gene, genes.gene[~genes.is_exon]))
     bare = bare[np.argsort(np.where(minus, -places, places)[bare])]
     first_exons = bare[np.unique(genes.gene[bare], return_index=True)[1]]
-    return np.unique(np.append(places[stranded & ~genes.is_exon], places[first_exons]))
+    return distinct(np.append(places[stranded & ~genes.is_exon], places[first_exons]))
 
 
 def tss_track(genes: Genes | None) -> TssTrack:
@@ -42,7 +42,7 @@ def tss_track(genes: Genes | None) -> TssTrack:
         FLANK: [(-FLANK_TO, 1 - FLANK_FROM), (FLANK_FROM, FLANK_TO + 1)],
     }
     edges = (sites + edge for pairs in windows.values() for pair in pairs for edge in pair)
-    ends = np.unique(np.concatenate([*edges, [LAST_PLACE]]))
+    ends = distinct(np.concatenate([*edges, [LAST_PLACE]]))
     marks, last = np.zeros(len(ends), np.int32), ends[:-1] - 1
     for shift, pairs in windows.items():
         count = sum(

@@ -60,9 +60,14 @@ def _places(regions: Intervals, strand: Array | int) -> tuple[I64, I64]:
     return lane + regions.start, lane + regions.end
 
 
+def distinct(places: I64) -> I64:
+    """As `np.unique`, which hashes them first and is far slower."""
+    places = np.sort(places)
+    return places[np.append(True, places[1:] != places[:-1])[: len(places)]]
+
+
 def _track(exons: tuple[I64, I64], bodies: tuple[I64, I64], exon: Array, body: Array) -> Track:
-    ends = np.sort(np.concatenate([*exons, *bodies, [LAST_PLACE]]))
-    ends = ends[np.append(True, ends[1:] != ends[:-1])]
+    ends = distinct(np.concatenate([*exons, *bodies, [LAST_PLACE]]))
     return Track(ends, _owners(ends, *exons, exon), _owners(ends, *bodies, body))
 
 
@@ -79,6 +84,8 @@ def _owners(ends: I64, start: I64, end: I64, feature: Array) -> I32:
 @inline
 def seek(places: I64, near: int, place: int) -> int:
     """The first index whose place is at least `place`. The last of `places` is LAST_PLACE."""
+    if near > 0 and places[np.uint64(near - 1)] < place <= places[np.uint64(near)]:
+        return near  # in a sorted file, nearly always
     low, high, step = near - 1, near, 1
     while places[high] < place:
         low, high, step = high, min(high + step, len(places) - 1), 2 * step
