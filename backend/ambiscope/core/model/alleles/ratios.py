@@ -7,14 +7,14 @@ import numpy as np
 from ambiscope.base.arrays import F32, I32, Array
 from ambiscope.core.jit import float_kernel, inline
 from ambiscope.core.model.alleles.base_calls import ENDS_MOLECULE, HISTORY, REDUNDANT
-from ambiscope.core.model.params import USUAL_RHO
+from ambiscope.core.model.params import LEAST_ODDS, USUAL_RHO
 
 LEFT_OUT = np.float32(-1)
 _N, _ALT = np.divmod(np.arange(HISTORY**2), HISTORY)
 # By history: the earlier calls' likelihood under each homozygote, over that under a heterozygote.
 _IF_REF = (USUAL_RHO**_ALT * (2 - USUAL_RHO) ** (_N - _ALT)).astype(np.float32)
 _IF_ALT = (USUAL_RHO ** (_N - _ALT) * (2 - USUAL_RHO) ** _ALT).astype(np.float32)
-_ZERO, _HALF, _ONE = np.float32(0), np.float32(0.5), np.float32(1)
+_LEAST, _HALF, _ONE = np.float32(LEAST_ODDS), np.float32(0.5), np.float32(1)
 
 
 class AlleleModel(NamedTuple):
@@ -38,8 +38,9 @@ def after_history(fraction: Any, het: Any, history: int) -> Any:
     """Equation 6: the ALT fraction of a cell's next molecule at a site that it has shown before."""
     if not history:
         return fraction
-    two = max(fraction - het * _HALF, _ZERO)
-    none, two = max(_ONE - het - two, _ZERO) * _IF_REF[history], two * _IF_ALT[history]
+    # The homozygotes are differences, whose last digit a long history would magnify.
+    none, two = _ONE - fraction - het * _HALF, fraction - het * _HALF
+    none, two = max(none, _LEAST) * _IF_REF[history], max(two, _LEAST) * _IF_ALT[history]
     return (het * _HALF + two) / (none + het + two)
 
 
