@@ -12,9 +12,16 @@ import numpy as np
 
 from ambiscope.core.model.alleles.likelihood import curves
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
+from ambiscope.core.model.demux.identities import Hypotheses
+from ambiscope.core.model.demux.two_cells import TwoCells
+from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels
-from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.fit import _if_empty, fit_model
+from ambiscope.core.model.genotypes.base_errors import measure_errors
+from ambiscope.core.model.genotypes.distinct import _Evidence
+from ambiscope.core.model.genotypes.donor_reads import DonorReads
+from ambiscope.core.model.genotypes.prior import GenotypePrior
 from ambiscope.core.model.rho import grid, outside, prior
 
 
@@ -22,20 +29,20 @@ def fitted(counts, genotypes, settings):
     return fit_model(counts, genotypes, settings).estimates
 
 
-def alleles(found, wrong, rho, rho_prior):
+def alleles(found, ancestry, rho, rho_prior):
     """One more pass over the genotypes, and the likelihoods that follow from it.
 
-    `wrong` is each genotyped donor's share of wrong genotypes, `rho` is [droplet, modality], and
+    `ancestry` is that of the donors who are not genotyped, `rho` is [droplet, modality], and
     `rho_prior` is [droplet, modality, grid cell].
     """
     source, data = found.alleles, found.alleles.data
-    shares = source.pool.prior.wrong.copy()
-    shares[: len(wrong)] = wrong
-    before = replace(source.pool, prior=source.pool.prior._replace(wrong=shares))
+    origins = source.pool.prior.ancestry.copy()
+    origins[source.pool.prior.n_genotyped :] = ancestry
+    before = replace(source.pool, prior=source.pool.prior._replace(ancestry=origins))
     member_of = source.identities.singlet_donor
     after = before.updated(data.calls, member_of, rho, 1)
     hypotheses, _ = fit_hypotheses(data.calls, after.model, rho_prior.astype(np.float32), 1)
-    identities = hypotheses.identify(found.droplets)
+    of_empties = data.panel.soup_calls(found.droplets.soup, 1)
     return SimpleNamespace(
         # What the pass started from
         tested=found.droplets.tested,  # rows of the counts
@@ -44,33 +51,87 @@ def alleles(found, wrong, rho, rho_prior):
         used=data.panel.used,  # per site of the counts
         n_genotyped=before.prior.n_genotyped,
         given=before.prior.given,  # [site, donor, copies], up to a factor; all zero where unknown
+        weights=before.prior.weights,  # [donor, row, copies]
+        ancestry=origins,  # [donor, genotyped donor | pooled reads]
+        swaps=before.swaps,
         member_of=member_of,  # per droplet, or -1
         fraction_before=before.fraction,  # [site, donor]
         soup_share_before=before.soup_share,
+        soup_centre=before.soup_centre,
         # What it found
         block=data.panel.block,  # per site of the counts: the first site of its linkage block
+        measured_error=measure_errors(data.calls.qualities + of_empties.qualities),
         error=after.error,  # [modality, Phred]
         frequency=after.prior.frequency,
         fraction=after.fraction,
         het=after.het,
         leaky=after.leaky,
-        wrong=after.prior.wrong,
+        # [fraction | het, allele of the call that sees them, site, donor]
+        by_allele=np.reshape(after.by_allele, (2, 2, *after.fraction.shape)),
         soup_share=after.soup_share,
         # [droplet, modality, grid cell] for two donors a droplet, the second -1 in a singlet
         curves=lambda donors: curves(data.calls, after.model, donors.astype(np.int32), 1),
         hypotheses=hypotheses.donors,  # [droplet, hypothesis, 2], with -1 for nobody
         log_marginal=hypotheses.log_likelihood,  # minus infinity where none was fitted
-        posterior=identities.posterior,
-        cell_share=identities.cell_share,
     )
 
 
-def features(found, m, allele_curves, rho_prior, scale_error):
+def distinctness(found):
+    """What decides whether a learned donor is kept, in the fitted pool."""
+    source, evidence = found.alleles, _Evidence(found.alleles)
+    return SimpleNamespace(
+        sites=evidence.sites,
+        member_of=source.pool.member_of,
+        level=source.pool.fit.level,
+        outbred=source.pool.prior.outbred,
+        depth=found.droplets.depth[found.droplets.tested],
+        singlet_donor=source.identities.singlet_donor,
+        singlets=evidence.singlets,  # per donor, as expected
+        has=evidence.has,  # of a donor, genotypes at `sites`, and whether DECISIVE is asked
+        odds_of_one_cell=evidence.odds_of_one_cell,  # of some droplets, and a pair of donors
+    )
+
+
+def identities(donors, marginal, no_cell, two, depths, n_listed, listed):
+    """Each column's donors, and the posterior. It adds the columns for two cells of one donor."""
+    n, depth = len(marginal), np.concatenate(depths)
+    rows = np.split(np.arange(len(depth)), [n])
+    droplets = DropletChoice(*rows, np.zeros(n, np.bool_), listed, {}, depth)
+    padded = np.array([[*each, -1, -1][:2] for each in donors], np.int32)
+    known = np.tile(padded, (n, 1, 1)), np.log(marginal), np.ones(marginal.shape)
+    hypotheses = Hypotheses(*known, padded.max(), n_listed)
+    found = hypotheses.identify(droplets, np.log(no_cell), TwoCells(**vars(two)))
+    return [tuple(each[each >= 0]) for each in found.hypotheses.donors[0]], found.posterior
+
+
+def evidence_of_no_cell(curves):
+    return np.exp(_if_empty(curves))
+
+
+def genotype_prior(given):
+    return GenotypePrior.of(given)
+
+
+def hybrid(given, fraction):
+    """G of the donor after those `given`, if the first two are the parents."""
+    prior = GenotypePrior.of(given)
+    prior.parents[-1] = 0, 1
+    return prior.with_pooled(np.zeros((1, len(given), 2), np.int32), fraction).given[:, -1]
+
+
+def donor_likelihood(given, frequency, outbred, calls, others, spread, share, error):
+    """A function of the coefficients: each site's log likelihood, and its gradient."""
+    frequency, others, spread = np.array([frequency, others, spread], np.float32)
+    calls = calls.astype(np.int32)
+    return DonorReads(given, frequency, outbred, calls, others, spread, share, error).likelihood
+
+
+def features(found, m, allele_curves, rho_prior, errors):
     """One modality's. The curves and the prior are [droplet, grid cell]."""
     source = found.features[m]
     profiles, clusters, projection = source.profiles, source.profiles.clusters, source.projection
     own, rho_prior = allele_curves.astype(np.float32), rho_prior.astype(np.float32)
-    level, variance, reliability = allele_levels(own, rho_prior, profiles, scale_error)
+    level, variance, reliability = allele_levels(own, rho_prior, profiles, errors)
     levels, p_doublet = fit_levels(source.scarcity, level, variance), found.identities.p_class[:, 2]
     model = FeatureModel.of(projection, levels, p_doublet, reliability)
     rough_levels = fit_levels(source.scarcity)[1]
@@ -117,6 +178,10 @@ def prior_density(coefficients, covariates):
 def prior_likelihood(likelihood, covariates):
     """A function of the coefficients: each droplet's log likelihood, and its gradient."""
     return prior.MarginalLikelihood(likelihood.astype(np.float32), covariates.astype(np.float32))
+
+
+def fitted_prior(likelihood, weights, depth, groups):
+    return prior.fit_prior(np.log(likelihood, dtype=np.float32), weights, depth, [groups])
 
 
 def link_likelihood(inside_posterior, outside_likelihood):

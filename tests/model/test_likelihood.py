@@ -11,9 +11,12 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.model.alleles.likelihood import BALANCE_PRIOR, BALANCES, curves
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.base_errors import measure_errors
+from ambiscope.core.model.genotypes.prior import FREE
 from ambiscope.core.model.numerics.optimise import minimise_on_simplex
 from ambiscope.core.model.rho.grid import RHO
 from ambiscope.core.simulation import PRESETS, simulate_counts
+from tests.model.plain.calls import call_table, histories
+from tests.model.plain.likelihood import leanings
 
 POOL = PRESETS["mixed"].but(nuclei=60, depth=1200, empties=3000, genes=300, peaks=300, donors=4)
 
@@ -24,14 +27,27 @@ def pool():
     return counts, genotypes, fit_model(counts, genotypes, Settings(reads="all")).estimates.alleles
 
 
+def plain_leanings(counts, fit, barcode, modality):
+    calls = call_table(counts, fit.data.panel.used, fit.data.reads)
+    row = (calls.barcode == barcode) & (calls.modality == list(counts.modalities).index(modality))
+    calls = calls[row & (calls.site >= 0) & (calls.allele != OTHER)].copy()
+    _, calls["h"], calls["y"] = histories(calls)
+    return leanings(calls)
+
+
 def plain_log_likelihood(counts, genotypes, fit, droplet, modality, donors, shares):
-    """log P(bases | rho) as a function of rho, straight from the counts."""
+    """log P(bases | rho) as a function of rho, straight from the counts.
+
+    With no `shares`, a doublet has a balance for each gene.
+    """
     molecules, barcode = counts.modalities[modality].molecules, fit.data.droplets.tested[droplet]
     gamma = genotypes.probability @ np.array([0, 0.5, 1]) / 255
     soup_share = fit.pool.soup_share
     anyone = (gamma.sum(axis=1) + gamma[fit.data.panel.used].mean()) / (gamma.shape[1] + 1)
     soup = gamma @ soup_share[:-1] + anyone * soup_share[-1]
     own, ambient = [], []
+    if shares is None:
+        leaning = plain_leanings(counts, fit, barcode, modality)
     for molecule in range(molecules.start[barcode], molecules.start[barcode + 1]):
         likelihood = np.ones(len(donors) + 1)
         for call in range(molecules.call_start[molecule], molecules.call_start[molecule + 1]):
@@ -40,7 +56,10 @@ def plain_log_likelihood(counts, genotypes, fit, droplet, modality, donors, shar
                 tau = 10 ** (-int(molecules.quality[call]) / 10)
                 alt = np.append(gamma[site, donors], soup[site])
                 likelihood *= (1 - tau) * (alt if allele else 1 - alt) + tau / 4
-        own.append(likelihood[:-1] @ shares)
+        if shares is None:
+            own.append(likelihood[:2].mean() + leaning.get(molecule, 0) * np.ptp(likelihood[:2]))
+        else:
+            own.append(likelihood[:-1] @ shares)
         ambient.append(likelihood[-1])
     own, ambient = np.array(own), np.array(ambient)
     return lambda rho: np.log((1 - rho) * own / ambient + rho).sum()
@@ -70,7 +89,7 @@ def test_curves_equal_the_plain_likelihood(pool, n_donors):
     fit = pool[2]
     alleles, identity = fit.pool.model_as_given(), fit.identities.best_cells
     found = curves(fit.data.calls, alleles, identity, 1)
-    shares = [[1.0]] if n_donors == 1 else np.column_stack([1 - BALANCES, BALANCES])
+    shares = [[1.0]] if n_donors == 1 else [*np.column_stack([1 - BALANCES, BALANCES]), None]
     for droplet, donors in cells(fit, n_donors, 3):
         each = [plain_log_likelihood(*pool, droplet, "rna", donors, share) for share in shares]
         logs = [[f(rho) for f in each] for rho in RHO]
@@ -84,8 +103,8 @@ def test_curves_equal_the_plain_likelihood(pool, n_donors):
 def test_a_droplet_is_judged_on_genotypes_from_the_other_droplets(pool):
     _, _, fit = pool
     evidence, state = fit.data.calls, fit
-    wrong = np.append(np.full(4, 0.2), 0)  # so that the cells can change the genotypes
-    before = replace(state.pool, prior=state.pool.prior._replace(wrong=wrong))
+    weights = np.where(FREE, 0.2, np.ones((5, 1, 1)))  # so that the cells can change the genotypes
+    before = replace(state.pool, prior=state.pool.prior._replace(weights=weights))
     donor = state.identities.singlet_donor
     droplet = np.flatnonzero(donor >= 0)[0]
     others = np.where(np.arange(len(donor)) == droplet, np.int32(-1), donor)

@@ -3,6 +3,7 @@
 Where the page states no approximation, the two may differ only by single precision.
 """
 
+import itertools
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,16 +15,26 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.model import params
 from ambiscope.core.model.numerics import optimise
 from tests.model import production
-from tests.model.plain import features, genotypes, grid, levels, likelihood, priors
+from tests.model.plain import (
+    distinct,
+    features,
+    genotype_priors,
+    grid,
+    identities,
+    levels,
+    likelihood,
+    priors,
+)
 from tests.model.plain.calls import LONGEST_HISTORY
+from tests.model.plain.genotype_priors import COPIES
 from tests.model.plain.hard_pool import hard_pool
-from tests.model.plain.pool import one_pass
+from tests.model.plain.pool import first_calls, one_pass
 
 SINGLE = {"rtol": 1e-4, "atol": 1e-5}  # sums of some hundreds of terms in single precision
 # Sharing x between two bins a sixteenth apart moves a molecule's log term by at most this
 BINNING = (1 / 16) ** 2 / 8
-WRONG = np.array([0.02, 0.05, 0.1])
-SCALE_ERROR = 0.02
+ANCESTRY = np.array([[0.23, 0, 0.08, 0.69], [0, 0, 0, 1]])  # the learned donor is a relative
+LEVEL_ERRORS = 0.02, 0.005
 
 
 @pytest.fixture(scope="module")
@@ -34,14 +45,14 @@ def pool():
     rng = np.random.default_rng(1)
     rho = rng.uniform(0.05, 0.4, shape)
     rho_prior = grid.updated(grid.BROAD, rng.uniform(-2, 2, (*shape, 1)) * grid.RHO)
-    model = production.alleles(found, WRONG, rho, rho_prior)
+    model = production.alleles(found, ANCESTRY, rho, rho_prior)
     donor = np.maximum(model.member_of, 0)
     return SimpleNamespace(
         counts=counts,
         found=found,
         rho_prior=rho_prior,
         model=model,
-        plain=one_pass(counts, model, WRONG, rho),
+        plain=one_pass(counts, model, rho),
         donor=donor,
         curves=model.curves(np.stack([donor, np.full_like(donor, -1)], axis=1)).astype(float),
     )
@@ -51,7 +62,7 @@ def pool():
 def modality(request, pool):
     name, m = request.param, list(pool.counts.modalities).index(request.param)
     alleles, prior = pool.curves[:, m], pool.rho_prior[:, m]
-    model = production.features(pool.found, name, alleles, prior, SCALE_ERROR)
+    model = production.features(pool.found, name, alleles, prior, LEVEL_ERRORS)
     plain = features.project(pool.counts.modalities[name].features, model, model.together)
     design, level = features.design(plain, model), features.mixed(model.levels[1], model)
     before = grid.updated(prior, alleles)
@@ -84,7 +95,10 @@ def assert_same_likelihood_and_gradient(model, plain, at, step=1e-5):
 
 def test_base_errors(pool):
     assert pool.plain.error[0, 37] > 10 * 10**-3.7 / 4  # far more than the Phred score admits
-    assert_allclose(pool.model.error, pool.plain.error, rtol=1e-6)
+    assert_allclose(pool.model.measured_error, pool.plain.error, rtol=1e-6)
+    calls = pool.plain.calls
+    assert pool.model.swaps > 1.05
+    assert_allclose(pool.model.error[calls.modality, calls.quality], calls.error, rtol=1e-6)
 
 
 def test_linkage_blocks(pool):
@@ -95,31 +109,54 @@ def test_linkage_blocks(pool):
 
 def test_genotypes(pool):
     model, plain = pool.model, pool.plain
-    probability, known = genotypes.stated(model.given[:, : model.n_genotyped])
+    probability, known = genotype_priors.stated(model.given[:, : model.n_genotyped])
     assert (~known).sum() > 100
     assert (probability[known].max(axis=1) < 0.9).sum() > 100
     assert_allclose(model.frequency, plain.frequency, **SINGLE)
-    assert_allclose(model.fraction, plain.posterior @ genotypes.COPIES, **SINGLE)
+    assert_allclose(model.fraction, plain.posterior @ COPIES, **SINGLE)
     assert_allclose(model.het, plain.posterior[..., 1], **SINGLE)
 
 
-def test_a_learned_donor_starts_from_hardy_weinberg(pool):
-    learned = pool.model.n_genotyped
-    assert (pool.model.member_of == learned).sum() > 20
-    prior, _ = genotypes.stated(pool.model.given[:, learned])
-    expected = genotypes.hardy_weinberg(prior @ genotypes.COPIES)
-    assert_allclose(prior, expected, atol=2 / 255)  # held in a byte
+def test_a_call_sees_genotypes_that_it_did_not_inform(pool):
+    (fraction, het), plain = pool.model.by_allele, pool.plain.posteriors
+    assert (pool.model.member_of == pool.model.n_genotyped).sum() > 20
+    assert (abs(fraction[0] - fraction[1]) > 0.05).sum() > 100
+    assert_allclose(fraction, plain @ COPIES, **SINGLE)
+    assert_allclose(het, plain[..., 1], **SINGLE)
 
 
-def test_share_of_wrong_genotypes(pool):
-    model, plain = pool.model, pool.plain
-    for i in range(model.n_genotyped):
-        fit = genotypes.wrong_share_posterior(
-            model.given[:, i], plain.frequency, plain.evidence[:, i]
-        )
-        assert 0 < fit.argmax() < params.GRID_CELLS - 1
-        assert model.wrong[i] == pytest.approx(grid.RHO[fit.argmax()])
-    assert not model.wrong[model.n_genotyped :].any()
+@pytest.mark.parametrize("heterozygous", [0, 0.2, 0.7])
+def test_people_like_the_donors(heterozygous):
+    chances = np.array([(1 - heterozygous) * 0.6, heterozygous, (1 - heterozygous) * 0.4]) * 0.9
+    rows = np.random.default_rng(5).choice(4, (300, 4), p=[*chances, 0.1])
+    given = 255 * np.eye(4, 3, dtype=np.uint8)[rows]
+    prior = production.genotype_prior(given)
+    assert prior.outbred == pytest.approx(genotype_priors.outbred(given), rel=1e-4)
+    assert_allclose(prior.weights[0], genotype_priors.starting_weights(params.WRONG_GENOTYPES**2))
+    assert_allclose(prior.usual_weights(learned=True), genotype_priors.starting_weights(1 / 4))
+
+
+def test_a_hybrid_is_the_child_of_its_parents(pool):
+    model = pool.model
+    found = production.hybrid(model.given[:, : model.n_genotyped], model.fraction)
+    expected = genotype_priors.hybrid(*model.fraction.T[:2].astype(float))
+    assert_allclose(found, expected, atol=1)
+    assert (found == expected).mean() > 0.99  # single precision may round a half the other way
+
+
+@pytest.mark.parametrize("learned", [False, True])
+def test_likelihood_of_a_donors_prior_and_its_gradient(pool, learned):
+    rng, n, eta, share = np.random.default_rng(6), 400, 0.7, 0.3
+    given, p = pool.model.given[:n, 0].copy(), pool.plain.frequency[:n]
+    calls = rng.multinomial(rng.choice([0, 1, 5, 30, params.SITE_CAP], n), rng.dirichlet([1, 1], n))
+    rest = calls, rng.uniform(0, 1 - share, n), rng.uniform(0, 0.15, n), share, 0.003
+    g = np.ones((n, 3)) if learned else genotype_priors.population(p, eta)
+    model = production.donor_likelihood(given, p * np.nan if learned else p, eta, *rest)
+
+    def plain(x):
+        return genotype_priors.donor_log_likelihood(x, given, g, *rest)
+
+    assert_same_likelihood_and_gradient(model, plain, rng.normal(-1, 1, 10))
 
 
 def test_leaky_sites(pool):
@@ -127,9 +164,43 @@ def test_leaky_sites(pool):
     assert_array_equal(pool.model.leaky, pool.plain.leak_margin > params.DECISIVE)
 
 
+def test_soup_shares(pool):
+    assert abs(pool.model.soup_share - pool.model.soup_share_before).max() > 0.002
+    assert_allclose(pool.model.soup_share, pool.plain.soup_share, **SINGLE)
+
+
+@pytest.mark.parametrize("margin", [0, params.DECISIVE])
+def test_where_a_donor_ceases_to_have_some_genotypes(pool, margin):
+    model, found, calls = pool.model, production.distinctness(pool.found), pool.plain.calls
+    i, sites, shares = model.n_genotyped, found.sites, model.soup_share_before
+    theirs, n = found.member_of[calls.droplet] == i, len(model.fraction)
+    mine, rest = (first_calls(calls[rows], n)[sites] for rows in (theirs, ~theirs))
+    others = np.delete(model.fraction_before[sites] * shares, i, axis=1).sum(axis=1)
+    known = mine, others, found.level[i], shares[i], rest, pool.plain.frequency[sites]
+
+    def blend(x):
+        return (1 - x) * pool.plain.posterior[sites, i] + x * pool.plain.posterior[sites, 0]
+
+    def gain(x):
+        return distinct.same_or_kin(blend(x), *known, found.outbred) + margin
+
+    edge = optimize.brentq(gain, 0, 1)
+    assert found.has(i, blend(edge - 1e-4), bool(margin))
+    assert not found.has(i, blend(edge + 1e-4), bool(margin))
+
+
+@pytest.mark.parametrize("n", [5, 120])  # fewer than the parents' doublets could be, and more
+def test_odds_of_one_cell(pool, n):
+    found, pair = production.distinctness(pool.found), np.array([0, 2])
+    droplets = np.arange(len(found.depth)) >= len(found.depth) - n
+    parents = found.depth[np.isin(found.singlet_donor, pair)]
+    expected = distinct.odds_of_one_cell(found.depth[droplets], parents, found.singlets[pair])
+    assert found.odds_of_one_cell(droplets, pair) == pytest.approx(expected, rel=1e-6)
+
+
 def test_the_pool_reaches_every_rule_of_the_likelihood(pool):
     plain, kept = pool.plain, pool.plain.kept
-    held_out = abs(plain.seen_by_call - plain.posterior[plain.calls.site]) @ genotypes.COPIES
+    held_out = abs(plain.seen_by_call - plain.posterior[plain.calls.site]) @ COPIES
     x = np.concatenate([plain.ratios(d, 0) for d in range(len(pool.donor))])
     assert (held_out > 0.1).sum() > 100
     assert (kept.before > LONGEST_HISTORY).sum() > 100
@@ -153,7 +224,7 @@ def test_curves(pool, identity):
     for d, m in np.ndindex(curves.shape[:2]):
         if identity != "doublet" or d % 4 == 0:
             x = pool.plain.ratios(d, m)
-            expected = likelihood.curve(x, *donors[d], grid.RHO)
+            expected = likelihood.curve(x, *donors[d], grid.RHO, pool.plain.leanings(d, m))
             assert abs(curves[d, m] - expected).max() <= BINNING * len(x) + SINGLE["atol"], (d, m)
 
 
@@ -169,7 +240,9 @@ def test_marginals(pool):
         for (i, j), found in zip(model.hypotheses[d], model.log_marginal[d], strict=True):
             if i < 0 or np.isinf(found):
                 continue
-            curves = np.array([likelihood.curve(each, i, j, middle) for each in x])
+            curves = [
+                likelihood.curve(x[m], i, j, middle, pool.plain.leanings(d, m)) for m in (0, 1)
+            ]
             expected = likelihood.log_marginal(curves, prior)
             assert found <= expected + tolerance
             # Balances may be left out of a doublet that has no chance
@@ -194,19 +267,34 @@ def test_merged_cells_keep_the_integral(pool):
         assert merged == pytest.approx(full, abs=params.TOLERANCE)
 
 
-def test_posterior_within_a_class(pool):
-    model, doubtful = pool.model, np.zeros(2, int)
-    for donors, marginal, posterior in zip(
-        model.hypotheses, model.log_marginal, model.posterior, strict=True
-    ):
-        for n_donors in (1, 2):
-            rows = np.isfinite(marginal) & ((donors >= 0).sum(axis=1) == n_donors)
-            if posterior[rows].sum() > 0:
-                expected = likelihood.within_class(donors[rows], marginal[rows], model.cell_share)
-                # The cell shares are not quite those of the posterior, as EM stops short
-                assert_allclose(grid.normalised(posterior[rows]), expected, rtol=0.01, atol=1e-12)
-                doubtful[n_donors - 1] += expected.max() < 0.9
-    assert doubtful.min() > 5
+# Identities
+
+
+def test_evidence_of_no_cell(modality):
+    expected = identities.evidence_of_no_cell(modality.curves(np.zeros(len(modality.design))))
+    assert_allclose(production.evidence_of_no_cell(modality.model.curves()), expected, rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("n_named", "n_listed", "listed"), [(0, 0, False), (1, 1, True), (3, 2, False), (3, 9, True)]
+)
+def test_identities_are_where_em_stands_still(n_named, n_listed, listed, monkeypatch):
+    """On weak evidence, so that every prior matters."""
+    monkeypatch.setattr(params, "TOLERANCE", 1e-9)
+    monkeypatch.setattr(params, "MOST_STEPS", 2000)
+    rng, n = np.random.default_rng(7), 80
+    donors = [(), *zip(range(n_named + 1)), *itertools.combinations(range(n_named), 2)]
+    marginal, no_cell = rng.lognormal(0, 2, (n, len(donors))), rng.lognormal(0, 2, n)
+    marginal[:, 0] = 1
+    depths = rng.lognormal(6, 1, n).round(), rng.lognormal(3.5, 0.7, 1000).round()
+    ratios = {"log_ratio": rng.normal(0, 2, n), "by_depth": rng.normal(0, 1, n)}
+    two = SimpleNamespace(**ratios, visible=rng.random(n), visible_share=0.4, odds=0.12)
+    rest = no_cell, two, depths, n_listed, listed
+
+    columns, posterior = production.identities(donors, marginal, *rest)
+    assert set(columns) == {*donors, *((i, i) for i in range(n_named + 1))}
+    marginal = marginal[:, [donors.index(tuple(sorted(set(each)))) for each in columns]]
+    assert_allclose(posterior, identities.em_step(columns, posterior, marginal, *rest), rtol=1e-3)
 
 
 # Features
@@ -233,7 +321,7 @@ def test_features_that_vary_together(pool, modality):
 def test_level_from_alleles(modality):
     model, omega = modality.model, modality.plain.omega
     level, variance, reliability = levels.allele_levels(
-        modality.alleles, modality.prior, omega, model, SCALE_ERROR
+        modality.alleles, modality.prior, omega, model, LEVEL_ERRORS
     )
     sizes = np.bincount(model.cluster, omega * model.members)
     assert_allclose(model.allele_level, level, **SINGLE)
@@ -256,7 +344,7 @@ def test_ceilings_and_levels(modality):
 
 def test_odds_that_features_are_off(pool, modality, monkeypatch):
     monkeypatch.setattr(params, "SCARCE", 0.03)  # of so few genes, one can fill both sets
-    model = production.features(pool.found, modality.name, modality.alleles, modality.prior, 0)
+    model = production.features(pool.found, modality.name, modality.alleles, modality.prior, (0, 0))
     weighted = modality.plain.weighted
     found, expected = np.stack(
         [levels.ceiling_counts(weighted, model, s) for s in (params.SCARCEST, params.SCARCE)], 1
@@ -340,6 +428,18 @@ def test_prior_density_and_its_gradient(pool):
         lambda x: np.log((priors.density(x, covariates) * evidence).sum(axis=1)),
         at,
     )
+
+
+@pytest.mark.parametrize("gap", [0, 0.15])  # between the groups' mean rho
+def test_fitted_prior(gap, monkeypatch):
+    monkeypatch.setattr(optimise, "TOLERANCE", 1e-5)
+    rng, n = np.random.default_rng(8), 30
+    groups, depth = np.repeat([0, 1], n), np.tile(rng.lognormal(7, 1, n), 2)
+    weights, rho = np.tile(rng.uniform(0.5, 1, n), 2), np.tile(rng.beta(3, 12, n), 2) + gap * groups
+    evidence = stats.t.pdf(grid.RHO, 7, rho[:, None], 0.05)
+    found = production.fitted_prior(evidence, weights, depth, groups)
+    assert (abs(found[:n] - found[n:]).max() > 0.001) == (gap > 0)
+    assert abs(found - priors.fitted(evidence, weights, depth, groups)).sum(axis=1).max() < 0.003
 
 
 @pytest.mark.parametrize("at", [(0, 0, 0), (0.05, 0.8, -1), (-0.1, 1.3, 0.5)])

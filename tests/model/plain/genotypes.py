@@ -1,38 +1,10 @@
-"""Genotypes and leaky sites: equations 6 and 8 to 11. The last axis is the copies of ALT."""
+"""Genotypes and leaky sites: equations 6 and 9 to 11. The last axis is the copies of ALT."""
 
 import numpy as np
 
 from ambiscope.core.model import params
 from tests.model.plain.calls import p_call
-from tests.model.plain.grid import RHO, normalised
-
-COPIES = np.array([0, 0.5, 1])
-
-
-def hardy_weinberg(p):
-    return np.stack([(1 - p) ** 2, 2 * p * (1 - p), p**2], axis=-1)
-
-
-def stated(given):
-    """The VCF's probabilities, and whether it gives any."""
-    total = given.sum(axis=-1, keepdims=True, dtype=float)
-    return given / np.maximum(total, 1), total[..., 0] > 0
-
-
-def frequency(given):
-    probability, known = stated(given)
-    fraction = probability @ COPIES
-    overall = (fraction.sum() + 0.5) / (known.sum() + 1)
-    return (fraction.sum(axis=1) + overall) / (known.sum(axis=1) + 1)
-
-
-def prior(given, alt_frequency, wrong):
-    """Equation 8, for one donor."""
-    probability, known = stated(given)
-    h, o = hardy_weinberg(alt_frequency), params.OFF_BY_TWO
-    r0, r1, r2 = (probability / (h + params.LEAST_FREQUENCY)).T
-    mistaken = h * np.stack([(1 - o) * r1 + o * r2, (r0 + r2) / 2, (1 - o) * r1 + o * r0], axis=1)
-    return normalised(np.where(known[:, None], (1 - wrong) * probability + wrong * mistaken, h))
+from tests.model.plain.genotype_priors import COPIES, stated
 
 
 def member_evidence(calls, rho, fraction, soup_share, donor):
@@ -46,20 +18,12 @@ def member_evidence(calls, rho, fraction, soup_share, donor):
     return np.maximum(evidence - evidence.max(axis=1, keepdims=True), np.log(params.LEAST_ODDS))
 
 
-def wrong_share_posterior(given, alt_frequency, evidence):
-    """The log posterior of one donor's share of wrong genotypes, on the grid."""
-    likelihood = np.exp(evidence - evidence.max(axis=1, keepdims=True))
-    fits = [np.log((prior(given, alt_frequency, w) * likelihood).sum(axis=1)).sum() for w in RHO]
-    return np.array(fits) - RHO / params.WRONG_GENOTYPES
-
-
 def own_fraction(genotype, h, y):
     """Equation 6."""
-    r = params.USUAL_RHO
-    w0 = genotype[..., 0] * r**y * (2 - r) ** (h - y)
-    w1 = genotype[..., 1]
-    w2 = genotype[..., 2] * (2 - r) ** y * r ** (h - y)
-    return (w1 / 2 + w2) / (w0 + w1 + w2)
+    r, (none, w1, two) = params.USUAL_RHO, np.moveaxis(genotype, -1, 0)
+    w0 = np.maximum(none, params.LEAST_ODDS) * r**y * (2 - r) ** (h - y)
+    w2 = np.maximum(two, params.LEAST_ODDS) * (2 - r) ** y * r ** (h - y)
+    return np.where(h > 0, (w1 / 2 + w2) / (w0 + w1 + w2), genotype @ COPIES)
 
 
 def leak_margin(calls, held_out, given, rho, soup, n_sites):

@@ -32,15 +32,15 @@ def odds_of_off(rise, variance):
     return density * (1 - params.NEVER_OFF) / params.NEVER_OFF
 
 
-def allele_levels(curves, prior, omega, given, scale_error):
-    """Each cluster's mean and variance in equation 24, and its reliability I."""
+def allele_levels(curves, prior, omega, given, errors):
+    """Each cluster's mean and variance in equation 24, and its reliability I. `errors` is η, τ̄."""
     (m, v), (m_after, v_after) = moments(prior), moments(updated(prior, curves))
     reliability = cluster_means(1 - v_after / v, omega, given)
     expected = cluster_means(m, omega, given)
     level = expected + cluster_means(m_after - m, omega, given) / reliability
     totals = np.bincount(given.cluster, omega * given.members)
     of_mean = cluster_means(omega * v_after, omega, given) / totals
-    shared = len(level) * (scale_error * expected) ** 2
+    shared = len(level) * ((errors[0] * expected) ** 2 + errors[1] ** 2)
     return level, of_mean / reliability + shared + params.ALLELE_BIAS**2, reliability
 
 

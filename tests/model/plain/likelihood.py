@@ -1,17 +1,18 @@
-"""The alleles' likelihood of one droplet and modality, and the posterior of identities."""
+"""The alleles' likelihood of one droplet and modality: equations 1, 4, 5, 7, 15 and 40."""
 
 import numpy as np
 from scipy.special import expit, logsumexp
 
 from ambiscope.core.model.params import BALANCE_SD
 from tests.model.plain.calls import p_call
-from tests.model.plain.genotypes import COPIES, own_fraction
+from tests.model.plain.genotype_priors import COPIES
+from tests.model.plain.genotypes import own_fraction
 from tests.model.plain.grid import normalised
 
 MANY_CALLS = 17
 LEAST_RATIO, MOST_RATIO = 2.0**-20, 2.0**12
 STEPS = np.arange(-3, 4)
-BALANCE, P_BALANCE = expit(BALANCE_SD * STEPS), normalised(np.exp(-(STEPS**2) / 2))
+BALANCE, P_BALANCE = expit(BALANCE_SD * STEPS), normalised(np.exp(-(np.append(STEPS, 0) ** 2) / 2))
 
 
 def ratios(calls, genotype, soup_share):
@@ -31,8 +32,15 @@ def ratios(calls, genotype, soup_share):
     return over_calls(own_fraction(genotype, h, y)) / ambient[:, None]
 
 
-def curve(x, i, j, rho):
-    """The log of equation 1. In a singlet j is -1."""
+def leanings(calls):
+    """a of equation 40, by molecule, from all calls at the sites in use."""
+    last = calls.groupby("molecule").last()
+    f = own_fraction(np.array([0.25, 0.5, 0.25]), last.h.to_numpy(), last.y.to_numpy())
+    return (2 * last.allele - 1) * (f - 0.5)
+
+
+def curve(x, i, j, rho, leaning=None):
+    """The log of equation 1. In a singlet j is -1, and a doublet needs the `leanings`."""
 
     def log_likelihood(own):
         return np.log(np.outer(1 - rho, own.clip(LEAST_RATIO, MOST_RATIO)) + rho[:, None]).sum(1)
@@ -40,15 +48,10 @@ def curve(x, i, j, rho):
     if j < 0:
         return log_likelihood(x[:, i])
     each = [log_likelihood((1 - beta) * x[:, i] + beta * x[:, j]) for beta in BALANCE]
+    each.append(log_likelihood((x[:, i] + x[:, j]) / 2 + leaning * abs(x[:, i] - x[:, j])))  # (40)
     return logsumexp(each, b=P_BALANCE[:, None], axis=0)
 
 
 def log_marginal(curves, priors):
     """Equation 15. Both are [modality, grid cell]."""
     return logsumexp(curves, b=priors, axis=1).sum()
-
-
-def within_class(donors, log_marginals, cell_share):
-    """Equation 17 among some singlets, or some doublets, where ε and δ cancel."""
-    prior = [cell_share[i] * (cell_share[j] if j >= 0 else 1) for i, j in donors]
-    return normalised(prior * np.exp(log_marginals - log_marginals.max()))

@@ -1,5 +1,6 @@
 """One pass over a pool's alleles, from the state that production's pass starts from."""
 
+from functools import cache
 from types import SimpleNamespace
 
 import numpy as np
@@ -7,11 +8,12 @@ from scipy.special import softmax
 
 from ambiscope.base.counts import OTHER
 from tests.model.plain import calls as call_rules
-from tests.model.plain import genotypes, likelihood
+from tests.model.plain import genotype_priors, genotypes, likelihood, soup_shares
+from tests.model.plain.genotype_priors import COPIES
 
 
 def prepared_calls(counts, start):
-    """The base errors, the blocks, and the tested droplets' calls at the sites in use."""
+    """The errors before u, the blocks, the tested droplets' calls and the empty ones' bases."""
     table = call_rules.call_table(counts, start.used, start.reads)
     table["is_call"] = table.allele != OTHER
     table["length"] = table.groupby(["modality", "molecule"]).is_call.transform("sum")
@@ -21,68 +23,94 @@ def prepared_calls(counts, start):
 
     calls = table[table.barcode.isin(start.tested) & table.is_call].copy()
     calls["droplet"] = calls.barcode.map({row: d for d, row in enumerate(start.tested)})
-    calls["error"] = error[calls.modality, calls.quality]
+    calls["error"] = np.minimum(start.swaps * error[calls.modality, calls.quality], 0.25)
     calls["before"], calls["h"], calls["y"] = call_rules.histories(calls)
     block = call_rules.linkage_blocks(counts.sites, start.used, start.given[:, : start.n_genotyped])
     calls["redundant"] = call_rules.redundant(calls, block)
-    return error, block, calls.reset_index(drop=True)
+    return error, block, calls.reset_index(drop=True), table[table.barcode.isin(start.empty)]
 
 
-def one_pass(counts, start, wrong, rho):
-    """The soup's shares after the pass are taken from production, since (12) is not rebuilt."""
-    error, block, calls = prepared_calls(counts, start)
+def first_calls(calls, n_sites):
+    """[site, REF | ALT]: each droplet's first call in each modality."""
+    first, found = calls.drop_duplicates(["droplet", "modality", "site"]), np.zeros((n_sites, 2))
+    np.add.at(found, (first.site, first.allele), 1)
+    return found
+
+
+def priors(calls, start, without):
+    """Equations 8 and 13 as [site, donor, copies], `without` one call of that allele."""
+    vcf = start.given[:, : start.n_genotyped]
+    eta, each = genotype_priors.outbred(vcf), []
+    for i, weights in enumerate(start.weights):
+        g = np.ones((len(vcf), 3))
+        if i < start.n_genotyped:
+            given, g = vcf[:, i], genotype_priors.population(genotype_priors.frequency(vcf), eta)
+        else:
+            others = first_calls(calls[start.member_of[calls.droplet] != i], len(vcf))
+            others[:, without] -= others[:, without] > 0
+            given = genotype_priors.not_genotyped(others, start.ancestry[i], vcf, eta)
+        each.append(genotype_priors.prior(given, g, weights))
+    return np.stack(each, axis=1)
+
+
+def one_pass(counts, start, rho):
+    error, block, calls, of_empties = prepared_calls(counts, start)
     n_sites, n_donors = start.fraction_before.shape
     before = start.fraction_before.astype(float), start.soup_share_before
-    own, evidence = {}, np.zeros((n_sites, n_donors, 3))
-    for d, rows in calls.groupby("droplet"):
-        if (i := start.member_of[d]) >= 0:
-            own[d] = genotypes.member_evidence(rows, rho[d], *before, i)
-            evidence[:, i] += own[d]
-
-    frequency = genotypes.frequency(start.given[:, : start.n_genotyped])
-    shares = [*wrong, *np.zeros(n_donors - len(wrong))]
-    prior = np.stack(
-        [genotypes.prior(start.given[:, i], frequency, w) for i, w in enumerate(shares)], 1
-    )
-    with np.errstate(divide="ignore"):
-        log_posterior = np.log(prior) + evidence
-    posterior = softmax(log_posterior, axis=-1)  # (9)
-
-    # Production's, which `test_genotypes` checks: a long history magnifies their last digit
-    two = np.maximum(start.fraction - start.het / 2, 0)
-    seen_by_call = np.stack([np.maximum(1 - start.het - two, 0), start.het, two], -1, dtype=float)
-    seen_by_call = seen_by_call[calls.site]
-    for d, rows in calls.groupby("droplet"):
-        if (i := start.member_of[d]) >= 0:
-            held_out = log_posterior[rows.site, i] - own[d][rows.site]  # (10)
-            seen_by_call[rows.index, i] = softmax(held_out, axis=-1)
-
     members = calls[start.member_of[calls.droplet] >= 0]
-    donor = start.member_of[members.droplet]
-    margin = genotypes.leak_margin(
-        members,
-        seen_by_call[members.index, donor],
-        start.given[members.site, donor] * (donor < start.n_genotyped)[:, None],
-        rho[members.droplet, members.modality],
-        (before[0] @ before[1])[members.site],
-        n_sites,
-    )
+    donor, site = start.member_of[members.droplet], members.site.to_numpy()
+    own, evidence = np.zeros((len(calls), 3)), np.zeros((n_sites, n_donors, 3))
+    for d, rows in members.groupby("droplet"):
+        of_member = genotypes.member_evidence(rows, rho[d], *before, start.member_of[d])
+        own[rows.index] = of_member[rows.site]
+        evidence[:, start.member_of[d]] += of_member
 
-    # Production's leaky sites, so that one on the threshold cannot upset every curve
+    versions = np.log([priors(calls, start, allele) for allele in (0, 1)]) + evidence
+    posteriors = softmax(versions, axis=-1)  # (9)
+    held_out = softmax(versions[:, site, donor] - own[members.index], axis=-1)  # (10)
+    given = start.given[site, donor] * (donor < start.n_genotyped)[:, None]
+    ambient, soup = rho[members.droplet, members.modality], (before[0] @ before[1])[site]
+    margins = [genotypes.leak_margin(members, h, given, ambient, soup, n_sites) for h in held_out]
+
+    frequency = genotype_priors.frequency(start.given[:, : start.n_genotyped])
+    alt = genotype_priors.pooled(first_calls(calls, n_sites), frequency)
+    mix = np.array([1 - alt, alt])
+    seen_by_call = posteriors[calls.allele, calls.site]
+    seen_by_call[members.index, donor] = np.einsum("bn,bnc->nc", mix[:, site], held_out)
+
+    # Production's leaky sites, so that one on the threshold cannot upset everything
+    in_empties = soup_shares.of_empties(of_empties, error, before[0] @ before[1])
+    own_version = held_out[members.allele, np.arange(len(members))] @ COPIES
+    coverage = np.bincount(calls.site)[site]
+    in_cells = soup_shares.of_members(members, own_version, ambient, soup, coverage)
+    posterior = np.einsum("bv,bvic->vic", mix, posteriors)
+    fractions = np.vstack([posterior, posteriors[members.allele, site]]) @ COPIES
+    counted = np.append(~start.leaky, ~start.leaky[site] & (donor < start.n_genotyped))
+    terms = np.hstack([in_empties, in_cells])[:, counted]
+    soup_share = soup_shares.fitted(fractions[counted], *terms, start.soup_centre)
+
     kept = calls[~calls.redundant & ~start.leaky[calls.site]]
-    ratios = {
-        (d, m): likelihood.ratios(rows, seen_by_call[rows.index], start.soup_share)
-        for (d, m), rows in kept.groupby(["droplet", "modality"])
-    }
+    by_row = dict(iter(kept.groupby(["droplet", "modality"])))
+    leanings = [likelihood.leanings(rows) for _, rows in calls.groupby("modality")]
+
+    def of_row(d, m):
+        return by_row.get((d, m), kept[:0])
+
+    @cache
+    def ratios(d, m):
+        return likelihood.ratios(of_row(d, m), seen_by_call[of_row(d, m).index], soup_share)
+
     return SimpleNamespace(
         error=error,
         block=block,
         calls=calls,
         kept=kept,
         frequency=frequency,
-        evidence=evidence,
+        posteriors=posteriors,
         posterior=posterior,
+        soup_share=soup_share,
         seen_by_call=seen_by_call,
-        leak_margin=margin,
-        ratios=lambda d, m: ratios.get((d, m), np.ones((0, n_donors))),
+        leak_margin=np.max(margins, axis=0),
+        ratios=ratios,
+        leanings=lambda d, m: leanings[m].loc[of_row(d, m).molecule.unique()].to_numpy(),
     )

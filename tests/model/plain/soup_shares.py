@@ -1,0 +1,39 @@
+"""The soup's shares: equation 12. Its terms are pairs of ŝ and w."""
+
+import numpy as np
+from scipy import optimize
+
+from ambiscope.base.counts import ALT
+from ambiscope.core.model.params import LEAST_FREQUENCY, SITE_CAP, UNGENOTYPED_SOUP
+from tests.model.plain.calls import p_call
+
+
+def cap(n):
+    return SITE_CAP / (SITE_CAP + n)
+
+
+def of_empties(bases, error, s):
+    """A term for each site."""
+    e, calls = error[bases.modality, bases.quality].mean(), bases[bases.is_call]
+    n, y = (np.bincount(calls.site, weights, len(s)) for weights in (None, calls.allele))
+    variance = np.maximum(s * (1 - s), LEAST_FREQUENCY)
+    return (y / np.maximum(n, 1) - e) / (1 - 2 * e), cap(n) * n / variance
+
+
+def of_members(calls, held_out, rho, s, coverage):
+    """A term for each call. All arguments have a row for each."""
+    m = p_call(ALT, calls.error.to_numpy(), (1 - rho) * held_out + rho * s)
+    weight = cap(coverage) * rho**2 / (m * (1 - m) + 1 / SITE_CAP)
+    return s + (calls.allele.to_numpy() - m) / rho, weight
+
+
+def fitted(fractions, seen, weight, centre):
+    n = len(centre)
+    penalty = 2 * n**2 + (np.arange(n) == n - 1) / UNGENOTYPED_SOUP**2
+
+    def loss(shares):
+        squares = weight @ (fractions @ shares - seen) ** 2 + penalty @ (shares - centre) ** 2
+        return squares / weight.sum()
+
+    whole = optimize.LinearConstraint(np.ones(n), 1, 1)
+    return optimize.minimize(loss, centre, bounds=[(0, 1)] * n, constraints=whole, tol=1e-14).x
