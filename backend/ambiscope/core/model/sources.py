@@ -132,7 +132,8 @@ class AlleleSource:
             n_molecules = calls.n_molecules[:, 0]
         # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.
         contrast = self.pool.contrast(data.calls)[donors[:, 0], None] ** 2
-        named = donors[:, 0] < self.pool.n_named  # anyone else's own alleles are unknown
+        # Anyone else's own alleles are unknown, and a learned hybrid's are too like the soup's.
+        named = (donors[:, 0] < self.pool.n_named) & ~self.pool.prior.hybrid[donors[:, 0]]
         weight = named[:, None] * contrast / (contrast + np.float32(LEAST_CONTRAST**2))
         own = moments(normalised(found))[1] + 1e-12
         weight *= (own / (own + self.pool.fit.level_error[donors[:, 0]] ** 2))[:, None]

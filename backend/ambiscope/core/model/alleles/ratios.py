@@ -30,6 +30,7 @@ class AlleleModel(NamedTuple):
     error: F32  # [modality, Phred]
     member_of: I32  # per droplet: the donor whose genotypes it helped to learn, or -1
     held_out: F32  # [call, 2]: that donor's `fraction` and `het` without this droplet
+    parents: I32  # [donor, 2]: of a learned hybrid, else -1
     dependent: bool = True  # false: every call stands alone, as in the ambimux paper
 
 
@@ -104,13 +105,17 @@ def ratios_of(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
 ) -> int:
     """Equation 7 for each molecule of a row; returns their number."""
-    is_member = donor == a.member_of[row // len(a.error)]
+    member, one, other = a.member_of[row // len(a.error)], a.parents[donor, 0], a.parents[donor, 1]
     fraction, hets, held_out = a.fraction, a.het, a.held_out
-    n, ratio = 0, _ONE
+    n, ratio, is_member = 0, _ONE, donor == member
     for index in range(begin, end):
         call = calls[index]
         own = held_out[index, 0] if is_member else fraction[call.site, donor]
-        if call.history and a.dependent:
+        if min(one, other) >= 0:  # from its parents', so that their members are held out here too
+            own = held_out[index, 0] if one == member else fraction[call.site, one]
+            own += held_out[index, 0] if other == member else fraction[call.site, other]
+            own *= _HALF
+        elif call.history and a.dependent:
             het = held_out[index, 1] if is_member else hets[call.site, donor]
             own = after_history(own, het, call.history)
         ratio *= lines[index - begin, 0] + lines[index - begin, 1] * own

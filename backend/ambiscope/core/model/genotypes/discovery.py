@@ -32,20 +32,21 @@ def seed_donors(source: AlleleSource, pool_size: int) -> list[I64]:
     misfit[empty] = 4 * molecules[empty] > typical  # an unknown donor's cell may pass for soup
     wanted = max(pool_size - len(np.unique(found.singlet_donor[found.singlet_donor >= 0])), 0)
 
-    suspects = np.flatnonzero((misfit > params.SUSPECT_RHO) & (molecules >= params.FEW))
     # The deepest droplets say most, but are the likeliest to be doublets.
-    telling = misfit * np.sqrt(np.minimum(molecules, typical))
-    most = min(params.SUSPECTS + nobodys.sum(), 4 * params.SUSPECTS)
-    suspects = suspects[np.argsort(-telling[suspects], kind="stable")[:most]]
-    seeds = []
-    if len(suspects) >= params.LEAST_DONOR_CELLS:
-        residuals = _Residuals.of(source, suspects)
-        groups = residuals.groups(wanted if nobodys.sum() >= params.LEAST_DONOR_CELLS else 0)
-        singlets = np.where(donors[suspects, 1] < 0, donors[suspects, 0], -1)
-        kin = residuals.coherent(np.where(nobodys[suspects], -1, singlets))
-        seeds = [suspects[group] for group in groups or kin]
-        if not groups and nobodys.sum() >= params.FEW / 2:  # too few for an axis, or all one person
-            seeds.append(np.flatnonzero(nobodys))
+    telling = (misfit > params.SUSPECT_RHO) * misfit * np.sqrt(np.minimum(molecules, typical))
+    ranked = np.argsort(-telling, kind="stable")
+    ranked = ranked[(telling[ranked] > 0) & (molecules[ranked] >= params.FEW)]
+    seeds, unnamed = [], ranked[nobodys[ranked]][: 4 * params.SUSPECTS]
+    if len(unnamed) >= (params.LEAST_DONOR_CELLS if wanted else params.FEW / 2):
+        # With no axis, they are too few for one, or all of one person.
+        groups = _Residuals.of(source, unnamed).groups(wanted * (wanted > 1))
+        seeds = [unnamed[group] for group in groups] or [unnamed]
+    # Doublets of many unknown cells would hide the kin of known ones, so those wait their turn.
+    named = ranked[~nobodys[ranked]][: params.SUSPECTS]
+    if len(named) >= params.LEAST_DONOR_CELLS and len(unnamed) < 2 * params.FEW:
+        residuals = _Residuals.of(source, named)
+        singlets = np.where(donors[named, 1] < 0, donors[named, 0], -1)
+        seeds += [named[group] for group in residuals.groups(0) or residuals.coherent(singlets)]
     # A learned donor may be two people. Their blended genotypes then look like more soup.
     for donor in pool.learned[np.argsort(-pool.fit.level[pool.learned])][
         : max(wanted - len(seeds), 0)

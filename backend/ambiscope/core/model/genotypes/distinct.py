@@ -26,9 +26,19 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
     # A hybrid is judged after its parents, who are the less heterozygous.
     het = np.square(pool.het[evidence.sites]).mean(axis=0) > 1 / 4
     for donor in pool.learned[np.lexsort([-evidence.singlets[pool.learned], het[pool.learned]])]:
-        expected = bool(np.count_nonzero(called[kept]) < pool_size)
-        if enough[donor] and evidence.is_new(donor, kept, expected):
+        expected = np.count_nonzero(called[kept]) < pool_size
+        margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
+        if enough[donor] and evidence.is_new(donor, kept, margin):
             kept.append(donor)
+    while pool_size and np.count_nonzero(called[kept]) > pool_size:
+        # Cell types can make one person look like two kin, which the pool's size then rules out.
+        pairs = [
+            (d, o) for n, d in enumerate(kept) if d >= pool.prior.n_genotyped for o in kept[:n]
+        ]
+        alike = [evidence.kinship(donor, other) for donor, other in pairs]
+        if max(alike, default=0) <= 0:
+            break
+        kept.remove(pairs[np.argmax(alike)][0])
     return np.array(kept[pool.prior.n_genotyped :], np.int64)
 
 
@@ -61,19 +71,20 @@ class _Evidence:
         pool = self.source.pool
         return self.source.data.calls.tally(self.sites, pool.member_of, pool.n_named)
 
-    def is_new(self, donor: int, kept: list[int], expected: bool) -> bool:
-        """A donor who is `expected`, by the size of the pool, need only be likelier than not."""
+    def is_new(self, donor: int, kept: list[int], margin: float) -> bool:
+        """`margin` is the log ratio by which their median cell must fit them best."""
         source, found, pool = self.source, self.source.identities, self.source.pool
         if not kept:
             return True
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
-        if (pair := pool.prior.parents[donor]).min() >= 0:
+        if pool.prior.hybrid[donor]:
+            pair = pool.prior.parents[donor]
             known = pool.genotypes(self.sites, np.array(kept)).swapaxes(0, 1)
             odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
             return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
         closest = np.array(kept)[np.argsort(-source.scores[theirs].sum(axis=(0, 1))[kept])]
         genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
-        if any(self.has(donor, each, not expected) for each in genotypes):
+        if any(self.has(donor, each, margin > 0) for each in genotypes):
             return False
         if len(pair := closest[:2]) == 2:
             hybrid = child(*(each @ np.arange(3) / 2 for each in genotypes[:2]))
@@ -88,10 +99,20 @@ class _Evidence:
         fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
         soup = 0 if pool.soup_share[donor] < 0.5 else -np.inf  # or they are the soup
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
-        return bool(np.median(gain) > (0 if expected else params.DECISIVE / 2))
+        return bool(np.median(gain) > margin)
 
     def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:
-        """Equation 14: whether a donor has these genotypes, and is not just kin of one who has."""
+        """Whether a donor has these genotypes, and is not just kin of one who has."""
+        odds = self._odds(donor, genotypes, 1 - params.WRONG_GENOTYPES, params.KIN)
+        return odds > -params.DECISIVE * presumed
+
+    def kinship(self, donor: int, other: int) -> float:
+        """The log odds that two donors share more of their genotypes than kin do."""
+        theirs = self.source.pool.genotypes(self.sites, np.array([other]))[:, 0]
+        return self._odds(donor, theirs, (1 + params.KIN) / 2, params.KIN / 2)
+
+    def _odds(self, donor: int, genotypes: F32, more: float, less: float) -> float:
+        """Equation 14: the log odds of having these genotypes at `more` of the sites, or `less`."""
         pool, mine = self.source.pool, self.calls[donor]
         share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
         others = (pool.soup - share * pool.fraction[:, donor])[self.sites, None]
@@ -101,10 +122,7 @@ class _Evidence:
         f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
         anyone = np.column_stack(hardy_weinberg(f, pool.prior.outbred))
         gains = (reads * (genotypes + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1) - 1
-        same, kin = (
-            np.log1p(share * gains).sum() for share in (1 - params.WRONG_GENOTYPES, params.KIN)
-        )
-        return bool(same - kin > -params.DECISIVE * presumed)
+        return float((np.log1p(more * gains) - np.log1p(less * gains)).sum())
 
     def inbred(self, pair: Array) -> bool:
         """Whether two donors are mostly homozygous where they differ. People seldom are."""

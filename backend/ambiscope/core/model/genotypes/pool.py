@@ -77,7 +77,7 @@ class DonorPool:
     def _model(self, fraction: F32, het: F32) -> AlleleModel:
         shares = self.soup_share.astype(np.float32)
         soup = np.where(np.resize(self.leaky, len(het)), LEFT_OUT, fraction @ shares)
-        rest = self.error, self.member_of, self.held_out
+        rest = self.error, self.member_of, self.held_out, self.prior.parents
         return AlleleModel(fraction, het, soup, shares, *rest, True)
 
     @cached_property
@@ -133,17 +133,25 @@ class DonorPool:
         )
         in_empties = (part * ~after.leaky for part in self.empties.weighted(self.soup))
         in_cells = zip(after.fraction, after.soup_weight, after.soup_sum, strict=True)
-        n = self.n_named + 1
+        evidence, n = [(fraction, *in_empties), *in_cells], self.n_named + 1
         return replace(
             self,
             fraction=fraction,
             het=het,
-            soup_share=fit_shares([(fraction, *in_empties), *in_cells], self.soup_centre),
+            soup_share=self._of_parents(fit_shares(evidence, self.soup_centre)),
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,
             by_allele=(after.fraction.reshape(-1, n), after.het.reshape(-1, n)),
         )
+
+    def _of_parents(self, shares: F64) -> F64:
+        """A learned hybrid's part of the soup is just like its parents', and counts as theirs."""
+        hybrid = self.prior.hybrid
+        theirs = np.bincount(
+            self.prior.parents[hybrid].ravel(), shares[hybrid].repeat(2) / 2, len(shares)
+        )
+        return np.asarray(shares * ~hybrid + theirs)
 
     def with_priors_only(self, found: BaseCalls, threads: int) -> Self:
         """With the same soup, and genotypes that no droplet has informed."""
@@ -206,8 +214,12 @@ class DonorPool:
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
         """With no empty droplets the cells stand in for the soup; few cells, for equal shares."""
         shares = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
-        fitted = (self.member_of >= 0).any() and self.prior.n_genotyped
-        return replace(self, soup_share=self.soup_share if fitted else shares, soup_centre=shares)
+        fitted = (self.fit.level[: self.prior.n_genotyped] >= 0).any()  # by their foreign alleles
+        return replace(
+            self,
+            soup_share=self.soup_share if fitted else self._of_parents(shares),
+            soup_centre=shares,
+        )
 
 
 def _equal_shares(n_named: int) -> F64:

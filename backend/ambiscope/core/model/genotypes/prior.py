@@ -52,6 +52,10 @@ class GenotypePrior(NamedTuple):
         weights = np.where(FREE[:3], mistakes * (1 / 4 if learned else WRONG_GENOTYPES**2), 1)
         return np.vstack([weights, np.ones(3)])
 
+    @property
+    def hybrid(self) -> Bool:
+        return np.asarray(self.parents.min(axis=1) >= 0)
+
     def alleles(self, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
         """`given_alleles`, with the population's for unknown genotypes."""
         (fraction, het), f = given_alleles(self.given[sites]), self.frequency[sites, None]
@@ -70,7 +74,7 @@ class GenotypePrior(NamedTuple):
         of_genotyped = self.ancestry[n:, :n] @ self.alleles()[0].T
         each = [of_genotyped + self.ancestry[n:, n:] * pooled(c, self.frequency) for c in calls]
         given = as_given(np.swapaxes(each, 1, 2), self.outbred)
-        for hybrid in np.flatnonzero(parents.min(axis=1) >= 0):
+        for hybrid in np.flatnonzero(self.hybrid[n:]):
             given[:, :, hybrid] = np.rint(CERTAIN * child(*fraction[:, parents[hybrid]].T))
         return given
 

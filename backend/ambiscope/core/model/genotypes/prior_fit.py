@@ -50,7 +50,7 @@ class MemberCalls:
         sizes, swaps = self.calls.sum(axis=(1, 2))[:-1], np.zeros(len(self.calls) - 1)
         earlier: dict[bool, list[F64]] = {False: [], True: []}
         for i in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
-            if prior.parents[i].min() >= 0:
+            if prior.hybrid[i]:
                 weights[i], fit.level[i] = prior.usual_weights(False), self.level[i]
                 continue
             reads, learned = self._reads(i, ancestry), i >= prior.n_genotyped

@@ -111,11 +111,12 @@ def donors(fit: AlleleSource, droplets: Columns) -> Columns:
     if (droplets["call"] == "ambiguous").sum() > LARGE_SHARE * (droplets["call"] != "empty").sum():
         seen |= set(in_model)  # their cells may be among those
     status = ["genotyped" if name in seen else "absent" for name in fit.data.listed]
+    hybrid = fit.pool.prior.hybrid[:-1]  # whose soup counts as its parents'
     checked = (singlets > 0) & (np.arange(len(names)) < len(fit.data.listed))
     return {
         "donor": np.array(names, object),
         "cell_share": shares(fit.identities.cell_share),
-        "soup_share": shares(fit.pool.soup_share),
+        "soup_share": shares(fit.pool.soup_share) + spread(np.where(hybrid, np.nan, 0), 0.0),
         "singlets": singlets,
         "status": np.array(status + ["learned"] * (len(names) - len(status)), object),
         "genotype_error": np.where(checked, spread(fit.pool.fit.wrong[:-1], np.nan), np.nan),
