@@ -19,7 +19,17 @@ from benchmarks.report import write_report
 # Each is a module here, with `run(bench)` and perhaps `prepare(bench)`.
 SECTIONS = (
     *("small", "large", "growth", "threads", "web", "startup", "shapes", "inputs", "matrix"),
-    *("fragments", "peers", "service", "dashboard", "downloads", "accuracy", "aligners", "no_vcf"),
+    *(
+        "fragments",
+        "peers",
+        "service",
+        "dashboard",
+        "study_page",
+        "downloads",
+        "accuracy",
+        "aligners",
+        "no_vcf",
+    ),
     "identity",
 )
 ON_REQUEST = ("sweep", "web_large", "peers_large")

@@ -2,10 +2,12 @@
 
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Browser, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from ambiscope.qc.figures.panel import SECTIONS
 from benchmarks.harness import Bench
@@ -56,19 +58,28 @@ def run(bench: Bench) -> None:
     )
 
 
-def _visit(browser: Browser, server: Server, run_id: str, dragging: bool) -> tuple[float, float]:
+@contextmanager
+def opened(
+    browser: Browser, server: Server, address: str, figure: str
+) -> Iterator[tuple[Page, float]]:
+    """A page from an empty cache, and the seconds until its tally and this figure were drawn."""
     with browser.new_context(viewport={"width": 1920, "height": 1080}) as context:
         context.request.post(f"{server.url}/api/auth/link", data={"token": server.token})
         page = context.new_page()
         started = time.perf_counter()
-        page.goto(f"{server.url}/#/runs/{run_id}")
+        page.goto(f"{server.url}/#/{address}")
         page.evaluate(
-            """() => new Promise(function check(done) {
-                const drawn = document.querySelector("[data-figure=rho_rna] [data-drawn=true]");
+            """(wanted) => new Promise(function check(done) {
+                const drawn = wanted.every((each) => document.querySelector(each));
                 drawn ? done() : setTimeout(check, 10, done);
-            })"""
+            })""",
+            [f"[data-figure={figure}] [data-drawn=true]", "[data-testid=kept]"],
         )
-        seconds = time.perf_counter() - started
+        yield page, time.perf_counter() - started
+
+
+def _visit(browser: Browser, server: Server, run_id: str, dragging: bool) -> tuple[float, float]:
+    with opened(browser, server, f"runs/{run_id}", "rho_rna") as (page, seconds):
         if not dragging:
             return seconds, 0
         page.locator("[data-figure=rho_rna_by_coverage] [data-drawn=true]").wait_for()

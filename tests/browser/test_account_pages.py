@@ -137,10 +137,10 @@ def test_the_list_of_runs_sorts_searches_and_keeps_names_as_text(
     expect(names).to_have_text(["pool 10", "pool 9"])
     button(page, "Name").click()
     expect(names).to_have_text(["pool 9", "pool 10"])
-    page.get_by_label("Compare pool 9").check()
-    page.get_by_label("Compare pool 10").check()
-    button(page, "Compare").click()
-    page.wait_for_url(f"**/#/compare?runs={ids[4]},{ids[3]}")
+    page.get_by_label("Tick pool 9").check()
+    page.get_by_label("Tick pool 10").check()
+    button(page, "Make a study").click()
+    page.wait_for_url(f"**/#/studies/new?runs={ids[4]},{ids[3]}")
 
 
 def test_storage_shows_disk_use_and_deletes(user, server, finished, assert_accessible):

@@ -5,7 +5,6 @@ import json
 from playwright.sync_api import expect
 
 from tests.browser.dashboard_page import (
-    download,
     download_barcodes,
     figure,
     kept_on_screen,
@@ -25,6 +24,8 @@ RHO = "RNA ambient fraction, at most"
 def test_a_cluster_stays_out_here_and_nowhere_else(user, server, tmp_path, assert_accessible):
     page = user.page
     here, there = (make_numbered_run(tmp_path / str(seed), seed).folder for seed in (1, 2))
+    for name in ("donors.tsv", "droplets.tsv"):  # a study would look these up in its counts
+        (there / name).write_text((there / name).read_text().replace("learned", "genotyped"))
     matrix = make_run(tmp_path / "matrix", **SHAPES["matrix"], features=False).folder
     run, *_ = (
         server.import_run(folder, folder.name, user.name) for folder in (here, there, matrix)
@@ -61,21 +62,18 @@ def test_a_cluster_stays_out_here_and_nowhere_else(user, server, tmp_path, asser
     for name in ("A", "unknown1 learned"):
         page.get_by_role("checkbox", name=name, exact=True).uncheck()
     open_tab(page, "Export")
-    page.get_by_role("link", name="Apply them to other runs").click()
-    page.get_by_role("checkbox", name="Compare all runs").check()
-    expect(page.get_by_text("A, in 2 runs")).to_be_visible()
-    expect(page.get_by_text("cluster 1, in 1 only")).to_be_visible()
-    for folder, expected in (
-        (here, kept_barcodes(here, **cutoffs, exclude_donors=["A", "unknown1"])),
-        (there, kept_barcodes(there, exclude_donors=["A"])),
-    ):
-        link = page.get_by_role("link", name=f"Barcodes of {folder.name}")
-        assert download(page, link).path().read_text().split() == expected
+    page.get_by_role("link", name="Apply them to a study").click()
+    expect(page.get_by_label(f"Tick {here.name}")).to_be_checked()
+    page.get_by_label(f"Tick {here.name}").uncheck()
+    page.get_by_label(f"Tick {there.name}").check()
+    page.get_by_label("Name of the study").fill("A study")
+    page.get_by_role("button", name="Make the study").click()
+    assert kept_on_screen(page) == len(kept_barcodes(there, exclude_donors=["A"]))
+    expect(page.get_by_role("complementary", name="Tally")).to_contain_text("“cluster 1")
     matrix_cells = page.get_by_role("row", name="matrix").get_by_role("cell")
-    expect(matrix_cells.nth(3)).to_have_text("–")  # its doublets
     page.goto(f"{server.url}/#/runs")
     expect(page.get_by_role("columnheader", name="State")).to_be_visible()
-    expect(matrix_cells.nth(3)).to_have_text("–")
+    expect(matrix_cells.nth(3)).to_have_text("–")  # its doublets
 
 
 def test_undo_in_a_box_and_of_saved_sets(page, open_run):
@@ -141,23 +139,13 @@ def test_tabs_keep_their_state_through_a_reload(page, open_run):
 def test_narrow_windows(user, server, tmp_path):
     page = user.page
     folder = make_run(tmp_path, **SHAPES["rna"], features=False).folder
-    ids = [server.import_run(folder, f"Adipose multiome pool {n}", user.name) for n in range(7)]
+    run = server.import_run(folder, "Adipose multiome pool", user.name)
     page.set_viewport_size({"width": 768, "height": 768})
-    page.goto(f"{server.url}/#/runs/{ids[0]}")
+    page.goto(f"{server.url}/#/runs/{run}")
     tally = page.get_by_role("complementary", name="Tally")
     tally.get_by_role("table", name="Singlets by donor").scroll_into_view_if_needed()
     for box in tally.get_by_role("table", name="Singlets by donor").get_by_role("checkbox").all():
         expect(box).to_be_in_viewport(ratio=1)
     figure(page, "rho_rna_by_donor")
     expect(page.get_by_test_id("kept")).to_be_in_viewport(ratio=1)
-
-    page.goto(f"{server.url}/#/compare?max_rho_atac=0.2&runs={','.join(ids)}")
-    warnings = page.get_by_role("region", name="Warnings")
-    expect(warnings).to_contain_text("7 runs in all")
-    table = page.get_by_role("table", name="Finished runs")
-    assert warnings.bounding_box()["y"] < table.bounding_box()["y"]
-    assert table.get_by_role("rowheader").first.bounding_box()["width"] >= 150
-    expect(table.get_by_role("link", name="Barcodes").first).to_be_visible()
-    assert table.bounding_box()["x"] + table.bounding_box()["width"] <= 768
-    assert figure(page, "runs_rho_rna").locator(".nsewdrag").bounding_box()["height"] > 200
     assert page.evaluate("document.documentElement.scrollWidth") <= 768

@@ -1,4 +1,4 @@
-"""Each tab of the dashboard, and the comparison of runs."""
+"""Each tab of the dashboard."""
 
 import csv
 import io
@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 from ambiscope.qc.review import Review
 from tests.browser.dashboard_page import (
     download,
-    drag,
     figure,
     kept_on_screen,
     open_tab,
@@ -190,30 +189,6 @@ def test_exports_hold_the_droplets_on_the_screen(page, open_run, new_page, tmp_p
     assert re.fullmatch(r"a_[0-9a-f]{8}_rho_rna_by_donor\.svg", svg.suggested_filename)
     drawing = ElementTree.parse(svg.path()).getroot()
     assert {"RNA ambient by donor", *AWKWARD_NAMES} <= set(drawing.itertext())
-
-
-def test_one_set_of_cutoffs_on_several_runs(user, server, tmp_path, assert_accessible):
-    page, folders = user.page, {"<b>x": "rna", "pool 10": "both", "pool 9": "no singlets"}
-    for seed, (name, shape) in enumerate(folders.items()):
-        folders[name] = make_run(
-            tmp_path / shape, **SHAPES[shape], seed=seed, features=False
-        ).folder
-        server.import_run(folders[name], name, user.name)
-    page.goto(f"{server.url}/#/compare")
-    names = page.get_by_role("table", name="Finished runs").get_by_role("rowheader")
-    expect(names).to_have_text(["<b>x", "pool 9", "pool 10"])
-    page.get_by_role("checkbox", name="Compare all runs").check()
-    expect(figure(page, "runs_rho_rna").locator(".legendtext")).to_have_text(["<b>x", "pool 10"])
-    drag(page, "runs_rho_rna", "x", 0.15)
-    kept = {name: kept_barcodes(folder, max_rho_rna=0.15) for name, folder in folders.items()}
-    expect(page.get_by_test_id("kept")).to_have_text(str(sum(map(len, kept.values()))))
-    page.get_by_role("button", name="Kept").click()
-    expect(names).to_have_text(sorted(kept, key=lambda name: -len(kept[name])))
-    file = download(page, page.get_by_role("link", name="Barcodes of pool 10"))
-    assert file.path().read_text().split() == kept["pool 10"]
-    assert_accessible(page, "comparison")
-    page.get_by_role("link", name="<b>x", exact=True).click()
-    assert kept_on_screen(page) == len(kept["<b>x"])
 
 
 def test_learned_donors_are_matched_and_their_genotypes_downloaded(page, server, tmp_path):

@@ -200,7 +200,7 @@ def test_a_failed_run_names_file_cause_and_remedy_and_its_uploads_serve_again(
     assert len(api.json("GET", "/api/files")) == 3
 
 
-def test_a_sample_sheet_queues_its_libraries(
+def test_a_sample_sheet_makes_a_study_of_its_libraries(
     user, form, small_pool, browse_root, tmp_path, assert_accessible
 ):
     (browse_root / user.name).mkdir()
@@ -220,7 +220,13 @@ def test_a_sample_sheet_queues_its_libraries(
     expect(form.get_by_role("row", name="=1+1")).to_contain_text("Checked")
     button(form, re.compile("^Upload .* and queue 2 runs$")).click()
 
-    expect(form.get_by_text("Done", exact=True)).to_have_count(2)
+    expect(heading(form)).to_have_text("pools")
+    expect(form.get_by_role("tab", name="Identities")).to_be_visible()
+    (study,) = user.api.json("GET", "/api/studies")
+    assert [(one["name"], one["state"]) for one in study["libraries"]] == [
+        ("<b>x", "done"),
+        ("=1+1", "done"),
+    ]
     runs = {run["name"]: run for run in user.api.json("GET", "/api/runs")}
     assert inputs_of(runs["<b>x"]) == {("rna_bam", RNA)}
     assert inputs_of(runs["=1+1"]) == {("atac_bam", ATAC), ("vcf", VCF)}

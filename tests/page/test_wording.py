@@ -5,7 +5,7 @@ from fastapi.testclient import TestClient
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Settings, validated
-from ambiscope.qc.cutoffs import parse_cutoffs
+from ambiscope.qc.cutoffs import Cutoffs, parse_cutoffs
 from ambiscope.store import files
 from ambiscope.store.config import load_config
 
@@ -16,9 +16,9 @@ ID = "0" * 16
     ("route", "body", "ending"),
     [
         ("POST /intake/stored", {"ids": [ID] * 1001}, "ids is too long. Give at most 1,000."),
-        ("POST /comparison", {"runs": ["0a"]}, "A link may have been cut short."),
-        ("POST /comparison", {"runs": ID}, "runs cannot be used. Give a list."),
-        ("POST /comparison", {}, "no value for runs. Give it a value."),
+        ("POST /intake/stored", {"ids": ["0a"]}, "A link may have been cut short."),
+        ("POST /intake/stored", {"ids": ID}, "ids cannot be used. Give a list."),
+        ("POST /studies", {}, "no value for name. Give it a value."),
         ("POST /account/tokens", {"name": "a\tb"}, "Write it on one line, without tabs."),
         ("POST /account/tokens", {"name": "  "}, "name cannot be used. Fill it in."),
         ("POST /account/tokens", {"name": "a" * 201}, "Use at most 200 characters."),
@@ -66,8 +66,8 @@ def test_a_fault_of_our_own_is_a_problem_too(api, monkeypatch):
         (lambda: load_config(accounts="maybe"), "Give true or false."),
         (lambda: load_config(public_url="lab.example"), "Write it as https://HOST"),
         (lambda: load_config(browse="/no/such"), "/no/such is not a folder."),
-        (lambda: parse_cutoffs("{"), "Write it as JSON."),
-        (lambda: parse_cutoffs('{"min_n_rna": 1e10}'), "Give 1,000,000,000 or less."),
+        (lambda: parse_cutoffs("{", Cutoffs), "Write it as JSON."),
+        (lambda: parse_cutoffs('{"min_n_rna": 1e10}', Cutoffs), "Give 1,000,000,000 or less."),
     ],
 )
 def test_flags_variables_and_files_say_what_to_do(attempt, remedy):

@@ -9,9 +9,6 @@ from ambiscope.qc.features import top_features
 from ambiscope.qc.review import Review
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_numbered_run, make_run
-from tests.qc.test_routes import served  # noqa: F401
-
-# ruff: noqa: F811
 
 LOCAL = {"exclude_cell_types": ["cluster 1"], "exclude_donors": ["unknown1", "A"]}
 
@@ -59,35 +56,6 @@ def test_exported_cutoffs_take_only_real_names_to_another_run(pools, tmp_path):
         "unknown1",
         "cluster 1",
     ]
-
-
-def test_a_comparison_leaves_local_labels_in_their_run(served, pools):
-    from ambiscope.store import accounts, results
-
-    owner, *_, store = served
-    ann = accounts.find_user(store, "ann")
-    ids = [results.add_run(store, ann, run.folder, f"pool {n}").id for n, run in enumerate(pools)]
-    here, *others = [kept_barcodes(pools[0].folder, **LOCAL)] + [
-        kept_barcodes(run.folder, exclude_donors=["A"]) for run in pools
-    ]
-    keyed = Review(pools[0]).cut(**LOCAL).cutoffs.model_dump()
-    # Bare names, as in a link of 0.1.0, do not say whose cluster 1 is meant.
-    for cutoffs, expected in ((LOCAL, others), (keyed, [here, others[1]])):
-        answer = owner.post("/api/comparison", json={"runs": ids, "cutoffs": cutoffs}).json()
-        tallies = [answer["runs"][id_]["tally"] for id_ in ids]
-        assert [tally["kept"] for tally in tallies] == list(map(len, expected))
-        assert [tally["warnings"] for tally in tallies] == [[], []]
-    assert {group["name"]: group["runs"] for group in answer["left_out"]} == {
-        "unknown1": ["pool 0"],
-        "A": ["pool 0", "pool 1"],
-        "cluster 1": ["pool 0"],
-    }
-
-
-def test_too_many_runs_are_refused_in_a_sentence(served):
-    answer = served[0].post("/api/comparison", json={"runs": [f"{n:016x}" for n in range(50)]})
-    assert answer.status_code == 422
-    assert answer.json()["cause"] == "A comparison takes up to 48 runs, and 50 are ticked."
 
 
 @pytest.fixture

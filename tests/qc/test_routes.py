@@ -37,9 +37,7 @@ def test_a_reader_can_cut_and_download_but_not_change_and_a_stranger_gets_nothin
     assert tally["kept"] == len(kept_barcodes(run.folder, **cutoffs))
     assert reader.put(f"{url}/cutoff-sets?name=x", json=cutoffs).status_code == 403
     assert reader.put(f"{url}/tables/conditions?file=x", content=b"A,x").status_code == 403
-    comparison = {"runs": [url.rpartition("/")[2]]}
-    assert reader.post("/api/comparison", json=comparison).status_code == 200
-    assert stranger.post("/api/comparison", json=comparison).status_code == 404
+    assert stranger.post(f"{url}/view", json={"cutoffs": cutoffs}).status_code == 404
 
 
 def test_a_download_with_misspelt_cutoffs_is_refused_rather_than_uncut(served):
@@ -107,11 +105,3 @@ def test_only_an_owner_can_have_a_runs_genotypes_read(served, run):
     own = results.add_run(store, accounts.find_user(store, "bob"), run.folder, "Bob's").id
     for path, other in ((url, own), (f"/api/runs/{own}", url.rpartition("/")[2])):
         assert reader.post(f"{path}/identities", json={"other_run": other}).status_code == 403
-
-
-def test_a_comparison_of_more_droplets_than_can_be_held_is_refused(served, run, monkeypatch):
-    owner, _, _, url, store = served
-    second = results.add_run(store, accounts.find_user(store, "ann"), run.folder, "Again").id
-    monkeypatch.setattr("ambiscope.server.dashboard.comparison.HELD_ROWS", 799)
-    response = owner.post("/api/comparison", json={"runs": [url.rpartition("/")[2], second]})
-    assert response.json()["code"] == "over_limit"

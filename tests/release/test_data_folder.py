@@ -11,7 +11,18 @@ from alembic.config import Config
 from sqlalchemy import MetaData, text
 
 from ambiscope.base.run_folder import Run
-from ambiscope.store import accounts, attachments, database, droplets, files, labels, runs, shares
+from ambiscope.store import (
+    accounts,
+    attachments,
+    database,
+    droplets,
+    files,
+    labels,
+    runs,
+    shares,
+    studies,
+)
+from tests.service.processes import wait_until
 from tests.service.servers import PASSWORD, Api, Server, isolated_config
 
 
@@ -58,6 +69,12 @@ def test_the_server_goes_on_where_the_release_stopped(stored, answers, tmp_path)
         (tmp_path / "kept.h5ad").write_bytes(exported["filtered.h5ad"])
         assert list(anndata.read_h5ad(tmp_path / "kept.h5ad").obs_names) == kept
 
+        body = {"name": "Study", "libraries": [{"run_id": answers["done"]}]}
+        study = f"/api/studies/{ada.json('POST', '/api/studies', body)['id']}"
+        wait_until(lambda: ada.json("GET", study)["finished_at"], 300, 0.15)
+        view = ada.json("POST", f"{study}/view", {"cutoffs": cutoffs})
+        assert view["tally"]["kept"] == answers["kept"]
+
         ada.ended(answers["queued"])
         for shape in ("multiome", "matrix"):
             imported = server.cli("import", stored / shape, "--user", "ben")
@@ -103,6 +120,8 @@ def test_its_rows_outlast_the_migrations_and_a_new_droplet_column(store, answers
     assert (done.id, by_state["queued"].id) == (answers["done"], answers["queued"])
     assert [file.id for file in files.list_files(store, ada)] == [answers["upload"]]
     assert shares.readers(store, done) == ["ben"]
+    study = studies.create_study(store, ada, "Study", [studies.WantedLibrary(None, done.id)], None)
+    assert [each.id for each in runs.list_runs(store, ada, kind="study")] == [study.id]
     saved = attachments.get(store, done, attachments.CUTOFF_SETS, "Strict")
     assert saved.items() >= answers["cutoffs"].items()
     assert [table.file for table in labels.list_tables(store, done)] == ["groups.csv"]

@@ -120,5 +120,6 @@ def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):
         ]
         assert calls.count("singlet") > 0.8 * Run(pool.expected).summary.calls["singlet"]
         assert 0 < len((tmp_path / "barcodes.txt").read_text().split()) < calls.count("singlet")
+        assert (tmp_path / "libraries.tsv").read_text().splitlines()[1].startswith("pool1\t")
     assert not containers.is_healthy("worker")
     assert all(token not in log.read_text() for log in tmp_path.glob("*.log"))

@@ -12,7 +12,7 @@ import pytest
 
 from ambiscope.base.settings import Settings
 from ambiscope.qc.cutoffs import Cutoffs
-from ambiscope.store import broker, exports, jobs, labels, queue, results, runs
+from ambiscope.store import broker, exports, jobs, labels, queue, results, runs, studies
 from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
@@ -53,6 +53,17 @@ def demo(store, user, pool):
     return next_step(store)
 
 
+def demo_study(store, user, pool):
+    studies.create_demo_study(store, user)
+    return next_step(store)
+
+
+def assemble(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    studies.create_study(store, user, "A study", [studies.WantedLibrary(None, run.id)], None)
+    return next_step(store)
+
+
 def check(store, user, pool):
     stored = pool.picked(store, user)
     params = {"samples": [], "partial": [], "stored": stored, "settings": {}}
@@ -88,6 +99,7 @@ def table(store, user, pool):
 CASES = {
     **{kind: step_of_a_run(kind) for kind in ("start", "search", "part", "merge")},
     **{case.__name__: case for case in (demo, check, differential, identity, export, table)},
+    **{case.__name__: case for case in (demo_study, assemble)},
 }
 
 

@@ -1,12 +1,16 @@
 """Every route of the schema: as nobody, as another user, and with generated requests."""
 
 import re
+import tempfile
+from pathlib import Path
 
 import schemathesis
 from hypothesis import HealthCheck, Phase, given, settings
 
-from ambiscope.store import accounts, jobs, runs
+from ambiscope.store import accounts, jobs, runs, studies
+from ambiscope.store.studies import WantedLibrary
 from ambiscope.store.tables import Job
+from tests.qc.studies import make_study
 from tests.service.servers import TUS, Api
 
 SECRET = "private-name"
@@ -30,10 +34,16 @@ def belongings(server, owner, folder):
     run_id = server.import_run(folder, SECRET, owner.user)
     run = runs.readable_run(server.store, user, run_id)
     job = jobs.submit(server.store, user, "differential", {}, run)
-    with server.store.write() as session:
-        session.get(Job, job.id).state = "done"
+    library = server.import_run(folder, SECRET, owner.user)
+    study = studies.create_study(server.store, user, SECRET, [WantedLibrary("L", library)], None)
+    with tempfile.TemporaryDirectory(dir=server.store.folders.scratch("")) as scratch:
+        made = make_study(Path(scratch, "study"), {"L": folder}, {}).folder
+        with server.store.write() as session:
+            session.get(Job, job.id).state = "done"
+            studies.store_assembled(server.store, session, runs.current(session, study), made)
     return {
         "run_id": run_id,
+        "study_id": study.id,
         "file_id": owner.upload(b"genotypes", SECRET),
         "job_id": job.id,
         "token_id": owner.json("POST", "/api/account/tokens", {"name": SECRET})["id"],
@@ -48,7 +58,7 @@ def call(api, method, path, values):
 
 
 def holdings(api):
-    lists = ("/api/runs", "/api/files", "/api/account/tokens")
+    lists = ("/api/runs", "/api/studies", "/api/files", "/api/account/tokens")
     return [api.json("GET", path) for path in lists]
 
 
@@ -76,12 +86,13 @@ def test_another_user_gets_nothing(idle_server, new_user, made_up_run):
     assert holdings(owner) == before
 
 
-def test_a_shared_run_can_be_read_and_not_changed(idle_server, new_user, made_up_run):
+def test_a_shared_run_or_study_can_be_read_and_not_changed(idle_server, new_user, made_up_run):
     owner, reader = new_user(), new_user()
     values = belongings(idle_server, owner, made_up_run)
     url = f"/api/runs/{values['run_id']}"
     (idle_server.store.folders.result(values["run_id"]) / "learned_genotypes.vcf.gz").touch()
     assert owner.json("PUT", f"{url}/shares/{reader.user}") == [reader.user]
+    owner.json("PUT", f"/api/studies/{values['study_id']}/shares/{reader.user}")
     before = holdings(owner)
 
     assert [(run["name"], run["mine"]) for run in reader.json("GET", "/api/runs")] == [
@@ -94,8 +105,10 @@ def test_a_shared_run_can_be_read_and_not_changed(idle_server, new_user, made_up
     changes = [
         (method, path)
         for method, path in operations(idle_server)
-        if "{run_id}" in path
-        and (method in ("PUT", "PATCH", "DELETE") or path.endswith(("cancel", "retry", "refit")))
+        if re.search("{(run|study)_id}", path)
+        and (
+            method in ("PUT", "PATCH", "DELETE") or re.search("(cancel|retry|refit|change)$", path)
+        )
     ]
     statuses = {route: call(reader, *route, values).status_code for route in changes}
     assert statuses == dict.fromkeys(changes, 403)

@@ -14,7 +14,17 @@ from sqlalchemy import text
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import Run
-from ambiscope.store import attachments, droplets, files, housekeeping, jobs, results, runs, tables
+from ambiscope.store import (
+    attachments,
+    deletion,
+    droplets,
+    files,
+    housekeeping,
+    jobs,
+    results,
+    runs,
+    tables,
+)
 from ambiscope.store.config import Config, load_config
 from ambiscope.store.database import open_store
 from tests.programs import postgres_programs
@@ -107,7 +117,7 @@ def test_deleting_a_run_leaves_nothing_of_it(store, user, made_up_run):
     run = results.add_run(store, user, made_up_run, "Deleted")
     attachments.put(store, run, "cutoffs", "strict", {"max_rho_rna": 0.1})
     jobs.submit(store, user, "check", {}, run, prepare=lambda folder: (folder / "input").touch())
-    runs.delete_run(store, run)
+    deletion.delete_run(store, run)
     assert (row_counts(store), set(store.folders.root.glob("*/*"))) == (rows, paths)
     assert len(droplets.read_droplets(store, kept.id)) == 300
 

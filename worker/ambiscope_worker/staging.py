@@ -19,6 +19,11 @@ def _safe(name: str) -> str:
     return plain.encode()[-200:].decode(errors="ignore").lstrip(".") or "file"
 
 
+def as_inputs(paths: Mapping[str, list[Path]]) -> Inputs:
+    values: dict[str, Any] = {r: p if r in files.LIST_ROLES else p[0] for r, p in paths.items()}
+    return Inputs(**values)
+
+
 class Staging:
     """Whatever a library writes beside an input, such as an index, lands among the links."""
 
@@ -27,19 +32,32 @@ class Staging:
         self._names: dict[str, str] = {}  # the user's name for each path
 
     def inputs(self, chosen: Mapping[str, Sequence[File]], kept: Path | None = None) -> Inputs:
-        paths = {role: self._role(role, given) for role, given in chosen.items()}
-        for path in sorted(kept.glob("*/*")) if kept else []:
+        paths = {role: self.links(role, given) for role, given in chosen.items()}
+        for role, own in (self.kept(kept) if kept else {}).items():
+            paths.setdefault(role, []).extend(own)
+        return as_inputs(paths)
+
+    def kept(self, folder: Path) -> dict[str, list[Path]]:
+        """A run's own inputs, by role."""
+        paths: dict[str, list[Path]] = {}
+        for path in sorted(folder.glob("*/*")):
             paths.setdefault(path.parent.name, []).append(path)
             self._names[str(path)] = path.name
-        values: dict[str, Any] = {r: p if r in files.LIST_ROLES else p[0] for r, p in paths.items()}
-        return Inputs(**values)
+        return paths
 
-    def _role(self, role: str, given: Sequence[File]) -> list[Path]:
+    def absent(self, name: str) -> Path:
+        path = self._folder / "absent" / _safe(name)
+        self._names[str(path)] = name
+        return path
+
+    def links(self, role: str, given: Sequence[File], place: str = "") -> list[Path]:
+        """`place` keeps apart the files that several libraries have in one role."""
+        home = self._folder / place
         # A role that takes a folder may instead be given one that is whole, or one h5 file.
         if role not in files.FOLDER_ROLES or len(given) == 1:
-            return [self._link(f, self._folder / f"{role}-{n}") for n, f in enumerate(given)]
+            return [self._link(f, home / f"{role}-{n}") for n, f in enumerate(given)]
         name = PurePosixPath(given[0].name).parent.name or role
-        folder = self._folder / role / _safe(name)
+        folder = home / role / _safe(name)
         self._names[str(folder)] = name
         for file in given:
             self._link(file, folder)

@@ -91,11 +91,7 @@ def rho_limit(modality: Modality) -> Limit:
 Kind = TypeVar("Kind", bound=Cutoffs)
 
 
-def parse_cutoffs(text: str | bytes, file: Path | None = None) -> Cutoffs:
-    return _parsed(Cutoffs, text, file)
-
-
-def _parsed(kind: type[Kind], text: str | bytes, file: Path | None) -> Kind:
+def parse_cutoffs(text: str | bytes, kind: type[Kind], file: Path | None = None) -> Kind:
     try:
         return kind.model_validate_json(text)
     except ValidationError as error:
@@ -110,4 +106,4 @@ def _parsed(kind: type[Kind], text: str | bytes, file: Path | None) -> Kind:
 
 
 def read_cutoffs(path: Path, kind: type[Kind]) -> Kind:
-    return _parsed(kind, path.read_text("utf-8-sig", errors="replace"), path)
+    return parse_cutoffs(path.read_text("utf-8-sig", errors="replace"), kind, path)

@@ -106,14 +106,5 @@ def matched(cutoffs: Cutoffs, droplets: Droplets) -> tuple[Cutoffs, list[Unmatch
     return cutoffs.model_copy(update=changes), unmatched
 
 
-def without_ambiguous_names(cutoffs: Cutoffs, droplets: Droplets) -> Cutoffs:
-    """For one of several runs, where a bare `cluster 1` does not say whose is meant."""
-    changes: dict[str, list[str]] = {
-        exclusion: [name for name in getattr(cutoffs, exclusion) if keys.get(name, name) == name]
-        for exclusion, keys in keys_by_name(droplets).items()
-    }
-    return cutoffs.model_copy(update=changes)
-
-
 def name_of(key: str) -> str:
     return marked[1] if (marked := _MARKED.fullmatch(key)) else key

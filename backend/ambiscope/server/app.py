@@ -22,6 +22,7 @@ from ambiscope.server import (
     jobs,
     results,
     runs,
+    studies,
     uploads,
 )
 from ambiscope.server.dependencies import bearer_scheme
@@ -60,7 +61,7 @@ def api() -> FastAPI:
     )
     for router in (auth.router, health.router):
         app.include_router(router, prefix="/api")
-    for module in (account, uploads, files, intake, dashboard, runs, results, jobs):
+    for module in (account, uploads, files, intake, dashboard, runs, results, studies, jobs):
         app.include_router(module.router, prefix="/api", dependencies=[Depends(bearer_scheme)])
     return app
 

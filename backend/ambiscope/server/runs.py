@@ -1,5 +1,7 @@
 """Runs: starting them, following them, and deleting them."""
 
+from typing import Literal
+
 from fastapi import APIRouter
 from pydantic import Field
 
@@ -12,7 +14,7 @@ from ambiscope.server.dependencies import (
 )
 from ambiscope.server.fields import Body, InputIds, Moment, Name, View
 from ambiscope.server.files import FileView, file_view
-from ambiscope.store import boards, refits, runs, shares
+from ambiscope.store import boards, deletion, libraries, refits, runs, shares
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, not_found
 from ambiscope.store.progress import Progress, progress_of
@@ -38,12 +40,20 @@ class InputView(View):
     file_id: str | None  # None once the file is deleted
 
 
+class InStudy(View):
+    id: str
+    name: str
+    readers: list[str]  # they can read the run too
+
+
 class RunView(View):
+    kind: Literal["run"]
     id: str
     name: str
     owner: str
     mine: bool  # False: shared with this user, who can only read it
     readers: list[str]  # those it is shared with; told only to its owner
+    studies: list[InStudy]  # told only to its owner
     origin: Origin
     parent_id: str | None  # the run whose counts a new fit used
     state: State
@@ -60,11 +70,17 @@ class RunView(View):
 def run_views(store: Store, user: User, run_id: str | None = None) -> list[RunView]:
     found = runs.list_runs(store, user, run_id)
     progress, readers = progress_of(store, found), shares.readers_by_run(store, user)
+    studies = libraries.studies_by_run(store, user)
+
+    def in_study(study: RunRow) -> InStudy:
+        return InStudy(id=study.id, name=study.name, readers=readers.get(study.id, []))
+
     return [
         RunView.model_validate(
             vars(run)
             | {"owner": run.owner.name, "mine": run.owner_id == user.id}
             | {"progress": progress[run.id], "readers": readers.get(run.id, [])}
+            | {"studies": [*map(in_study, studies.get(run.id, []))]}
         )
         for run in found
     ]
@@ -131,21 +147,24 @@ def refit_run(body: NewRun, run: OwnedRun, store: TheStore, user: CurrentUser) -
 
 @router.delete("/{run_id}", status_code=204)
 def delete_run(run: OwnedRun, store: TheStore) -> None:
-    """Stop the run, and delete its droplets, counts, attachments and analyses. Uploads stay."""
-    runs.delete_run(store, run)
+    """Stop the run, and delete its droplets, counts, attachments and analyses. Uploads stay.
+
+    A run that is in a study is refused.
+    """
+    deletion.delete_run(store, run)
     boards.forget(run.id)
 
 
 @router.get("/{run_id}/inputs")
 def list_deletable_inputs(run: OwnedRun, store: TheStore) -> list[FileView]:
     """The uploads that no other run uses: what DELETE would delete."""
-    return [file_view(store, file) for file in runs.sole_uploads(store, run)]
+    return [file_view(store, file) for file in deletion.sole_uploads(store, run)]
 
 
 @router.delete("/{run_id}/inputs")
 def delete_run_inputs(run: OwnedRun, store: TheStore, user: CurrentUser) -> RunView:
     """Delete the uploads that no other run uses, and keep the results."""
-    runs.delete_inputs(store, run)
+    deletion.delete_inputs(store, run)
     return run_view(store, user, run)
 
 

@@ -45,6 +45,11 @@ def versions(store: Store, run: RunRow, kind: str) -> dict[str, float]:
         return {row.name: row.updated_at for row in rows}
 
 
+def of_kind(store: Store, run: RunRow, kind: str) -> dict[str, Json]:
+    """Each document of a kind, by name."""
+    return {name: get(store, run, kind, name) for name in versions(store, run, kind)}
+
+
 def delete(store: Store, run: RunRow, kind: str, name: str) -> None:
     with store.write() as session:
         attachment = session.get(Attachment, (run.id, kind, name))

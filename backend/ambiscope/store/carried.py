@@ -29,8 +29,7 @@ _RUN_TABLES = ("summary.json", "droplets.tsv", "donors.tsv")
 
 def cutoff_sets(store: Store, parent: RunRow, has_new_types: bool) -> dict[str, Json]:
     """The parent's saved sets, in which its own clusters cannot be taken for the new fit's."""
-    names = attachments.versions(store, parent, attachments.CUTOFF_SETS)
-    sets = {name: attachments.get(store, parent, attachments.CUTOFF_SETS, name) for name in names}
+    sets = attachments.of_kind(store, parent, attachments.CUTOFF_SETS)
     if not sets or parent.state != "done":
         return sets
     droplets = boards.board_of(store, parent).droplets

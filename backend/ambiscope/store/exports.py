@@ -26,6 +26,7 @@ def request_export(store: Store, user: User, run: RunRow, file: str, cutoffs: Cu
         # A job is reused for the same parameters, and the file depends on these too.
         "tables": attachments.versions(store, run, boards.TABLES),
         "name": run.name,
+        "finished_at": run.finished_at,  # a study can be assembled again
         "version": _VERSION,
     }
     while (job := jobs.submit(store, user, "export", params, run)).state == "done":

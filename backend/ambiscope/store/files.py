@@ -13,7 +13,7 @@ from ambiscope.store import trash
 from ambiscope.store.config import GB, Config
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
-from ambiscope.store.tables import ACTIVE, File, Job, RunInput, RunRow, User, new_id
+from ambiscope.store.tables import ACTIVE, File, Job, RunInput, RunRow, StudyLibrary, User, new_id
 from ambiscope.store.usage import require_room
 
 # File ids by role. `counts` is no role for users: a new fit gets them from its parent run.
@@ -154,9 +154,12 @@ def delete_file(store: Store, user: User, file_id: str) -> None:
     """Delete an upload, or forget a file that is read in place. Results stay."""
     with store.write() as session:
         file = owned(session, user, file_id)
-        readers = select(RunRow.name).join(RunInput).where(RunInput.file_id == file.id)
-        if (reader := session.scalar(readers.where(RunRow.state.in_(ACTIVE)))) is not None:
-            cause, remedy = f"The run {reader} still needs it.", "Wait for the run, or cancel it."
+        runs = select(RunInput.run_id).where(RunInput.file_id == file.id)
+        studies = select(StudyLibrary.study_id).where(StudyLibrary.run_id.in_(runs))
+        readers = select(RunRow).where(RunRow.id.in_(runs) | RunRow.id.in_(studies))
+        if reader := session.scalar(readers.where(RunRow.state.in_(ACTIVE)).limit(1)):
+            cause = f"The {reader.kind} {reader.name} still needs it."
+            remedy = f"Wait for the {reader.kind}, or cancel it."
             raise Refusal(409, "file_in_use", cause, remedy, file.name)
         trash.discard_for_user(store, session, store.folders.upload(file_id))
         session.delete(file)

@@ -13,7 +13,7 @@ from ambiscope.store import trash
 from ambiscope.store.database import Store
 from ambiscope.store.export_cache import trim_exports
 from ambiscope.store.folders import size_of
-from ambiscope.store.tables import ACTIVE, File, Job, RunRow, Token, Worker
+from ambiscope.store.tables import ACTIVE, STOPPED, File, Job, RunRow, Token, Worker
 
 _DAY = 86400
 
@@ -69,7 +69,7 @@ def tidy(store: Store) -> None:
             names = set(session.scalars(query))
             unknown = (path for path in (folders.root / area).iterdir() if path.name not in names)
             trash.discard(store, session, *(p for p in unknown if _idle_since(p, now - 3600)))
-        stopped = select(RunRow).where(RunRow.state.in_(("failed", "cancelled")), RunRow.size == 0)
+        stopped = select(RunRow).where(RunRow.state.in_(STOPPED), RunRow.size == 0)
         for run in session.scalars(stopped):  # version 0.1.0 did not measure these
             run.size = size_of(folders.run(run.id))
     trash.empty(store)

@@ -17,6 +17,8 @@ JOB_KINDS = {
     "search": JobKind("long"),
     "part": JobKind("long"),
     "merge": JobKind("long"),
+    "demo_study": JobKind("long"),
+    "assemble": JobKind("long"),
     "check": JobKind("quick"),
     "table": JobKind("quick", most_waiting=16),
     "export": JobKind("analysis", shared=True, most_waiting=8),

@@ -10,7 +10,7 @@ from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.folders import remove
 from ambiscope.store.job_kinds import JOB_KINDS
-from ambiscope.store.runs import current, readable_run
+from ambiscope.store.runs import current, may_read
 from ambiscope.store.tables import ACTIVE, Job, Json, RunRow, User, new_id
 
 
@@ -75,9 +75,6 @@ def get_job(store: Store, user: User, job_id: str) -> Job:
     job = find(store, job_id)
     if job is None or job.lane == "long" or not _is_for(user, job):
         raise not_found("job")
-    if job.run_id:
-        try:
-            readable_run(store, user, job.run_id)
-        except Refusal:
-            raise not_found("job") from None
+    if job.run_id and not may_read(store, user, job.run_id):
+        raise not_found("job")
     return job

@@ -12,7 +12,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem
 from ambiscope.store.folders import remove, size_of
-from ambiscope.store.tables import ACTIVE, Job, Json, Lane, RunRow, new_id
+from ambiscope.store.tables import ACTIVE, Job, Json, Lane, RunRow, StudyLibrary, new_id
 from ambiscope.store.workers import live_workers
 
 
@@ -26,15 +26,18 @@ def ready(lane: Lane) -> Select[Job]:
 
     The run that was served longest ago goes first, and one never served before any. So runs take
     turns part by part, and a small one waits for one part of a large one, not for all.
+    A study waits until each of its libraries has ended, well or not.
     """
     other = aliased(Job)
     same_run = (other.run_id == Job.run_id, other.lane == "long")
     blocked = select(other.id).where(*same_run, other.step < Job.step, other.state != "done")
+    awaited = select(StudyLibrary.run_id).join(StudyLibrary.run)
+    awaited = awaited.where(StudyLibrary.study_id == Job.run_id, RunRow.state.in_(ACTIVE))
     served = select(func.max(other.started_at)).where(*same_run).scalar_subquery()
     turn = func.coalesce(served, 0) if lane == "long" else Job.run_id.is_not(None)
     return (
         select(Job)
-        .where(Job.lane == lane, Job.state == "queued", ~blocked.exists())
+        .where(Job.lane == lane, Job.state == "queued", ~blocked.exists(), ~awaited.exists())
         .order_by(turn, Job.created_at, Job.position)
     )
 

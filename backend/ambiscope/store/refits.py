@@ -11,7 +11,7 @@ from ambiscope.store import carried, dispatch, files, runs
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal
 from ambiscope.store.folders import link_tree
-from ambiscope.store.tables import Json, RunRow
+from ambiscope.store.tables import STOPPED, Json, RunRow
 from ambiscope.store.usage import require_room
 
 # The roles that a fit reads. All others have done their work once the counts exist.
@@ -32,7 +32,7 @@ class Refit:
 
 def _is_stopped_fit(run: RunRow) -> bool:
     """It has no results, but still holds the counts that it was to use."""
-    return run.origin == "refit" and run.state in ("failed", "cancelled")
+    return run.origin == "refit" and run.state in STOPPED
 
 
 def _require_same_counts(parent: RunRow, ids: files.FileIds, settings: Settings) -> None:

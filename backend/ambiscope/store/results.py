@@ -75,6 +75,8 @@ def store_result(
     run.overview = overview.model_dump()
     insert_droplets(store, session, run.id, result.droplets)
     run.size = size_of(result.folder)
+    if run.origin == "demo":  # its inputs are no uploads, and would not be counted
+        run.size += size_of(store.folders.kept(run.id))
     run.state, run.finished_at = "done", time.time()
     move_into_place(result.folder, store.folders.result(run.id))
 

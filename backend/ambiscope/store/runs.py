@@ -1,7 +1,7 @@
 """Runs: making them, finding them, and what their owners can do to them."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from sqlalchemy import Select, delete, or_, select, update
 from sqlalchemy.orm import Session, selectinload
@@ -9,53 +9,83 @@ from sqlalchemy.orm import Session, selectinload
 from ambiscope.base.modalities import COUNTED_ROLES
 from ambiscope.base.settings import Settings
 from ambiscope.base.user_files.run_names import run_name
-from ambiscope.store import dispatch, files, queue, trash
+from ambiscope.store import dispatch, files, libraries, queue
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Refusal, not_found
 from ambiscope.store.tables import (
     ACTIVE,
+    STOPPED,
     File,
     Job,
+    Kind,
     Origin,
     RunInput,
     RunRow,
     Share,
+    StudyLibrary,
     User,
     new_id,
 )
 from ambiscope.store.usage import require_room
 
 
-def _visible(user: User) -> Select[RunRow]:
+def _visible(user: User, run_id: str | None) -> Select[RunRow]:
+    """The runs of a shared study can be opened, but do not crowd its readers' lists."""
     shared = select(Share.run_id).where(Share.user_id == user.id)
-    return select(RunRow).where(or_(RunRow.owner_id == user.id, RunRow.id.in_(shared)))
+    direct = or_(RunRow.owner_id == user.id, RunRow.id.in_(shared))
+    if run_id is None:
+        return select(RunRow).where(direct)
+    in_study = select(StudyLibrary.run_id).where(StudyLibrary.study_id.in_(shared))
+    return select(RunRow).where(RunRow.id == run_id, direct | RunRow.id.in_(in_study))
 
 
-def list_runs(store: Store, user: User, run_id: str | None = None) -> list[RunRow]:
+def list_runs(
+    store: Store, user: User, run_id: str | None = None, kind: Kind = "run"
+) -> list[RunRow]:
     """The user's own and shared runs (or just one), newest first, with their `inputs`."""
-    query = _visible(user).options(selectinload(RunRow.inputs)).order_by(RunRow.created_at.desc())
+    query = _visible(user, run_id).where(RunRow.kind == kind).order_by(RunRow.created_at.desc())
     with store.read() as session:
-        return list(session.scalars(query.where(RunRow.id == run_id) if run_id else query))
+        return list(session.scalars(query.options(selectinload(RunRow.inputs))))
 
 
-def readable_run(store: Store, user: User, run_id: str) -> RunRow:
+def may_read(store: Store, user: User, run_id: str) -> bool:
     with store.read() as session:
-        run = session.scalar(_visible(user).where(RunRow.id == run_id))
+        return session.scalar(_visible(user, run_id)) is not None
+
+
+def readable_in(session: Session, user: User, run_id: str, kind: Kind = "run") -> RunRow:
+    run = session.scalar(_visible(user, run_id).where(RunRow.kind == kind))
     if run is None:
-        raise not_found("run")
+        raise not_found(kind)
     return run
+
+
+def readable_run(store: Store, user: User, run_id: str, kind: Kind = "run") -> RunRow:
+    with store.read() as session:
+        return readable_in(session, user, run_id, kind)
+
+
+def named_run(store: Store, user: User, name: str) -> RunRow | None:
+    """The user's one run with this id or name, or named after the folder at this path."""
+    own = select(RunRow).where(RunRow.owner_id == user.id, RunRow.kind == "run")
+    folder = PureWindowsPath(name).name  # it splits at / too
+    with store.read() as session:
+        for each in (RunRow.id == name, RunRow.name == name, RunRow.name == folder):
+            if found := session.scalars(own.where(each)).all():
+                return found[0] if len(found) == 1 else None
+    return None
 
 
 def require_owner(run: RunRow, user: User) -> RunRow:
     if run.owner_id != user.id:
-        cause = "This run is shared with you for reading only."
+        cause = f"This {run.kind} is shared with you for reading only."
         raise Refusal(403, "read_only", cause, f"Ask {run.owner.name}, who owns it.")
     return run
 
 
 def require_done(run: RunRow) -> RunRow:
     if run.state != "done":
-        raise Refusal(409, "not_done", f"This run has no results: its state is {run.state}.")
+        raise Refusal(409, "not_done", f"This {run.kind} has no results: its state is {run.state}.")
     return run
 
 
@@ -63,7 +93,7 @@ def current(session: Session, run: RunRow) -> RunRow:
     """The run as it is now, inside a write transaction."""
     found = session.get(RunRow, run.id)
     if found is None:
-        raise not_found("run")
+        raise not_found(run.kind)
     return found
 
 
@@ -87,6 +117,16 @@ def input_files(store: Store, run: RunRow) -> dict[str, list[File]]:
         return files.by_role(session, run.owner, ids)
 
 
+def set_inputs(session: Session, run: RunRow, inputs: Mapping[str, Sequence[File]]) -> None:
+    """Its other roles keep their files."""
+    session.execute(delete(RunInput).where(RunInput.run_id == run.id, RunInput.role.in_(inputs)))
+    session.add_all(
+        RunInput(run_id=run.id, role=role, position=position, name=file.name, file_id=file.id)
+        for role, chosen in inputs.items()
+        for position, file in enumerate(chosen)
+    )
+
+
 def queue_run(
     session: Session,
     user: User,
@@ -94,17 +134,13 @@ def queue_run(
     origin: Origin,
     settings: Settings,
     inputs: Mapping[str, Sequence[File]],
+    task: str = "start",
 ) -> RunRow:
     values = settings.model_dump(mode="json")
     run = RunRow(id=new_id(), owner_id=user.id, name=name, origin=origin, settings=values)
     session.add(run)
     session.flush()
-    for role, chosen in inputs.items():
-        session.add_all(
-            RunInput(run_id=run.id, role=role, position=position, name=file.name, file_id=file.id)
-            for position, file in enumerate(chosen)
-        )
-    task = "demo" if origin == "demo" else "start"
+    set_inputs(session, run, inputs)
     session.add(Job(owner_id=user.id, run_id=run.id, task=task, lane="long", params={}))
     return run
 
@@ -117,20 +153,23 @@ def run_name_of(reads: File) -> str:
     return reads.label or run_name(reads.name)
 
 
+def queue_on_files(
+    session: Session, user: User, name: str | None, ids: files.FileIds, settings: Settings
+) -> RunRow:
+    inputs = files.by_role(session, user, ids)
+    reads = [file for role in COUNTED_ROLES for file in inputs.get(role, [])]
+    if not reads:
+        remedy = "Give a BAM, a cellsnp-lite folder or a matrix."
+        raise Refusal(422, "no_input", "There is nothing to count.", remedy, name)
+    return queue_run(session, user, name or run_name_of(reads[0]), "files", settings, inputs)
+
+
 def create_runs(
     store: Store, user: User, wanted: Sequence[tuple[str | None, files.FileIds, Settings]]
 ) -> list[RunRow]:
     """Queue a run for each (name, file ids by role, settings): all of them, or none."""
-    made = []
     with store.write() as session:
-        for name, ids, settings in wanted:
-            inputs = files.by_role(session, user, ids)
-            reads = [file for role in COUNTED_ROLES for file in inputs.get(role, [])]
-            if not reads:
-                remedy = "Give a BAM, a cellsnp-lite folder or a matrix."
-                raise Refusal(422, "no_input", "There is nothing to count.", remedy)
-            called = name or run_name_of(reads[0])
-            made.append(queue_run(session, user, called, "files", settings, inputs))
+        made = [queue_on_files(session, user, *each) for each in wanted]
         require_room(store, session, user)
     dispatch.send(store, "long")
     return made
@@ -139,7 +178,8 @@ def create_runs(
 def create_demo(store: Store, user: User) -> RunRow:
     with store.write() as session:
         require_room(store, session, user)
-        run = queue_run(session, user, "Demo: a simulated multiome pool", "demo", Settings(), {})
+        name = "Demo: a simulated multiome pool"
+        run = queue_run(session, user, name, "demo", Settings(), {}, task="demo")
     dispatch.send(store, "long")
     return run
 
@@ -153,45 +193,30 @@ def cancel_run(store: Store, run: RunRow) -> None:
     with store.write() as session:
         run = current(session, run)
         if run.state not in ACTIVE:
-            raise Refusal(409, "not_active", f"This run has ended: its state is {run.state}.")
-        run.state = "cancelled"
-        queue.stop_steps(store, session, run)
+            cause = f"This {run.kind} has ended: its state is {run.state}."
+            raise Refusal(409, "not_active", cause)
+        for each in (run, *(library.run for library in libraries.of_study(session, run.id))):
+            if each.state in ACTIVE:
+                each.state = "cancelled"
+                queue.stop_steps(store, session, each)
+    dispatch.send(store, "long")  # a study may have waited for it
+
+
+def queue_again(session: Session, run: RunRow) -> None:
+    """The steps that did not finish, and then the studies that were made without this run."""
+    run.state, run.error, run.finished_at = "queued", None, None
+    steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state != "done")
+    session.execute(steps.values(state="queued", attempts=0, error=None, stages={}))
+    for study in libraries.studies_with(session, run):
+        libraries.assemble_anew(session, study)
 
 
 def retry_run(store: Store, run: RunRow) -> None:
-    """Queue again the steps that did not finish."""
     with store.write() as session:
         run = current(session, run)
-        if run.state not in ("failed", "cancelled"):
+        if run.state not in STOPPED:
             raise Refusal(409, "not_stopped", "Only a failed or cancelled run can be retried.")
         file_ids(inputs_of(session, run), "Upload it again and start a new run.")
         require_room(store, session, run.owner)
-        run.state, run.error, run.finished_at = "queued", None, None
-        steps = update(Job).where(Job.run_id == run.id, Job.lane == "long", Job.state != "done")
-        session.execute(steps.values(state="queued", attempts=0, error=None, stages={}))
+        queue_again(session, run)
     dispatch.send(store, "long")
-
-
-def delete_run(store: Store, run: RunRow) -> None:
-    """Delete a run with its droplets, jobs, attachments and folder. Its uploads stay."""
-    with store.write() as session:
-        job_ids = session.scalars(select(Job.id).where(Job.run_id == run.id)).all()
-        folders = (store.folders.run(run.id), *map(store.folders.job, job_ids))
-        trash.discard_for_user(store, session, *folders)
-        session.execute(delete(RunRow).where(RunRow.id == run.id))
-    trash.empty(store)
-
-
-def sole_uploads(store: Store, run: RunRow) -> list[File]:
-    """The uploads that only this run uses."""
-    own = select(RunInput.file_id).where(RunInput.run_id == run.id)
-    others = select(RunInput.run_id).where(RunInput.file_id == File.id, RunInput.run_id != run.id)
-    alone = select(File).where(File.id.in_(own), File.server_path.is_(None), ~others.exists())
-    with store.read() as session:
-        return list(session.scalars(alone.order_by(File.name)))
-
-
-def delete_inputs(store: Store, run: RunRow) -> None:
-    """Its results stay."""
-    for file in sole_uploads(store, run):
-        files.delete_file(store, run.owner, file.id)

@@ -11,6 +11,8 @@ from ambiscope.base.columns import DROPLET_COLUMNS
 
 State = Literal["queued", "running", "done", "failed", "cancelled"]
 ACTIVE: tuple[State, ...] = ("queued", "running")
+STOPPED: tuple[State, ...] = ("failed", "cancelled")
+Kind = Literal["run", "study"]
 Origin = Literal["files", "demo", "refit", "import"]
 # A lane is a Celery queue, and a process of each worker. Runs are long, analyses and exports have
 # their own, and checks are quick, so that none waits for a slower kind.
@@ -32,7 +34,7 @@ RunKey = Annotated[str, mapped_column(ForeignKey("runs.id", ondelete="CASCADE"),
 
 class Base(DeclarativeBase):
     type_annotation_map: ClassVar[dict[Any, Any]] = {
-        **dict.fromkeys((str, State, Origin, Lane, TokenKind), Text),
+        **dict.fromkeys((str, State, Kind, Origin, Lane, TokenKind), Text),
         int: BigInteger,
         float: Double,
         Json: JSON(none_as_null=True),
@@ -101,10 +103,16 @@ class RunInput(Base):
 
 
 class RunRow(Base):
+    """A run, or a study: a run whose inputs are other runs.
+
+    So a study is queued, shared, counted against a quota and deleted by the same rules.
+    """
+
     __tablename__ = "runs"
 
     id: Mapped[Id]
     owner_id: Mapped[UserId]
+    kind: Mapped[Kind] = mapped_column(default="run", server_default="run")
     name: Mapped[str]
     origin: Mapped[Origin]
     parent_id: Mapped[str | None] = mapped_column(ForeignKey("runs.id", ondelete="SET NULL"))
@@ -120,6 +128,21 @@ class RunRow(Base):
     inputs: Mapped[list[RunInput]] = relationship(
         lazy="raise", order_by=RunInput.position, viewonly=True
     )
+
+
+class StudyLibrary(Base):
+    """A run in a study. Both have one owner, and the run cannot be deleted while it is there."""
+
+    __tablename__ = "study_libraries"
+
+    study_id: Mapped[RunKey]
+    position: Mapped[int] = mapped_column(primary_key=True)
+    name: Mapped[str]
+    run_id: Mapped[str] = mapped_column(ForeignKey("runs.id"), index=True)
+    expected: Mapped[list[str]] = mapped_column(JSON)  # donors; with none, the run's own list
+    covariates: Mapped[Json]
+
+    run: Mapped[RunRow] = relationship(lazy="joined", foreign_keys=run_id, viewonly=True)
 
 
 class Share(Base):

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from ambiscope.base.errors import InputError
-from ambiscope.base.modalities import ALLELE_ROLES
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.user_files.folders import TAKE_SEVERAL, inputs_from
 from ambiscope.base.user_files.sample_sheet import FOLDER, Library, read_sample_sheet
@@ -44,11 +43,7 @@ class Planned:
 
     @property
     def settings(self) -> Settings:
-        """With no alleles, a lone donor only says whose cells these are."""
-        settings = Settings(**self.row.settings)
-        if len(settings.donors) == 1 and not any(getattr(self.inputs, r) for r in ALLELE_ROLES):
-            return settings.model_copy(update={"donors": []})
-        return settings
+        return self.row.run_settings(role for role, given in self.inputs if given)
 
     def _given(self) -> dict[str, Any]:
         return self.row.settings | {

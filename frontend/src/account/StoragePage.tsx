@@ -1,8 +1,9 @@
 import { useState } from "react";
 import { Link } from "react-router";
 import { api, type Schemas } from "../api/client";
+import { pageOf } from "../api/subject";
 import { DeleteRun } from "../runs/DeleteRun";
-import type { Run } from "../runs/queries";
+import type { RunOrStudy } from "../runs/queries";
 import { Button, Card, ErrorNotice, formatBytes, formatTime, Loading, Page } from "../ui";
 import { Uploads } from "./Uploads";
 import "./account.css";
@@ -31,8 +32,8 @@ function Usage({ usage }: { usage: Schemas["Usage"] }) {
   );
 }
 
-function Results({ runs }: { runs: Run[] }) {
-  const [doomed, setDoomed] = useState<Run>();
+function Results({ runs }: { runs: RunOrStudy[] }) {
+  const [doomed, setDoomed] = useState<RunOrStudy>();
   return (
     <Card title="Results" help="Droplet calls, counts and all that was derived from them.">
       {runs.length === 0 && <p className="muted">You have no runs.</p>}
@@ -40,13 +41,16 @@ function Results({ runs }: { runs: Run[] }) {
         {runs.map((run) => (
           <li key={run.id}>
             <div>
-              <Link to={`/runs/${run.id}`}>{run.name}</Link>
-              <p className="muted small">{formatTime(run.created_at)}</p>
+              <Link to={pageOf(run)}>{run.name}</Link>
+              <p className="muted small">
+                {run.kind === "study" && "A study, without its runs · "}
+                {formatTime(run.created_at)}
+              </p>
             </div>
             <span className="number">{formatBytes(run.size)}</span>
             <Button
               variant="quiet"
-              aria-label={`Delete the run ${run.name}`}
+              aria-label={`Delete the ${run.kind} ${run.name}`}
               onClick={() => setDoomed(run)}
             >
               Delete
@@ -65,8 +69,10 @@ export function StoragePage() {
   const usage = api.useQuery("get", "/api/account/usage");
   const files = api.useQuery("get", "/api/files");
   const runs = api.useQuery("get", "/api/runs");
-  const error = usage.error ?? files.error ?? runs.error;
-  const own = runs.data?.filter((run) => run.mine).sort(largestFirst);
+  const studies = api.useQuery("get", "/api/studies");
+  const error = usage.error ?? files.error ?? runs.error ?? studies.error;
+  const all = runs.data && studies.data && [...runs.data, ...studies.data];
+  const own = all?.filter((run) => run.mine).sort(largestFirst);
   return (
     <Page title="Storage">
       <ErrorNotice error={error} />

@@ -429,7 +429,7 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
-    "/api/comparison": {
+    "/api/intake/donor-table": {
         parameters: {
             query?: never;
             header?: never;
@@ -438,8 +438,11 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Compare Runs */
-        post: operations["compare_runs"];
+        /**
+         * Parse Donor Table
+         * @description The table as a study would take it. Nothing is stored.
+         */
+        post: operations["parse_donor_table"];
         delete?: never;
         options?: never;
         head?: never;
@@ -775,6 +778,8 @@ export interface paths {
         /**
          * Delete Run
          * @description Stop the run, and delete its droplets, counts, attachments and analyses. Uploads stay.
+         *
+         *     A run that is in a study is refused.
          */
         delete: operations["delete_run"];
         options?: never;
@@ -941,6 +946,277 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/studies": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Studies
+         * @description The user's own studies and those shared with the user, newest first.
+         */
+        get: operations["list_studies"];
+        put?: never;
+        /**
+         * Create Study
+         * @description It is assembled once each of its libraries has ended, and leaves out those that failed.
+         */
+        post: operations["create_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/demo": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Create Demo Study
+         * @description Simulate a small study with planted mistakes, and run on its files.
+         */
+        post: operations["create_demo_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/change": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Change Study
+         * @description Assemble it again with other libraries or another donor table. No run is repeated.
+         */
+        post: operations["change_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Study */
+        get: operations["get_study"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Study
+         * @description Uploads stay.
+         */
+        delete: operations["delete_study"];
+        options?: never;
+        head?: never;
+        /** Rename Study */
+        patch: operations["rename_study"];
+        trace?: never;
+    };
+    "/api/studies/{study_id}/cancel": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Cancel Study
+         * @description Stop it, and those of its runs that are under way.
+         */
+        post: operations["cancel_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Retry Study
+         * @description Go on with the libraries that failed or were cancelled, and assemble the study again.
+         */
+        post: operations["retry_study"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/inputs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Deletable Study Inputs
+         * @description The uploads that only its runs use: what DELETE would delete.
+         */
+        get: operations["list_deletable_study_inputs"];
+        put?: never;
+        post?: never;
+        /**
+         * Delete Study Inputs
+         * @description Delete the uploads that only its runs use, and keep the results.
+         */
+        delete: operations["delete_study_inputs"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/shares/{user_name}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        /**
+         * Share Study
+         * @description Let a user read the study and each of its runs. Gives all who may.
+         */
+        put: operations["share_study"];
+        post?: never;
+        /** Unshare Study */
+        delete: operations["unshare_study"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/cutoff-sets": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List Study Cutoff Sets */
+        get: operations["list_study_cutoff_sets"];
+        /** Save Study Cutoff Set */
+        put: operations["save_study_cutoff_set"];
+        post?: never;
+        /** Delete Study Cutoff Set */
+        delete: operations["delete_study_cutoff_set"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/dashboard": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Study Dashboard */
+        get: operations["get_study_dashboard"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/view": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * View Study Cutoffs
+         * @description What a set of cutoffs keeps, and if asked, the figures that follow. Nothing is stored.
+         */
+        post: operations["view_study_cutoffs"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/differential": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Study Differential
+         * @description Count the features that differ between conditions. The result has `curve` and `frame`.
+         */
+        post: operations["start_study_differential"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/studies/{study_id}/exports/{file}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Export Study
+         * @description One of the files that the dashboard lists. For a heavy one, it waits for a worker.
+         */
+        get: operations["export_study"];
+        put?: never;
+        /**
+         * Prepare Study Export
+         * @description Have a worker build the file. Once the job is done, GET of a heavy one answers at once.
+         */
+        post: operations["prepare_study_export"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/jobs/{job_id}": {
         parameters: {
             query?: never;
@@ -1047,44 +1323,6 @@ export interface components {
              * @default 1
              */
             since?: number;
-        };
-        /** ComparedRun */
-        ComparedRun: {
-            /** Colour */
-            colour: string;
-            cutoffs: components["schemas"]["Cutoffs"];
-            tally: components["schemas"]["Tally"];
-        };
-        /** Comparison */
-        Comparison: {
-            /** Runs */
-            runs: {
-                [key: string]: components["schemas"]["ComparedRun"];
-            };
-            /** Limits */
-            limits: components["schemas"]["Limit"][];
-            /** Left Out */
-            left_out: components["schemas"]["LeftOut"][];
-            /** Frames */
-            frames: components["schemas"]["Frame"][];
-        };
-        /** ComparisonRequest */
-        ComparisonRequest: {
-            /** Runs */
-            runs: string[];
-            /**
-             * @default {
-             *       "bound": "estimate",
-             *       "keep_missing": false,
-             *       "calls": [
-             *         "singlet"
-             *       ],
-             *       "exclude_donors": [],
-             *       "exclude_cell_types": [],
-             *       "exclude_captures": []
-             *     }
-             */
-            cutoffs?: components["schemas"]["Cutoffs"];
         };
         /**
          * Contrast
@@ -1326,6 +1564,23 @@ export interface components {
              * @description A run whose own VCF counts if none is given.
              */
             run_id?: string | null;
+        };
+        /** DonorTable */
+        DonorTable: {
+            /**
+             * Columns
+             * @default []
+             */
+            columns?: string[];
+            /**
+             * Rows
+             * @default {}
+             */
+            rows?: {
+                [key: string]: {
+                    [key: string]: string;
+                };
+            };
         };
         /** DonorView */
         DonorView: {
@@ -1585,6 +1840,16 @@ export interface components {
              */
             note?: string;
         };
+        /** GivenTable */
+        GivenTable: {
+            /**
+             * Path
+             * @description The file's name, or its path if it is on the server.
+             */
+            path: string;
+            /** Content */
+            content?: string | null;
+        };
         /**
          * GroupTally
          * @description The singlets of one donor or cell type.
@@ -1621,6 +1886,49 @@ export interface components {
             /** Detail */
             detail: string;
         };
+        /**
+         * Identity
+         * @description A donor that a library should have, or has.
+         */
+        Identity: {
+            /** Library */
+            library: string;
+            /** Expected */
+            expected?: string | null;
+            /** Found */
+            found?: string | null;
+            /** Verdict */
+            verdict?: ("as expected" | "missing" | "unexpected" | "swapped") | null;
+            /**
+             * Evidence
+             * @default
+             */
+            evidence?: string;
+            /**
+             * Singlets
+             * @default 0
+             */
+            singlets?: number;
+            /** Lod */
+            lod?: number | null;
+            /** Sex Expected */
+            sex_expected?: string | null;
+            /** Sex Found */
+            sex_found?: string | null;
+            /** Xist */
+            xist?: number | null;
+            /** Y Genes */
+            y_genes?: number | null;
+        };
+        /** InStudy */
+        InStudy: {
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Readers */
+            readers: string[];
+        };
         /** InputView */
         InputView: {
             /** Role */
@@ -1652,17 +1960,76 @@ export interface components {
              */
             no_worker?: boolean;
         };
-        /** LeftOut */
-        LeftOut: {
+        /** LibraryRecord */
+        LibraryRecord: {
             /** Name */
             name: string;
-            /** Runs */
-            runs: string[];
+            /** Folder */
+            folder: string;
+            problem?: components["schemas"]["Finding"] | null;
+            /**
+             * Mark
+             * @default
+             */
+            mark?: string;
+            /**
+             * Droplets
+             * @default 0
+             */
+            droplets?: number;
+            /**
+             * Donors
+             * @default {}
+             */
+            donors?: {
+                [key: string]: string;
+            };
+            /** Only Donor */
+            only_donor?: string | null;
+            /**
+             * Covariates
+             * @default {}
+             */
+            covariates?: {
+                [key: string]: string;
+            };
+            /**
+             * Metrics
+             * @default {}
+             */
+            metrics?: {
+                [key: string]: number | null;
+            };
+            /**
+             * Outliers
+             * @default []
+             */
+            outliers?: string[];
+            /**
+             * Alerts
+             * @default []
+             */
+            alerts?: string[];
+            /**
+             * Modalities
+             * @default []
+             */
+            modalities?: ("rna" | "atac")[];
+            /** Recount */
+            recount?: string | null;
         };
         /** LibraryView */
         LibraryView: {
             /** Name */
             name: string;
+            /** Run Id */
+            run_id?: string | null;
+            /** Expected */
+            expected: string[];
+            /** Covariates */
+            covariates: {
+                [key: string]: string;
+            };
             settings: components["schemas"]["Settings"];
             /** Local */
             local: components["schemas"]["Entry"][];
@@ -1820,6 +2187,59 @@ export interface components {
              */
             readonly title: string;
         };
+        /** Metric */
+        Metric: {
+            /** Title */
+            title: string;
+            /** Meaning */
+            meaning: string;
+            /**
+             * Is Count
+             * @default false
+             */
+            is_count?: boolean;
+        };
+        /**
+         * NewLibrary
+         * @description One of your runs, or the inputs and settings of a new one.
+         *
+         *     With a run, `settings` do not count, and `inputs` only if it was imported.
+         */
+        NewLibrary: {
+            /** Name */
+            name?: string | null;
+            /**
+             * Inputs
+             * @default {}
+             */
+            inputs?: {
+                [key: string]: string[];
+            };
+            /**
+             * @default {
+             *       "min_mapq": 30,
+             *       "min_base_quality": 13,
+             *       "donors": [],
+             *       "min_r2": 0.3
+             *     }
+             */
+            settings?: components["schemas"]["Settings"];
+            /** Run Id */
+            run_id?: string | null;
+            /**
+             * Expected
+             * @description Its donors, if not those that its run lists.
+             * @default []
+             */
+            expected?: string[];
+            /**
+             * Covariates
+             * @default {}
+             */
+            covariates?: {
+                [key: string]: string;
+            };
+        };
         /** NewPassword */
         NewPassword: {
             /** Old */
@@ -1847,6 +2267,16 @@ export interface components {
              *     }
              */
             settings?: components["schemas"]["Settings"];
+        };
+        /** NewStudy */
+        NewStudy: {
+            /** Name */
+            name: string;
+            /** Libraries */
+            libraries?: components["schemas"]["NewLibrary"][] | null;
+            /** @description A sample sheet in place of `libraries`. */
+            sheet?: components["schemas"]["GivenTable"] | null;
+            donor_table?: components["schemas"]["GivenTable"] | null;
         };
         /** NewToken */
         NewToken: {
@@ -1990,6 +2420,11 @@ export interface components {
         };
         /** RunView */
         RunView: {
+            /**
+             * Kind
+             * @constant
+             */
+            kind: "run";
             /** Id */
             id: string;
             /** Name */
@@ -2000,6 +2435,8 @@ export interface components {
             mine: boolean;
             /** Readers */
             readers: string[];
+            /** Studies */
+            studies: components["schemas"]["InStudy"][];
             /**
              * Origin
              * @enum {string}
@@ -2117,7 +2554,7 @@ export interface components {
         Sheet: {
             /**
              * Path
-             * @description The sheet's name, or its path if it is on the server.
+             * @description The file's name, or its path if it is on the server.
              */
             path: string;
             /** Content */
@@ -2160,6 +2597,362 @@ export interface components {
              * @default []
              */
             paths?: string[];
+        };
+        /**
+         * StudyChange
+         * @description What is not given stays as it is.
+         */
+        StudyChange: {
+            /**
+             * Libraries
+             * @description All of them, also those that stay.
+             */
+            libraries?: components["schemas"]["NewLibrary"][] | null;
+            /** @description With null, it is removed. */
+            donor_table?: components["schemas"]["GivenTable"] | null;
+        };
+        /**
+         * StudyContrast
+         * @description All the cutoffs apply but the one on this modality's fraction, with its exceptions.
+         */
+        StudyContrast: {
+            /**
+             * By
+             * @default condition
+             * @constant
+             */
+            by?: "condition";
+            /** First */
+            first: string[];
+            /** Second */
+            second: string[];
+            /**
+             * Within
+             * @description Compare only the cells of this type.
+             */
+            within?: string | null;
+            /**
+             * Modality
+             * @default rna
+             * @enum {string}
+             */
+            modality?: "rna" | "atac";
+            /**
+             * @default {
+             *       "bound": "estimate",
+             *       "keep_missing": false,
+             *       "calls": [
+             *         "singlet"
+             *       ],
+             *       "exclude_donors": [],
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": [],
+             *       "exclude_libraries": [],
+             *       "exceptions": {}
+             *     }
+             */
+            cutoffs?: components["schemas"]["StudyCutoffs"];
+        };
+        /** StudyCutView */
+        StudyCutView: {
+            tally: components["schemas"]["StudyTally"];
+            /** Confounding */
+            confounding: string[];
+            /** Frames */
+            frames: components["schemas"]["Frame"][];
+        };
+        /** StudyCutoffSet */
+        StudyCutoffSet: {
+            /** Name */
+            name: string;
+            cutoffs: components["schemas"]["StudyCutoffs"];
+        };
+        /**
+         * StudyCutoffs
+         * @description Donors and clusters are left out by name, which means the same in every library.
+         */
+        StudyCutoffs: {
+            /**
+             * RNA ambient fraction
+             * @description Highest RNA ambient fraction of a kept droplet.
+             */
+            max_rho_rna?: number | null;
+            /**
+             * ATAC ambient fraction
+             * @description Highest ATAC ambient fraction of a kept droplet.
+             */
+            max_rho_atac?: number | null;
+            /**
+             * singlet posterior
+             * @description Lowest singlet posterior of a kept droplet.
+             */
+            min_p_singlet?: number | null;
+            /**
+             * RNA molecules
+             * @description Fewest RNA molecules of a kept droplet.
+             */
+            min_n_rna?: number | null;
+            /**
+             * RNA molecules
+             * @description Most RNA molecules of a kept droplet.
+             */
+            max_n_rna?: number | null;
+            /**
+             * ATAC molecules
+             * @description Fewest ATAC molecules of a kept droplet.
+             */
+            min_n_atac?: number | null;
+            /**
+             * ATAC molecules
+             * @description Most ATAC molecules of a kept droplet.
+             */
+            max_n_atac?: number | null;
+            /**
+             * informative RNA molecules
+             * @description Fewest informative RNA molecules of a kept droplet.
+             */
+            min_n_rna_informative?: number | null;
+            /**
+             * informative ATAC molecules
+             * @description Fewest informative ATAC molecules of a kept droplet.
+             */
+            min_n_atac_informative?: number | null;
+            /**
+             * RNA mitochondrial share
+             * @description Highest RNA mitochondrial share of a kept droplet.
+             */
+            max_mito_rna?: number | null;
+            /**
+             * ATAC mitochondrial share
+             * @description Highest ATAC mitochondrial share of a kept droplet.
+             */
+            max_mito_atac?: number | null;
+            /**
+             * TSS enrichment
+             * @description Lowest TSS enrichment of a kept droplet.
+             */
+            min_tss_enrichment?: number | null;
+            /**
+             * nucleosome signal
+             * @description Highest nucleosome signal of a kept droplet.
+             */
+            max_nucleosome_signal?: number | null;
+            /**
+             * doublet score
+             * @description Highest doublet score of a kept droplet.
+             */
+            max_doublet_score?: number | null;
+            /**
+             * Bound
+             * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
+             * @default estimate
+             * @enum {string}
+             */
+            bound?: "estimate" | "upper";
+            /**
+             * Keep Missing
+             * @description Keep droplets that have no value for a measure that is cut on.
+             * @default false
+             */
+            keep_missing?: boolean;
+            /**
+             * Calls
+             * @description The calls to keep.
+             * @default [
+             *       "singlet"
+             *     ]
+             */
+            calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+            /**
+             * Exclude Donors
+             * @description Donors to drop.
+             * @default []
+             */
+            exclude_donors?: string[];
+            /**
+             * Exclude Cell Types
+             * @description Cell types or clusters to drop.
+             * @default []
+             */
+            exclude_cell_types?: string[];
+            /**
+             * Exclude Captures
+             * @description Captures to drop, in a run of several.
+             * @default []
+             */
+            exclude_captures?: string[];
+            /**
+             * Exclude Libraries
+             * @description A study's libraries to drop.
+             * @default []
+             */
+            exclude_libraries?: string[];
+            /**
+             * Exceptions
+             * @description By library, the limits that differ there. null lifts a limit.
+             * @default {}
+             */
+            exceptions?: {
+                [key: string]: {
+                    [key: string]: number | null;
+                };
+            };
+        };
+        /** StudyDashboard */
+        StudyDashboard: {
+            /** Alerts */
+            alerts: components["schemas"]["Finding"][];
+            /** Headlines */
+            headlines: components["schemas"]["Headline"][];
+            /** Identities */
+            identities: components["schemas"]["Identity"][];
+            grid: components["schemas"]["Frame"] | null;
+            /** Libraries */
+            libraries: components["schemas"]["LibraryRecord"][];
+            /** Metrics */
+            metrics: {
+                [key: string]: components["schemas"]["Metric"];
+            };
+            /** Fewest To Compare */
+            fewest_to_compare: number;
+            /** Donor Columns */
+            donor_columns: string[];
+            /** Limits */
+            limits: components["schemas"]["Limit"][];
+            /** Tested Doublets */
+            tested_doublets: boolean;
+            /** With Features */
+            with_features: ("rna" | "atac")[];
+            /** Conditions */
+            conditions: string[];
+            /** If Confounded */
+            if_confounded: string;
+            /** Cell Types */
+            cell_types: string[];
+            /** Cell Type Noun */
+            cell_type_noun: string;
+            /** Labelling */
+            labelling: string;
+            /** Exports */
+            exports: components["schemas"]["ExportView"][];
+            /** File Prefix */
+            file_prefix: string;
+        };
+        /** StudyLibraryView */
+        StudyLibraryView: {
+            /** Name */
+            name: string;
+            /** Run Id */
+            run_id: string;
+            /** Expected */
+            expected: string[];
+            /** Covariates */
+            covariates: {
+                [key: string]: string;
+            };
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "queued" | "running" | "done" | "failed" | "cancelled";
+            progress: components["schemas"]["Progress"];
+            error: components["schemas"]["Problem"] | null;
+        };
+        /**
+         * StudyOverview
+         * @description What a list of studies shows of a finished one.
+         */
+        StudyOverview: {
+            /** Donors */
+            donors: number;
+            /** Mix Ups */
+            mix_ups: number | null;
+        };
+        /** StudyTally */
+        StudyTally: {
+            /** Tested */
+            tested: number;
+            /** Kept */
+            kept: number;
+            /** Dropped */
+            dropped: number;
+            /** Reasons */
+            reasons: components["schemas"]["Dropped"][];
+            /** Donors */
+            donors: components["schemas"]["GroupTally"][];
+            /** Cell Types */
+            cell_types: components["schemas"]["GroupTally"][];
+            /** Replaced */
+            replaced: components["schemas"]["GroupTally"][];
+            /**
+             * Captures
+             * @default []
+             */
+            captures?: components["schemas"]["GroupTally"][];
+            /** Warnings */
+            warnings: string[];
+            /** Libraries */
+            libraries: components["schemas"]["GroupTally"][];
+        };
+        /** StudyView */
+        StudyView: {
+            /**
+             * Kind
+             * @constant
+             */
+            kind: "study";
+            /** Id */
+            id: string;
+            /** Name */
+            name: string;
+            /** Owner */
+            owner: string;
+            /** Mine */
+            mine: boolean;
+            /** Readers */
+            readers: string[];
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "queued" | "running" | "done" | "failed" | "cancelled";
+            progress: components["schemas"]["Progress"];
+            error: components["schemas"]["Problem"] | null;
+            /** Libraries */
+            libraries: components["schemas"]["StudyLibraryView"][];
+            overview: components["schemas"]["StudyOverview"] | null;
+            /** Size */
+            size: number;
+            /**
+             * Created At
+             * Format: date-time
+             */
+            created_at: string;
+            /** Finished At */
+            finished_at: string | null;
+        };
+        /** StudyViewRequest */
+        StudyViewRequest: {
+            /**
+             * @default {
+             *       "bound": "estimate",
+             *       "keep_missing": false,
+             *       "calls": [
+             *         "singlet"
+             *       ],
+             *       "exclude_donors": [],
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": [],
+             *       "exclude_libraries": [],
+             *       "exceptions": {}
+             *     }
+             */
+            cutoffs?: components["schemas"]["StudyCutoffs"];
+            /**
+             * Figures
+             * @default false
+             */
+            figures?: boolean;
         };
         /** Suggestion */
         Suggestion: {
@@ -3203,7 +3996,7 @@ export interface operations {
             };
         };
     };
-    compare_runs: {
+    parse_donor_table: {
         parameters: {
             query?: never;
             header?: never;
@@ -3212,7 +4005,7 @@ export interface operations {
         };
         requestBody: {
             content: {
-                "application/json": components["schemas"]["ComparisonRequest"];
+                "application/json": components["schemas"]["GivenTable"];
             };
         };
         responses: {
@@ -3222,7 +4015,7 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content: {
-                    "application/json": components["schemas"]["Comparison"];
+                    "application/json": components["schemas"]["DonorTable"];
                 };
             };
             /** @description Client Error */
@@ -4502,6 +5295,772 @@ export interface operations {
                     [name: string]: unknown;
                 };
                 content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_studies: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"][];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NewStudy"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    create_demo_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    change_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StudyChange"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_study: {
+        parameters: {
+            query?: {
+                /** @description Also its runs that are in no other. */
+                with_runs?: boolean;
+            };
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    rename_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["RunName"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    cancel_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    retry_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_deletable_study_inputs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["FileView"][];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_study_inputs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    share_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                user_name: string;
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    unshare_study: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                user_name: string;
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": string[];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_study_cutoff_sets: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyCutoffSet"][];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    save_study_cutoff_set: {
+        parameters: {
+            query: {
+                name: string;
+            };
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StudyCutoffs"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    delete_study_cutoff_set: {
+        parameters: {
+            query: {
+                name: string;
+            };
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_study_dashboard: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyDashboard"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    view_study_cutoffs: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StudyViewRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["StudyCutView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_study_differential: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["StudyContrast"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    export_study: {
+        parameters: {
+            query?: {
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
+                cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
+                /** @description The libraries to drop. */
+                exclude_libraries?: string[];
+            };
+            header?: never;
+            path: {
+                file: string;
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    prepare_study_export: {
+        parameters: {
+            query?: {
+                /** @description Highest RNA ambient fraction of a kept droplet. */
+                max_rho_rna?: number | null;
+                /** @description Highest ATAC ambient fraction of a kept droplet. */
+                max_rho_atac?: number | null;
+                /** @description Lowest singlet posterior of a kept droplet. */
+                min_p_singlet?: number | null;
+                /** @description Fewest RNA molecules of a kept droplet. */
+                min_n_rna?: number | null;
+                /** @description Most RNA molecules of a kept droplet. */
+                max_n_rna?: number | null;
+                /** @description Fewest ATAC molecules of a kept droplet. */
+                min_n_atac?: number | null;
+                /** @description Most ATAC molecules of a kept droplet. */
+                max_n_atac?: number | null;
+                /** @description Fewest informative RNA molecules of a kept droplet. */
+                min_n_rna_informative?: number | null;
+                /** @description Fewest informative ATAC molecules of a kept droplet. */
+                min_n_atac_informative?: number | null;
+                /** @description Highest RNA mitochondrial share of a kept droplet. */
+                max_mito_rna?: number | null;
+                /** @description Highest ATAC mitochondrial share of a kept droplet. */
+                max_mito_atac?: number | null;
+                /** @description Lowest TSS enrichment of a kept droplet. */
+                min_tss_enrichment?: number | null;
+                /** @description Highest nucleosome signal of a kept droplet. */
+                max_nucleosome_signal?: number | null;
+                /** @description Highest doublet score of a kept droplet. */
+                max_doublet_score?: number | null;
+                /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
+                bound?: "estimate" | "upper";
+                /** @description Keep droplets that have no value for a measure that is cut on. */
+                keep_missing?: boolean;
+                /** @description The calls to keep. */
+                calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
+                /** @description Donors to drop. */
+                exclude_donors?: string[];
+                /** @description Cell types or clusters to drop. */
+                exclude_cell_types?: string[];
+                /** @description Captures to drop, in a run of several. */
+                exclude_captures?: string[];
+                /** @description The cutoffs as JSON. Plain parameters override it. */
+                cutoffs?: string;
+                /** @description What to do if they leave out a donor or type that the run lacks. */
+                missing_groups?: "refuse" | "ignore";
+                /** @description The libraries to drop. */
+                exclude_libraries?: string[];
+            };
+            header?: never;
+            path: {
+                file: string;
+                study_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
             };
             /** @description Client Error */
             "4XX": {

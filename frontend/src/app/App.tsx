@@ -12,9 +12,11 @@ import { RefitPage } from "../intake/RefitPage";
 import { SheetPage } from "../intake/SheetPage";
 import { RunPage } from "../runs/RunPage";
 import { RunsPage } from "../runs/RunsPage";
+import { StudiesPage } from "../studies/StudiesPage";
+import { StudyForm } from "../studies/StudyForm";
+import { StudyPage } from "../studies/StudyPage";
 import { Button, ErrorNotice, Loading, Page } from "../ui";
 import { TransferPage } from "../uploads/TransferPage";
-import { Comparison } from "./dashboard";
 import { Layout } from "./Layout";
 
 function Broken({ error }: { error: unknown }) {
@@ -37,7 +39,10 @@ function Pages() {
           <Route path="runs" element={<RunsPage />} />
           <Route path="runs/:runId" element={<RunPage />} />
           <Route path="runs/:runId/refit" element={<RefitPage />} />
-          <Route path="compare" element={<Comparison />} />
+          <Route path="studies" element={<StudiesPage />} />
+          <Route path="studies/new" element={<StudyForm />} />
+          <Route path="studies/:studyId" element={<StudyPage />} />
+          <Route path="studies/:studyId/change" element={<StudyForm />} />
           <Route path="new" element={<NewRunPage />} />
           <Route path="new/sheet" element={<SheetPage />} />
           <Route path="uploads/:transferId" element={<TransferPage />} />

@@ -18,6 +18,7 @@ export function Layout({ session, children }: { session?: Session; children: Rea
           <>
             <nav aria-label="Main">
               <NavLink to="/runs">Runs</NavLink>
+              <NavLink to="/studies">Studies</NavLink>
               <NavLink to="/new">New run</NavLink>
               <NavLink to="/storage">Storage</NavLink>
               <NavLink to="/account">Account</NavLink>

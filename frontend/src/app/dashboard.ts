@@ -14,4 +14,6 @@ export async function loadDashboard() {
 }
 
 export const RunDashboard = lazy(async () => ({ default: (await loadDashboard()).RunDashboard }));
-export const Comparison = lazy(async () => ({ default: (await loadDashboard()).Comparison }));
+export const StudyDashboard = lazy(async () => ({
+  default: (await loadDashboard()).StudyDashboard,
+}));

@@ -1,12 +1,12 @@
-import { useSearchParams } from "react-router";
 import { api, body, client } from "../api/client";
-import { Button, ErrorNotice, FindingNotice, Loading } from "../ui";
+import { ErrorNotice, Loading } from "../ui";
 import { NO_CUTOFFS } from "./cutoffs/address";
-import { Controls } from "./cutoffs/Controls";
+import { Controls, CutoffsError } from "./cutoffs/Controls";
 import { SavedSets } from "./cutoffs/SavedSets";
 import { useCutoffs } from "./cutoffs/useCutoffs";
 import { Figure } from "./figures/Figure";
-import { Tabs } from "./Tabs";
+import { Summary } from "./Summary";
+import { Tabs, useChosenTab } from "./Tabs";
 import { Differential } from "./tabs/Differential";
 import { DropletTable } from "./tabs/DropletTable";
 import { Exports } from "./tabs/Exports";
@@ -50,21 +50,22 @@ interface Props {
   version: number;
 }
 
+const comparable = ({ conditions, donors, cell_types }: Dashboard) => ({
+  condition: conditions,
+  donor: donors.filter(({ status }) => status !== "absent").map(({ name }) => name),
+  cell_type: cell_types,
+});
+
 function Loaded({ runId, mine, dashboard, version }: Props) {
   const params = runPath(runId);
-  const cutter = useCutoffs(dashboard.keys);
+  const cutter = useCutoffs(NO_CUTOFFS, dashboard.keys);
   const { cutoffs } = cutter;
-  const scope = { runId, mine, dashboard, cutoffs };
+  const subject = { kind: "run", id: runId } as const;
+  const scope = { runId, subject, mine, dashboard, cutoffs };
 
-  const [query, setQuery] = useSearchParams();
   const tabs = Object.entries({ ...dashboard.sections, droplets: "Droplets", export: "Export" });
-  const [tab] = tabs.find(([name]) => name === query.get("tab")) ?? tabs[0]!;
+  const [tab, choose] = useChosenTab(tabs);
   const section = tab in dashboard.sections ? (tab as Section) : null;
-  function choose(name: string) {
-    const next = new URLSearchParams(query);
-    next.set("tab", name);
-    setQuery(next, { replace: true });
-  }
 
   const frames = useLatest({ section, bound: cutoffs.bound, version }, async ({ bound }) =>
     section
@@ -95,35 +96,12 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
         suggestions={dashboard.suggestions[cutoffs.bound]}
         testedDoublets={dashboard.tested_doublets}
       >
-        <SavedSets scope={scope} cutter={cutter} />
+        <SavedSets {...{ subject, mine, cutter }} keys={dashboard.keys} />
       </Controls>
       <div className="stack centre">
-        {dashboard.alerts.length > 0 && (
-          <section className="stack tight alerts" aria-label="Alerts">
-            {dashboard.alerts.map((alert) => (
-              <FindingNotice key={alert.message} finding={alert} />
-            ))}
-          </section>
-        )}
-        <dl className="headlines">
-          {dashboard.headlines.map(({ label, value, detail }) => (
-            <div key={label}>
-              <dt>{label}</dt>
-              <dd>
-                <strong>{value}</strong> {detail}
-              </dd>
-            </div>
-          ))}
-        </dl>
-        <Tabs tabs={tabs} chosen={tab} onChoose={choose}>
-          {!!error && (
-            <div className="stack tight">
-              <ErrorNotice error={error} />
-              <div>
-                <Button onClick={() => cutter.set(NO_CUTOFFS)}>Reset the cutoffs</Button>
-              </div>
-            </div>
-          )}
+        <Summary alerts={dashboard.alerts} headlines={dashboard.headlines} />
+        <Tabs tabs={tabs} chosen={tab} onChoose={choose} label="Views of the run">
+          <CutoffsError error={error} cutter={cutter} />
           {tab === "choosing" && <Suggestions scope={scope} cutter={cutter} />}
           {tab === "tools" && <OtherTools scope={scope} />}
           {section && !fits && !error && <Loading />}
@@ -144,7 +122,12 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
           {/* Kept mounted, so that an upload can go on during a look at another tab. */}
           <div className="stack" hidden={tab !== "choosing"}>
             <LabelTables scope={scope} />
-            <Differential key={dashboard.labelling} scope={scope} cutter={cutter} />
+            <Differential
+              key={dashboard.labelling}
+              {...{ subject, dashboard, cutter }}
+              names={comparable(dashboard)}
+              ifNoGroups="This needs two groups: add cell types above."
+            />
           </div>
           <div className="stack" hidden={tab !== "calls"}>
             <Identities scope={scope} />

@@ -1,13 +1,27 @@
 import type { KeyboardEvent, ReactNode } from "react";
+import { useSearchParams } from "react-router";
 
 interface Props<Tab extends string> {
   tabs: [Tab, string][];
   chosen: Tab;
   onChoose: (tab: Tab) => void;
+  label: string;
   children: ReactNode;
 }
 
-export function Tabs<Tab extends string>({ tabs, chosen, onChoose, children }: Props<Tab>) {
+/** The tab that the page's address names, or else the first. */
+export function useChosenTab(tabs: [string, string][]) {
+  const [query, setQuery] = useSearchParams();
+  const [tab] = tabs.find(([name]) => name === query.get("tab")) ?? tabs[0]!;
+  function choose(name: string) {
+    const next = new URLSearchParams(query);
+    next.set("tab", name);
+    setQuery(next, { replace: true });
+  }
+  return [tab, choose] as const;
+}
+
+export function Tabs<Tab extends string>({ tabs, chosen, onChoose, label, children }: Props<Tab>) {
   function onKeyDown(event: KeyboardEvent, index: number) {
     const to = { ArrowLeft: index - 1, ArrowRight: index + 1, Home: 0, End: -1 }[event.key];
     if (to === undefined) return;
@@ -18,7 +32,7 @@ export function Tabs<Tab extends string>({ tabs, chosen, onChoose, children }: P
   }
   return (
     <>
-      <div className="tabs" role="tablist" aria-label="Views of the run">
+      <div className="tabs" role="tablist" aria-label={label}>
         {tabs.map(([tab, title], index) => (
           <button
             key={tab}

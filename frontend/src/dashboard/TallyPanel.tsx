@@ -1,9 +1,10 @@
-import type { Schemas } from "../api/client";
-import { Badge, Button, Notice, formatCount, formatPercent, toggled } from "../ui";
+import type { ReactNode } from "react";
+import { Button, Notice, formatCount } from "../ui";
 import { same } from "./cutoffs/address";
 import type { Cutter } from "./cutoffs/useCutoffs";
-import { runLink } from "./links";
-import { capitalised, type Scope, type Tally } from "./types";
+import { among, Groups } from "./Groups";
+import { cutLink } from "./links";
+import type { Scope, Tally } from "./types";
 
 interface Props {
   scope: Scope;
@@ -13,9 +14,7 @@ interface Props {
 }
 
 export function TallyPanel({ scope, cutter, tally, pending }: Props) {
-  const { runId, dashboard, cutoffs } = scope;
-  const among = (groups: Schemas["GroupTally"][], keys: string[]) =>
-    keys.filter((key) => groups.some((group) => group.key === key));
+  const { subject, dashboard, cutoffs } = scope;
   const known = {
     exclude_donors: among(tally.donors, cutoffs.exclude_donors),
     exclude_cell_types: among([...tally.cell_types, ...tally.replaced], cutoffs.exclude_cell_types),
@@ -25,6 +24,48 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
     excluded: cutoffs.exclude_cell_types,
     onChange: (keys: string[]) => cutter.set({ exclude_cell_types: keys }),
   };
+  const isStale = !same({ ...cutoffs, ...known }, cutoffs);
+  return (
+    <TallyFrame
+      {...{ tally, pending }}
+      onForget={isStale ? () => cutter.set(known) : undefined}
+      barcodes={cutLink(subject, "exports/barcodes.txt", cutoffs)}
+    >
+      <Groups
+        noun="capture"
+        groups={tally.captures ?? []}
+        excluded={cutoffs.exclude_captures}
+        onChange={(keys) => cutter.set({ exclude_captures: keys })}
+      />
+      <Groups
+        noun="donor"
+        groups={tally.donors}
+        donors={dashboard.donors}
+        excluded={cutoffs.exclude_donors}
+        onChange={(keys) => cutter.set({ exclude_donors: keys })}
+      />
+      <Groups noun={dashboard.cell_type_noun} groups={tally.cell_types} {...types} />
+      <Groups
+        noun={dashboard.cluster_noun}
+        caption="Still left out, from before your table"
+        groups={tally.replaced}
+        {...types}
+      />
+    </TallyFrame>
+  );
+}
+
+interface FrameProps {
+  tally: Tally;
+  pending: boolean;
+  /** The address of the kept barcodes. */
+  barcodes: string;
+  /** Given while the cutoffs name groups that are not there. */
+  onForget?: () => void;
+  children: ReactNode;
+}
+
+export function TallyFrame({ tally, pending, barcodes, onForget, children }: FrameProps) {
   return (
     <aside className="side tally" aria-label="Tally" aria-busy={pending}>
       <div className="tally-head">
@@ -36,11 +77,7 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
             <strong data-testid="dropped">{formatCount(tally.dropped)}</strong> dropped
           </span>
         </p>
-        <a
-          className="button primary"
-          download
-          href={runLink(runId, "exports/barcodes.txt", cutoffs)}
-        >
+        <a className="button primary" download href={barcodes}>
           Download barcodes
         </a>
       </div>
@@ -50,7 +87,7 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
             <caption>Dropped, by reason</caption>
             <tbody>
               {tally.reasons.map((reason) => (
-                <tr key={reason.code}>
+                <tr key={reason.label}>
                   <th scope="row">{reason.label}</th>
                   <td className="number">{formatCount(reason.droplets)}</td>
                 </tr>
@@ -64,99 +101,10 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
               {warning}
             </Notice>
           ))}
-          {!pending && !same({ ...cutoffs, ...known }, cutoffs) && (
-            <Button onClick={() => cutter.set(known)}>Forget the missing groups</Button>
-          )}
+          {!pending && onForget && <Button onClick={onForget}>Forget the missing groups</Button>}
         </div>
-        <Groups
-          noun="capture"
-          groups={tally.captures ?? []}
-          excluded={cutoffs.exclude_captures}
-          onChange={(keys) => cutter.set({ exclude_captures: keys })}
-        />
-        <Groups
-          noun="donor"
-          groups={tally.donors}
-          donors={dashboard.donors}
-          excluded={cutoffs.exclude_donors}
-          onChange={(keys) => cutter.set({ exclude_donors: keys })}
-        />
-        <Groups noun={dashboard.cell_type_noun} groups={tally.cell_types} {...types} />
-        <Groups
-          noun={dashboard.cluster_noun}
-          caption="Still left out, from before your table"
-          groups={tally.replaced}
-          {...types}
-        />
+        {children}
       </div>
     </aside>
-  );
-}
-
-interface GroupsProps {
-  noun: string;
-  caption?: string;
-  groups: Schemas["GroupTally"][];
-  donors?: Schemas["DonorView"][];
-  excluded: string[];
-  onChange: (excluded: string[]) => void;
-}
-
-function Groups({ noun, caption, groups, donors = [], excluded, onChange }: GroupsProps) {
-  const donorOf = new Map(donors.map((donor) => [donor.name, donor]));
-  const absent = donors.filter((donor) => donor.status === "absent").map((donor) => donor.name);
-  const shown = groups.filter(
-    ({ name, key, kept, dropped }) =>
-      kept + dropped || !absent.includes(name) || excluded.includes(key),
-  );
-  if (!groups.length) return null;
-  return (
-    <div>
-      <table className="compact groups">
-        <caption>{caption ?? `Singlets by ${noun}`}</caption>
-        <thead>
-          <tr>
-            <th scope="col">{capitalised(noun)}</th>
-            <th scope="col" className="number">
-              Kept
-            </th>
-            <th scope="col" className="number">
-              Dropped
-            </th>
-          </tr>
-        </thead>
-        <tbody>
-          {shown.map(({ name, key, kept, dropped }) => (
-            <tr key={key}>
-              <th scope="row">
-                <label className="choice group-name">
-                  <input
-                    type="checkbox"
-                    style={{ accentColor: donorOf.get(name)?.colour }}
-                    checked={!excluded.includes(key)}
-                    onChange={() => onChange(toggled(excluded, key))}
-                  />
-                  {name}{" "}
-                  {donorOf.get(name)?.status === "learned" && <Badge tone="info">learned</Badge>}
-                </label>
-              </th>
-              <td className="number">{formatCount(kept)}</td>
-              <td
-                className="number muted"
-                title={`${formatPercent(dropped / (kept + dropped || 1))} dropped`}
-              >
-                {formatCount(dropped)}
-              </td>
-            </tr>
-          ))}
-        </tbody>
-      </table>
-      {absent.length > 0 && (
-        <details className="muted">
-          <summary>Absent from the pool: {absent.length}</summary>
-          {absent.join(", ")}
-        </details>
-      )}
-    </div>
   );
 }

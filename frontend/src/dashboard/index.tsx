@@ -1,6 +1,7 @@
 import "./styles/layout.css";
 import "./styles/figures.css";
 import "./styles/tabs.css";
+import "./styles/study.css";
 
-export { Comparison } from "./Comparison";
 export { RunDashboard } from "./RunDashboard";
+export { StudyDashboard } from "./study/StudyDashboard";

@@ -1,4 +1,5 @@
 import { apiUrl } from "../api/client";
+import { pageOf, type Subject } from "../api/subject";
 import { changedFrom } from "./cutoffs/address";
 import type { Cutoffs } from "./types";
 
@@ -9,7 +10,7 @@ export const cutoffsQuery = (cutoffs: Cutoffs) => ({
 });
 
 /** The address of a download that depends on the cutoffs. */
-export function runLink(runId: string, path: string, cutoffs: Cutoffs, more = {}) {
+export function cutLink(subject: Subject, path: string, cutoffs: Cutoffs, more = {}) {
   const query = new URLSearchParams({ ...cutoffsQuery(cutoffs), ...more });
-  return apiUrl(`/api/runs/${encodeURIComponent(runId)}/${path}?${query}`);
+  return apiUrl(`/api${pageOf(subject)}/${path}?${query}`);
 }

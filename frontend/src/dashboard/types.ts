@@ -1,4 +1,5 @@
 import type { Schemas } from "../api/client";
+import type { Subject } from "../api/subject";
 
 export type Dashboard = Schemas["Dashboard"];
 export type Frame = Schemas["Frame"];
@@ -7,11 +8,13 @@ export type Tally = Schemas["Tally"];
 export type Limit = Schemas["Limit"];
 export type Section = NonNullable<Schemas["ViewRequest"]["section"]>;
 export type Cutoffs = Required<Schemas["Cutoffs"]>;
+export type StudyCutoffs = Required<Schemas["StudyCutoffs"]>;
 export type LimitName = Extract<keyof Cutoffs, `max_${string}` | `min_${string}`>;
 
 /** What every part of one run's dashboard is given. */
 export interface Scope {
   runId: string;
+  subject: Subject;
   mine: boolean;
   dashboard: Dashboard;
   cutoffs: Cutoffs;

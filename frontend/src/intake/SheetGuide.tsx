@@ -17,6 +17,10 @@ export function SheetGuide() {
         A path names a file that you drop here, a file on the server, or an earlier upload. A column{" "}
         <code>folder</code> can name a whole Cell Ranger, ARC or STARsolo folder instead.
       </p>
+      <p className="muted">
+        A column <code>run</code> names one of your runs, which a study takes as it is. In a study,{" "}
+        <code>donors</code> are the donors that a library is checked against.
+      </p>
       <p className="muted">Columns for files: {names(roles)}.</p>
       <p className="muted">Columns for settings: {names(settings)}.</p>
     </Card>

@@ -1,4 +1,5 @@
 import { useEffect } from "react";
+import { Link } from "react-router";
 import type { Schemas } from "../api/client";
 import { Badge, Button, ErrorNotice, FindingNotice, type Finding, type Tone } from "../ui";
 import { useChecks, type Checks } from "./checks";
@@ -39,11 +40,12 @@ function stateOf(findings: Finding[], checks: Checks): [Tone, string] {
 
 function LibraryRow({ library, isItsTurn, onChecked }: RowProps) {
   const { roles } = useRunForm();
-  const { name, items, settings, problems } = library;
+  const { name, items, settings, problems, run_id } = library;
   const checks = useChecks(items, settings, isItsTurn);
   const findings = [...problems, ...(checks.data ?? [])];
   const faults = findings.filter(({ level }) => level === "refusal" || level === "warning");
-  const [tone, state] = stateOf(findings, checks);
+  const [tone, state]: [Tone, string] =
+    run_id && !problems.length ? ["fine", "Already run"] : stateOf(findings, checks);
   const hasEnded = checks.isFetched && !checks.isFetching;
   const outcome = checks.error ? "failed" : tone === "refusal" ? "refused" : "passed";
   useEffect(() => {
@@ -56,6 +58,11 @@ function LibraryRow({ library, isItsTurn, onChecked }: RowProps) {
       <td>
         <div className="stack tight">
           <ul className="plain-list">
+            {run_id && (
+              <li>
+                <Link to={`/runs/${run_id}`}>Its run</Link>
+              </li>
+            )}
             {items.map((item, index) => (
               <li key={index}>
                 <span className="muted">

@@ -3,7 +3,7 @@ import { useCallback, useState } from "react";
 import { create } from "zustand";
 import { body, client } from "../api/client";
 import { Button, Card, ErrorNotice, Loading, Notice, Page } from "../ui";
-import { encoded, type LocalFile } from "../uploads/local";
+import { encodedTable, type LocalFile } from "../uploads/local";
 import { DropZone } from "./DropZone";
 import { useRunForm } from "./form";
 import { byPath, localItem, showingHeads, storedItem } from "./items";
@@ -12,8 +12,6 @@ import { SheetGuide } from "./SheetGuide";
 import type { Library } from "./SheetLibraries";
 import { SheetQueue } from "./SheetQueue";
 import "./intake.css";
-
-const SHEET_BYTES = 8 * 1024 ** 2;
 
 /** A file on this machine, or a path on the server. */
 type Sheet = LocalFile | { path: string; file?: undefined };
@@ -27,7 +25,7 @@ function sheetAmong(files: LocalFile[], present?: Sheet) {
 
 async function readSheet(sheet: Sheet, dropped: LocalFile[]) {
   const files = byPath(dropped);
-  const content = sheet.file && (await encoded(sheet.file.slice(0, SHEET_BYTES + 1)));
+  const content = sheet.file && (await encodedTable(sheet.file));
   const answer = await showingHeads(files, (local) =>
     body(client.POST("/api/intake/sheet", { body: { path: sheet.path, content, local } })),
   );
@@ -93,8 +91,8 @@ export function SheetPage() {
             <ErrorNotice error={preview.error} />
             {sheet && !!preview.data?.unused.length && (
               <Notice tone="warning">
-                These columns name no input or setting, and are not used:{" "}
-                <strong>{preview.data.unused.join(", ")}</strong>.
+                These columns name no input or setting. A study keeps them as covariates, and by the
+                runs they are not used: <strong>{preview.data.unused.join(", ")}</strong>.
               </Notice>
             )}
             <DropZone onFiles={addFiles} {...invitation}>

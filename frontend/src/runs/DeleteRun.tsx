@@ -1,73 +1,124 @@
 import { useState } from "react";
 import { api, client } from "../api/client";
-import { Confirm, formatBytes, plural } from "../ui";
-import { isActive, on, refreshRuns, type Run } from "./queries";
+import { about, ids, route } from "../api/subject";
+import { Confirm, Dialog, formatBytes, Notice, plural } from "../ui";
+import { isActive, refreshRuns, type RunOrStudy } from "./queries";
 
-const CHOICES = {
-  run: {
-    action: "Delete the run",
-    help: "Its results, saved cutoffs and analyses go. Its uploads stay.",
-  },
-  inputs: {
-    action: "Delete the raw inputs",
-    help: "The uploads that no other run uses go. Its results stay.",
-  },
-  both: {
-    action: "Delete both",
-    help: "The run goes, and so do the uploads that no other run uses.",
-  },
+interface Choice {
+  action: string;
+  help: string;
+  itself?: boolean;
+  runs?: boolean;
+  uploads?: boolean;
+}
+
+const CHOICES: Record<RunOrStudy["kind"], Choice[]> = {
+  run: [
+    {
+      action: "Delete the run",
+      help: "Its results, saved cutoffs and analyses go. Its uploads stay.",
+      itself: true,
+    },
+    {
+      action: "Delete the raw inputs",
+      help: "The uploads that no other run uses go. Its results stay.",
+      uploads: true,
+    },
+    {
+      action: "Delete both",
+      help: "The run goes, and so do the uploads that no other run uses.",
+      itself: true,
+      uploads: true,
+    },
+  ],
+  study: [
+    {
+      action: "Delete the study",
+      help: "Its audit, clusters, donor table and saved cutoffs go. Its runs stay.",
+      itself: true,
+    },
+    {
+      action: "Delete it with its runs",
+      help: "The runs that are in no other study go too. Their uploads stay.",
+      itself: true,
+      runs: true,
+    },
+    {
+      action: "Delete the raw inputs",
+      help: "The uploads that only its runs use go. All results stay, but a later change to the study will lack those reads and genotypes.",
+      uploads: true,
+    },
+    {
+      action: "Delete everything",
+      help: "The study goes, with the runs and uploads that nothing else uses.",
+      itself: true,
+      runs: true,
+      uploads: true,
+    },
+  ],
 };
-type Choice = keyof typeof CHOICES;
 
 interface Props {
-  run: Run;
+  run: RunOrStudy;
   onClose: () => void;
   onGone?: () => void;
 }
 
 export function DeleteRun({ run, onClose, onGone }: Props) {
-  const [choice, setChoice] = useState<Choice>("run");
-  const { data: uploads = [] } = api.useQuery("get", "/api/runs/{run_id}/inputs", on(run.id), {
+  const [picked, setPicked] = useState<Choice>();
+  const { data: uploads = [] } = api.useQuery("get", route(run, "/inputs"), about(run), {
     enabled: !isActive(run),
     gcTime: 0,
   });
   const bytes = uploads.reduce((sum, { size }) => sum + size, 0);
+  const studies = run.kind === "run" ? run.studies.map(({ name }) => name) : [];
+  const choices = CHOICES[run.kind].filter(
+    (each) => !(each.uploads && !uploads.length) && !(each.itself && studies.length),
+  );
+  const choice = picked ?? choices[0];
+  const title = `Delete ${run.name}?`;
+  const needed = studies.length > 0 && (
+    <Notice tone="info">
+      This run is a library of {studies.join(" and ")}. To delete it, first take it out there.
+    </Notice>
+  );
+  if (!choice) return <Dialog {...{ title, onClose }}>{needed}</Dialog>;
 
-  async function remove() {
-    if (choice !== "run") await client.DELETE("/api/runs/{run_id}/inputs", on(run.id));
-    if (choice !== "inputs") await client.DELETE("/api/runs/{run_id}", on(run.id));
-    if (choice !== "inputs" && onGone) onGone();
+  async function remove({ itself, runs, uploads: withUploads }: Choice) {
+    if (withUploads) await client.DELETE(route(run, "/inputs"), about(run));
+    const params = { path: ids(run), query: { with_runs: runs } };
+    if (runs) await client.DELETE("/api/studies/{study_id}", { params });
+    else if (itself) await client.DELETE(route(run, ""), about(run));
+    if (itself && onGone) onGone();
     else await refreshRuns();
   }
 
   return (
-    <Confirm
-      title={`Delete ${run.name}?`}
-      action={CHOICES[choice].action}
-      onConfirm={remove}
-      onClose={onClose}
-    >
-      {uploads.length > 0 ? (
+    <Confirm {...{ title, onClose }} action={choice.action} onConfirm={() => remove(choice)}>
+      {needed}
+      {choices.length > 1 ? (
         <fieldset className="stack tight" aria-label="What to delete">
-          {(Object.keys(CHOICES) as Choice[]).map((name) => (
-            <label key={name} className="choice">
+          {choices.map((each) => (
+            <label key={each.action} className="choice">
               <input
                 type="radio"
                 name="what"
-                checked={choice === name}
-                onChange={() => setChoice(name)}
+                checked={each === choice}
+                onChange={() => setPicked(each)}
               />
               <span>
-                <strong>{CHOICES[name].action}.</strong> {CHOICES[name].help}
+                <strong>{each.action}.</strong> {each.help}
               </span>
             </label>
           ))}
-          <p>
-            Only this run uses {plural(uploads.length, "upload")}, of {formatBytes(bytes)}.
-          </p>
         </fieldset>
       ) : (
-        <p>{CHOICES.run.help}</p>
+        <p>{choice.help}</p>
+      )}
+      {uploads.length > 0 && (
+        <p>
+          Only this {run.kind} uses {plural(uploads.length, "upload")}, of {formatBytes(bytes)}.
+        </p>
       )}
       <p className="muted">This cannot be undone. Files picked on the server are never deleted.</p>
     </Confirm>

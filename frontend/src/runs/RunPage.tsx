@@ -2,18 +2,13 @@ import { Suspense, useEffect } from "react";
 import { Link, useParams } from "react-router";
 import { api, queryClient } from "../api/client";
 import { loadDashboard, RunDashboard } from "../app/dashboard";
-import { Card, ErrorNotice, formatTime, Loading, Page } from "../ui";
-import { on, useRun, type Run } from "./queries";
+import { Card, ErrorNotice, Loading, Page } from "../ui";
+import { on, useRun } from "./queries";
 import { RunActions } from "./RunActions";
 import { RunInputs } from "./RunInputs";
 import { RunProgress } from "./RunProgress";
+import { leadOf } from "./status";
 import "./runs.css";
-
-function leadOf(run: Run) {
-  const started = `${run.origin === "import" ? "Imported" : "Started"} ${formatTime(run.created_at)}`;
-  if (run.readers.length > 0) return `${started} · Shared with ${run.readers.join(", ")}`;
-  return run.mine ? started : `${started} · Shared by ${run.owner}, for reading only`;
-}
 
 export function RunPage() {
   const { data: run, error } = useRun(useParams().runId!);
@@ -40,7 +35,17 @@ export function RunPage() {
   return (
     <Page
       title={run.name}
-      lead={leadOf(run)}
+      lead={
+        <>
+          {leadOf(run)}
+          {run.studies.map(({ id, name }) => (
+            <span key={id}>
+              {" "}
+              · In <Link to={`/studies/${id}`}>{name}</Link>
+            </span>
+          ))}
+        </>
+      }
       actions={<RunActions run={run} />}
       width={isDone ? "full" : "medium"}
     >

@@ -1,5 +1,6 @@
 import { Link } from "react-router";
 import { api } from "../api/client";
+import { about, route } from "../api/subject";
 import {
   Button,
   Card,
@@ -11,10 +12,10 @@ import {
   ToneIcon,
 } from "../ui";
 import { NoWorker } from "./NoWorker";
-import { isActive, on, refreshRuns, type Run } from "./queries";
+import { isActive, refreshRuns, type RunOrStudy } from "./queries";
 import { activityOf, StateBadge } from "./status";
 
-function Stages({ run }: { run: Run }) {
+function Stages({ run }: { run: RunOrStudy }) {
   const stages = run.progress.stages ?? [];
   const lastTone = run.state === "failed" ? "refusal" : "neutral";
   if (stages.length === 0) return null;
@@ -36,24 +37,29 @@ function Stages({ run }: { run: Run }) {
   );
 }
 
-/** A run that is not done: its stages, its place in the queue, or why it stopped. */
-export function RunProgress({ run }: { run: Run }) {
-  const cancel = api.useMutation("post", "/api/runs/{run_id}/cancel", { onSettled: refreshRuns });
-  const retry = api.useMutation("post", "/api/runs/{run_id}/retry", { onSettled: refreshRuns });
+/** Where a run's files or settings can be changed. */
+function mendingOf(run: RunOrStudy) {
+  if (run.kind === "study") return undefined;
+  if (run.origin === "refit") return `/runs/${run.id}/refit`;
+  return run.origin === "files" && `/new?like=${run.id}`;
+}
+
+/** A run or study that is not done: its stages, its place in the queue, or why it stopped. */
+export function RunProgress({ run, activity }: { run: RunOrStudy; activity?: string | false }) {
+  const cancel = api.useMutation("post", route(run, "/cancel"), { onSettled: refreshRuns });
+  const retry = api.useMutation("post", route(run, "/retry"), { onSettled: refreshRuns });
   const { error } = run;
-  const mending =
-    run.origin === "refit"
-      ? `/runs/${run.id}/refit`
-      : run.origin === "files" && `/new?like=${run.id}`;
+  const mending = mendingOf(run);
+  const awaited = run.kind === "study" ? [run, ...run.libraries] : [run];
   return (
     <Card
       title="Progress"
-      help={isActive(run) && "The run goes on if you close this page."}
+      help={isActive(run) && `The ${run.kind} goes on if you close this page.`}
       actions={<StateBadge run={run} />}
     >
       <Stages run={run} />
-      {isActive(run) && <Loading>{activityOf(run)}</Loading>}
-      {run.progress.no_worker && <NoWorker />}
+      {isActive(run) && <Loading>{activity || activityOf(run)}</Loading>}
+      {awaited.some(({ progress }) => progress.no_worker) && <NoWorker />}
       {error && (
         <div role="alert">
           <FindingNotice finding={refusalOf(error)} />
@@ -65,10 +71,10 @@ export function RunProgress({ run }: { run: Run }) {
           {/* The second half of a double click would undo the first. */}
           <Button
             onClick={({ detail }) =>
-              detail < 2 && (isActive(run) ? cancel : retry).mutate(on(run.id))
+              detail < 2 && (isActive(run) ? cancel : retry).mutate(about(run))
             }
           >
-            {isActive(run) ? "Cancel the run" : "Retry"}
+            {isActive(run) ? `Cancel the ${run.kind}` : "Retry"}
           </Button>
           {!isActive(run) && mending && (
             <Link className="button" to={mending}>

@@ -48,6 +48,9 @@ interface Props {
 
 export function RunTable({ runs, ticked, onTick }: Props) {
   const [order, setOrder] = useState({ column: STARTED, sign: -1 });
+  const finished = runs.filter(({ mine, state }) => mine && state === "done").map(({ id }) => id);
+  const others = ticked.filter((id) => !finished.includes(id));
+  const areAllTicked = finished.length > 0 && finished.every((id) => ticked.includes(id));
 
   function heading(column: Column, className?: string) {
     const isSorted = column === order.column;
@@ -70,7 +73,12 @@ export function RunTable({ runs, ticked, onTick }: Props) {
         <thead>
           <tr>
             <th>
-              <span className="visually-hidden">Compare</span>
+              <input
+                type="checkbox"
+                aria-label="Tick all finished runs"
+                checked={areAllTicked}
+                onChange={() => onTick(areAllTicked ? others : [...others, ...finished])}
+              />
             </th>
             {heading(NAME)}
             {heading(STATE)}
@@ -84,8 +92,8 @@ export function RunTable({ runs, ticked, onTick }: Props) {
               <td>
                 <input
                   type="checkbox"
-                  aria-label={`Compare ${run.name}`}
-                  disabled={run.state !== "done"}
+                  aria-label={`Tick ${run.name}`}
+                  disabled={!run.mine}
                   checked={ticked.includes(run.id)}
                   onChange={() => onTick(toggled(ticked, run.id))}
                 />
@@ -93,6 +101,9 @@ export function RunTable({ runs, ticked, onTick }: Props) {
               <th scope="row">
                 <Link to={`/runs/${run.id}`}>{run.name}</Link>
                 {!run.mine && <p className="muted small">Shared by {run.owner}</p>}
+                {run.studies.length > 0 && (
+                  <p className="muted small">In {run.studies.map(({ name }) => name).join(", ")}</p>
+                )}
                 {run.readers.length > 0 && (
                   <p className="muted small">Shared with {run.readers.join(", ")}</p>
                 )}

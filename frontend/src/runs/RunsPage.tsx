@@ -45,13 +45,13 @@ export function RunsPage() {
             />
             <div className="row">
               {ticked.length < 2 && (
-                <span className="muted small">Tick two or more finished runs</span>
+                <span className="muted small">Tick two or more of your runs</span>
               )}
               <Button
                 disabled={ticked.length < 2}
-                onClick={() => navigate(`/compare?runs=${ticked.join(",")}`)}
+                onClick={() => navigate(`/studies/new?runs=${ticked.join(",")}`)}
               >
-                Compare
+                Make a study
               </Button>
             </div>
           </div>

@@ -24,7 +24,10 @@ export function Welcome() {
             Start with your files
           </Link>
           <DemoButton />
-          <span className="muted small">The demo simulates a small multiome pool.</span>
+          <DemoButton kind="study" />
+          <span className="muted small">
+            They simulate one small pool, and six with swapped donors.
+          </span>
         </div>
         <div className="welcome-steps">
           {Object.entries(STEPS).map(([title, text]) => (

@@ -3,8 +3,10 @@
 import { api, refresh, type Schemas } from "../api/client";
 
 export type Run = Schemas["RunView"];
+export type RunOrStudy = Run | Schemas["StudyView"];
 
-export const isActive = (run: Run) => run.state === "queued" || run.state === "running";
+export const isActive = ({ state }: Pick<Run, "state">) =>
+  state === "queued" || state === "running";
 
 /** The options of a call on one run. */
 export const on = (run_id: string) => ({ params: { path: { run_id } } });
@@ -25,6 +27,13 @@ export const useRun = (runId: string) =>
     refetchInterval: ({ state }) => (state.data && isActive(state.data) ? 500 : false),
   });
 
-/** After any change to runs or their files. */
+/** After any change to runs, studies or their files. */
 export const refreshRuns = () =>
-  refresh("/api/runs", "/api/runs/{run_id}", "/api/files", "/api/account/usage");
+  refresh(
+    "/api/runs",
+    "/api/runs/{run_id}",
+    "/api/studies",
+    "/api/studies/{study_id}",
+    "/api/files",
+    "/api/account/usage",
+  );

@@ -52,3 +52,8 @@ export function encoded(bytes: Blob): Promise<string> {
     reader.readAsDataURL(bytes);
   });
 }
+
+const TABLE_BYTES = 8 * 1024 ** 2;
+
+/** A sheet or a donor table. One byte past the server's limit is enough for it to refuse. */
+export const encodedTable = (file: File) => encoded(file.slice(0, TABLE_BYTES + 1));

@@ -3,6 +3,9 @@
 from ambiscope.qc.differential.curve import differential_curve
 from ambiscope.qc.differential.design import Contrast
 from ambiscope.qc.figures.differential import curve_frame
+from ambiscope.qc.study.contrast import StudyContrast
+from ambiscope.qc.study.differential import study_curve
+from ambiscope.store.study_boards import load_study
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
 from ambiscope_worker.execution import job_task
@@ -11,6 +14,9 @@ from ambiscope_worker.labelled import labelled_droplets
 
 @job_task("differential")
 def run(job: JobContext) -> Json:
-    droplets = labelled_droplets(job)
-    curve = differential_curve(droplets, Contrast(**job.params["contrast"]), job.progress)
+    asked = job.params["contrast"]
+    if job.run.kind == "study":
+        curve = study_curve(load_study(job.store, job.run.id), StudyContrast(**asked), job.progress)
+    else:
+        curve = differential_curve(labelled_droplets(job), Contrast(**asked), job.progress)
     return {"curve": curve.model_dump(), "frame": curve_frame(curve).model_dump()}

@@ -1,6 +1,7 @@
 """A table with a row for each library: its name, its files and its settings."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path, PureWindowsPath
@@ -8,7 +9,7 @@ from typing import Any
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
-from ambiscope.base.modalities import COUNTED_ROLES
+from ambiscope.base.modalities import ALLELE_ROLES, COUNTED_ROLES
 from ambiscope.base.settings import Inputs, Settings, validated
 from ambiscope.base.user_files.folders import TAKE_SEVERAL
 from ambiscope.base.user_files.streams import Source, name_of
@@ -47,6 +48,13 @@ class Library:
     def unused(self) -> list[str]:
         """The columns that a run does not use."""
         return list(self.covariates)
+
+    def run_settings(self, roles: Iterable[str | None]) -> Settings:
+        """For a run on files in these roles. With no alleles, a lone donor only names the cells."""
+        settings = Settings(**self.settings)
+        if len(settings.donors) == 1 and set(ALLELE_ROLES).isdisjoint(roles):
+            return settings.model_copy(update={"donors": []})
+        return settings
 
 
 def _bad_sheet(file: Path | str | None, cause: str, remedy: str) -> InputError:

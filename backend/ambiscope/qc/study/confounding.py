@@ -16,6 +16,10 @@ from ambiscope.qc.study.selection import StudySelection
 # then find the soup's genes. Below a hundredth, it is within the error of the estimates.
 _SMALL_GAP, _STEADY_P = 0.01, 0.01
 
+IF_CONFOUNDED = (
+    "Test the corrected counts, not the raw ones, and doubt any hit that is abundant in the soup."
+)
+
 
 @dataclass(frozen=True)
 class DonorMeans:

@@ -2,9 +2,8 @@
 
 from fastapi import APIRouter
 
-from ambiscope.server.dashboard import additions, analyses, comparison, downloads, views
+from ambiscope.server.dashboard import additions, analyses, downloads, views
 
 router = APIRouter(tags=["dashboard"])
-router.include_router(comparison.router)
 for _module in (views, additions, analyses, downloads):
     router.include_router(_module.router, prefix="/runs/{run_id}")

@@ -35,10 +35,8 @@ class CutoffSet(View):
 
 @router.get("/cutoff-sets")
 def list_cutoff_sets(run: FinishedRun, store: TheStore) -> list[CutoffSet]:
-    return [
-        CutoffSet(name=name, cutoffs=Cutoffs(**attachments.get(store, run, CUTOFF_SETS, name)))
-        for name in attachments.versions(store, run, CUTOFF_SETS)
-    ]
+    saved = attachments.of_kind(store, run, CUTOFF_SETS)
+    return [CutoffSet(name=name, cutoffs=Cutoffs(**each)) for name, each in saved.items()]
 
 
 @router.put("/cutoff-sets", status_code=204)

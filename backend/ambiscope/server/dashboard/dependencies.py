@@ -6,7 +6,7 @@ from fastapi import Depends, Query, Request
 from pydantic import ConfigDict, Field
 
 from ambiscope.base.errors import InputError
-from ambiscope.qc.cutoffs import Cutoffs, parse_cutoffs
+from ambiscope.qc.cutoffs import Cutoffs, Kind, parse_cutoffs
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.rosters import matched
 from ambiscope.server.dependencies import FinishedRun, TheStore
@@ -20,7 +20,7 @@ def _board(run: FinishedRun, store: TheStore) -> Board:
 TheBoard = Annotated[Board, Depends(_board)]
 
 
-class _CutoffsQuery(Cutoffs):
+class CutoffsQuery(Cutoffs):
     model_config = ConfigDict(extra="ignore")  # the route has parameters of its own
 
     cutoffs: str = Field("{}", description="The cutoffs as JSON. Plain parameters override it.")
@@ -28,17 +28,21 @@ class _CutoffsQuery(Cutoffs):
         "refuse", description="What to do if they leave out a donor or type that the run lacks."
     )
 
+    def parsed(self, request: Request, kind: type[Kind]) -> Kind:
+        plain = self.model_dump(include=request.query_params.keys() & kind.model_fields.keys())
+        return parse_cutoffs(self.cutoffs, kind).model_copy(update=plain)
 
-def _cutoffs(
-    query: Annotated[_CutoffsQuery, Query()], request: Request, board: TheBoard
-) -> Cutoffs:
-    plain = query.model_dump(include=request.query_params.keys() & Cutoffs.model_fields.keys())
-    cutoffs = parse_cutoffs(query.cutoffs).model_copy(update=plain)
-    for group in matched(cutoffs, board.droplets)[1]:
-        if query.missing_groups == "refuse" and not group.of_another_run:
-            cause = f"{group.exclusion} has {group.name[:60]!r}, which this run lacks."
+    def meet_missing(self, cause: str) -> None:
+        if self.missing_groups == "refuse":
             remedy = "Check the spelling, and give each name apart. Or add missing_groups=ignore."
             raise InputError("unknown_name", None, cause, remedy)
+
+
+def _cutoffs(query: Annotated[CutoffsQuery, Query()], request: Request, board: TheBoard) -> Cutoffs:
+    cutoffs = query.parsed(request, Cutoffs)
+    for group in matched(cutoffs, board.droplets)[1]:
+        if not group.of_another_run:
+            query.meet_missing(f"{group.exclusion} has {group.name[:60]!r}, which this run lacks.")
     return cutoffs
 
 

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from ambiscope.server.intake import browsing, checks, form, roles, sheets
+from ambiscope.server.intake import browsing, checks, form, roles, sheets, tables
 
 router = APIRouter(prefix="/intake", tags=["intake"])
-for module in (form, roles, checks, browsing, sheets):
+for module in (form, roles, checks, browsing, sheets, tables):
     router.include_router(module.router)

@@ -6,13 +6,14 @@ from pathlib import Path, PurePosixPath
 from typing import Generic, TypeVar
 
 from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import command
 from ambiscope.server.intake.browsing import reachable
 from ambiscope.server.intake.entries import Entry, Found, sort_files
 from ambiscope.server.intake.roles import Heads, LocalFiles
 from ambiscope.server.intake.stored import StoredFiles, is_upload
-from ambiscope.store import files
+from ambiscope.store import files, runs
 from ambiscope.store.database import Store
-from ambiscope.store.tables import User
+from ambiscope.store.tables import RunRow, User
 
 T = TypeVar("T")
 
@@ -52,7 +53,7 @@ class SheetFiles:
     """Looks among the files dropped with the sheet, then on the server, then among uploads."""
 
     def __init__(self, store: Store, user: User, local: LocalFiles, folder: Path | None) -> None:
-        self.heads = Heads(local)
+        self.heads, self._store, self._user = Heads(local), store, user
         self._config, self._folder, self._stored = store.config, folder, StoredFiles(store, user)
         self._local = _Tree((path, path) for path in dict.fromkeys(local.paths))
         uploads = list(filter(is_upload, files.list_files(store, user)))
@@ -82,6 +83,17 @@ class SheetFiles:
             given,
             "It is not among the files dropped here, your uploads or the server's folders.",
             "Drop it here, or correct its path in the sheet.",
+        )
+
+    def run(self, given: str) -> RunRow:
+        if found := runs.named_run(self._store, self._user, given):
+            return found
+        raise InputError(
+            "sheet_file_missing",
+            given,
+            "None of your runs has this name, or several have.",
+            "Give the id in the run's address. A run that was made elsewhere must first be "
+            f"brought in with {command('ambiscope import')}.",
         )
 
     def _on_server(self, name: str) -> Path | None:

@@ -1,6 +1,8 @@
 """A sample sheet: its libraries are shown with their files first, and then queued together."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 from fastapi import APIRouter
@@ -13,29 +15,26 @@ from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.folders import displaced_by
 from ambiscope.base.user_files.sample_sheet import FOLDER, Library, read_sample_sheet
 from ambiscope.server.dependencies import CurrentUser, TheStore
-from ambiscope.server.fields import Body, View
-from ambiscope.server.intake.browsing import read_start, require_reachable
-from ambiscope.server.intake.checks import Content
+from ambiscope.server.fields import View
 from ambiscope.server.intake.entries import Entry, Found
-from ambiscope.server.intake.roles import LocalFiles, ServerPath, Wanted
+from ambiscope.server.intake.roles import LocalFiles, Wanted
 from ambiscope.server.intake.sheet_files import SheetFiles
+from ambiscope.server.intake.tables import GivenTable
 from ambiscope.server.runs import NewRun
 from ambiscope.store import runs
-from ambiscope.store.errors import not_found
 
 router = APIRouter()
 
-_SHEET_BYTES = 8 * limits.MB
 
-
-class Sheet(Body):
-    path: ServerPath = Field(description="The sheet's name, or its path if it is on the server.")
-    content: Content | None = None
+class Sheet(GivenTable):
     local: LocalFiles = Field(LocalFiles(), description="Files that can be uploaded with it.")
 
 
 class LibraryView(View):
     name: str
+    run_id: str | None = None  # of the run that its `run` column names
+    expected: list[str]  # the donors that it lists
+    covariates: dict[str, str]  # from the columns that name no input or setting
     settings: Settings
     local: list[Entry]  # to be uploaded
     stored: list[Entry]
@@ -70,36 +69,44 @@ def _in_folder(found: Found, library: Library, given: str) -> list[Entry]:
     return [entry for entry in found.entries if entry.role and entry.role not in displaced]
 
 
+@contextmanager
+def _noting(view: LibraryView, given: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        told = {"message": error.marked_cause, "remedy": error.marked_remedy}
+        problem = Finding(code=error.code, level="refusal", file=given, **told)
+        view.problems.append(problem.worded("http"))
+
+
 def _view(library: Library, sources: SheetFiles) -> LibraryView:
     settings = Settings(**library.settings)
     name = re.sub(r"[\x00-\x1f\x7f]+", " ", library.name)[:200]  # what a run's name can be
-    view = LibraryView(name=name, settings=settings, local=[], stored=[], problems=[])
+    told = {"name": name, "settings": settings, "covariates": library.covariates}
+    view = LibraryView(local=[], stored=[], problems=[], expected=settings.donors, **told)
+    if library.run:
+        with _noting(view, library.run):
+            run = sources.run(library.run)
+            view.run_id = run.id
+            if run.origin != "import":  # it has its own files
+                return view
     for role, paths in library.files.items():
         for given in paths:
-            try:
+            with _noting(view, given):
                 found, is_local = sources.find(given)
                 (view.local if is_local else view.stored).extend(
                     _in_folder(found, library, given)
                     if role == FOLDER
                     else _in_role(found, role, given)
                 )
-            except InputError as error:
-                told = {"message": error.marked_cause, "remedy": error.marked_remedy}
-                problem = Finding(code=error.code, level="refusal", file=given, **told)
-                view.problems.append(problem.worded("http"))
+    view.settings = library.run_settings(entry.role for entry in view.local + view.stored)
     return view
 
 
 @router.post("/sheet")
 def read_sheet(body: Sheet, store: TheStore, user: CurrentUser) -> SheetView:
     """The libraries of a sheet, each with its files or with why they were not found."""
-    content, folder = body.content, None
-    if content is None:
-        path = require_reachable(store.config, body.path)
-        if path.is_dir():
-            raise not_found("file")
-        content, folder = read_start(path, _SHEET_BYTES + 1), path.parent
-    limits.within(len(content), _SHEET_BYTES, "bytes", body.path, "Give the sample sheet.")
+    content, folder = body.read(store.config, "sample sheet")
     sources = SheetFiles(store, user, body.local, folder)
     libraries = read_sample_sheet(content, body.path)
     return SheetView(

@@ -1,9 +1,9 @@
 import type { ReactNode } from "react";
 import type { Schemas } from "../../api/client";
 import { MODALITIES, TRAITS } from "../../api/modalities";
-import { Button, toggled } from "../../ui";
+import { Button, ErrorNotice, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
-import { NO_CUTOFFS, RATIOS, highest, isCount, isMax, same } from "./address";
+import { RATIOS, highest, isCount, isMax, same } from "./address";
 import { NumberInput } from "./NumberInput";
 import type { Cutter } from "./useCutoffs";
 
@@ -26,7 +26,7 @@ interface Props {
 
 export function Controls(props: Props) {
   const { cutter, limits, suggestions = [], testedDoublets = true, children } = props;
-  const { cutoffs, set, undo, redo } = cutter;
+  const { cutoffs, none, set, undo, redo } = cutter;
   // A limit from a link is shown even where the run lacks its values, so that it can be lifted.
   const offered = (name: string) =>
     limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] !== null;
@@ -83,11 +83,7 @@ export function Controls(props: Props) {
           <Button variant="quiet" disabled={!redo} onClick={redo} title="Ctrl+Shift+Z">
             Redo
           </Button>
-          <Button
-            variant="quiet"
-            disabled={same(cutoffs, NO_CUTOFFS)}
-            onClick={() => set(NO_CUTOFFS)}
-          >
+          <Button variant="quiet" disabled={same(cutoffs, none)} onClick={() => set(none)}>
             Reset
           </Button>
         </div>
@@ -160,5 +156,18 @@ export function Controls(props: Props) {
       </fieldset>
       {children}
     </aside>
+  );
+}
+
+/** Why the server refused the cutoffs, with a way out. */
+export function CutoffsError({ error, cutter }: { error: unknown; cutter: Cutter }) {
+  if (!error) return null;
+  return (
+    <div className="stack tight">
+      <ErrorNotice error={error} />
+      <div>
+        <Button onClick={() => cutter.set(cutter.none)}>Reset the cutoffs</Button>
+      </div>
+    </div>
   );
 }

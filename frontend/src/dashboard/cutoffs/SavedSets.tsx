@@ -1,13 +1,12 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, body, client, type Schemas } from "../../api/client";
+import { about, ids, route, type Subject } from "../../api/subject";
 import { Button, ErrorNotice } from "../../ui";
-import { runPath, type Scope } from "../types";
+import type { Dashboard } from "../types";
 import { useKept } from "../useKept";
-import { NO_CUTOFFS, keyed, same } from "./address";
+import { keyed, same } from "./address";
 import type { Cutter } from "./useCutoffs";
-
-const SETS = "/api/runs/{run_id}/cutoff-sets";
 
 type CutoffSet = Schemas["CutoffSet"];
 type Lost = CutoffSet & { fate: "Deleted" | "Replaced" };
@@ -19,21 +18,28 @@ interface Change {
   restores?: Lost;
 }
 
-export function SavedSets({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
-  const { runId, mine, dashboard } = scope;
+interface Props {
+  subject: Subject;
+  mine: boolean;
+  cutter: Cutter;
+  keys?: Dashboard["keys"];
+}
+
+export function SavedSets({ subject, mine, cutter, keys }: Props) {
+  const path = route(subject, "/cutoff-sets");
   const [typed, setTyped] = useState("");
-  const [lost, setLost] = useKept<Lost[]>(runId, "lost sets", []);
-  const sets = api.useQuery("get", SETS, { params: runPath(runId) });
-  const whole = (set: CutoffSet["cutoffs"]) => keyed({ ...NO_CUTOFFS, ...set }, dashboard.keys);
+  const [lost, setLost] = useKept<Lost[]>(subject.id, "lost sets", []);
+  const sets = api.useQuery("get", path, about(subject));
+  const whole = (set: CutoffSet["cutoffs"]) => keyed({ ...cutter.none, ...set }, keys);
 
   const change = useMutation({
     async mutationFn({ name, cutoffs, restores }: Change) {
       // Asked anew, since another window may have saved under this name.
-      const saved = await body(client.GET(SETS, { params: runPath(runId) }));
+      const saved = await body<CutoffSet[]>(client.GET(path, about(subject)));
       const earlier = saved.find((set) => set.name === name);
-      const params = { ...runPath(runId), query: { name } };
-      if (cutoffs) await client.PUT(SETS, { params, body: cutoffs });
-      else if (earlier) await client.DELETE(SETS, { params });
+      const params = { path: ids(subject), query: { name } };
+      if (cutoffs) await client.PUT(path, { params, body: cutoffs });
+      else if (earlier) await client.DELETE(path, { params });
       const still = lost.filter((each) => each !== restores);
       if (earlier && !(cutoffs && same(whole(earlier.cutoffs), whole(cutoffs))))
         still.push({ ...earlier, fate: cutoffs ? "Replaced" : "Deleted" });

@@ -3,11 +3,13 @@ import { useSearchParams } from "react-router";
 import type { Cutoffs, Dashboard } from "../types";
 import { keyed, readCutoffs, same, withCutoffs } from "./address";
 
-export interface Cutter {
-  cutoffs: Cutoffs;
+export interface Cutter<Some extends Cutoffs = Cutoffs> {
+  cutoffs: Some;
+  /** Those that cut nothing. */
+  none: Some;
   /** A change that is still being dragged. It is not yet in the address, nor an undo step. */
-  preview: (change: Partial<Cutoffs>) => void;
-  set: (change: Partial<Cutoffs>) => void;
+  preview: (change: Partial<Some>) => void;
+  set: (change: Partial<Some>) => void;
   undo?: () => void;
   redo?: () => void;
 }
@@ -19,18 +21,21 @@ export const isUndoKey = (event: Pick<KeyboardEvent, "ctrlKey" | "metaKey" | "ke
   (event.ctrlKey || event.metaKey) && event.key.toLowerCase() === "z";
 
 /** The cutoffs, which live in the page's address, and the steps that led to them. */
-export function useCutoffs(keys?: Dashboard["keys"]): Cutter {
+export function useCutoffs<Some extends Cutoffs>(
+  none: Some,
+  keys?: Dashboard["keys"],
+): Cutter<Some> {
   const [query, setQuery] = useSearchParams();
-  const now = useMemo(() => keyed(readCutoffs(query), keys), [query, keys]);
-  const [steps, setSteps] = useState({ past: [] as Cutoffs[], future: [] as Cutoffs[] });
-  const [dragged, preview] = useState<Partial<Cutoffs>>();
+  const now = useMemo(() => keyed(readCutoffs(query, none), keys), [query, none, keys]);
+  const [steps, setSteps] = useState({ past: [] as Some[], future: [] as Some[] });
+  const [dragged, preview] = useState<Partial<Some>>();
 
-  function go(to: Cutoffs, past: Cutoffs[], future: Cutoffs[]) {
+  function go(to: Some, past: Some[], future: Some[]) {
     setSteps({ past, future });
     setQuery(withCutoffs(query, to), { replace: true });
   }
   const { past, future } = steps;
-  function set(change: Partial<Cutoffs>) {
+  function set(change: Partial<Some>) {
     preview(undefined);
     const next = { ...now, ...change };
     if (!same(next, now)) go(next, [...past, now], []);
@@ -52,5 +57,5 @@ export function useCutoffs(keys?: Dashboard["keys"]): Cutter {
   }, []);
 
   const cutoffs = useMemo(() => ({ ...now, ...dragged }), [now, dragged]);
-  return { cutoffs, preview, set, undo, redo };
+  return { cutoffs, none, preview, set, undo, redo };
 }

@@ -1,24 +1,33 @@
 import { api, type Schemas } from "../../api/client";
 import { TRAITS } from "../../api/modalities";
+import { about, route, type Subject } from "../../api/subject";
 import { Button, Card, Field, toggled } from "../../ui";
 import { same } from "../cutoffs/address";
 import type { Cutter } from "../cutoffs/useCutoffs";
 import { Figure } from "../figures/Figure";
 import { JobStatus, useJob } from "../jobs";
-import { capitalised, runPath, type Frame, type Scope } from "../types";
+import { capitalised, type Dashboard, type Frame } from "../types";
 import { useKept } from "../useKept";
 
 type Contrast = Schemas["Contrast"];
 type By = Contrast["by"];
 type Tested = { job: string; contrast: Contrast };
 
-export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }) {
-  const { runId, dashboard, cutoffs } = scope;
-  const names: Record<By, string[]> = {
-    condition: dashboard.conditions,
-    donor: dashboard.donors.filter(({ status }) => status !== "absent").map(({ name }) => name),
-    cell_type: dashboard.cell_types,
-  };
+interface Props {
+  subject: Subject;
+  dashboard: Pick<
+    Dashboard,
+    "cell_types" | "cell_type_noun" | "with_features" | "labelling" | "limits" | "file_prefix"
+  >;
+  cutter: Cutter;
+  /** The groups that can be compared. */
+  names: Partial<Record<By, string[]>>;
+  ifNoGroups: string;
+}
+
+export function Differential({ subject, dashboard, cutter, ifNoGroups, ...props }: Props) {
+  const { cutoffs } = cutter;
+  const names = { condition: [], donor: [], cell_type: [], ...props.names };
   const nouns = { condition: "condition", donor: "donor", cell_type: dashboard.cell_type_noun };
   const kinds = (Object.keys(names) as By[]).filter((by) => names[by].length > 1);
   const startOf = (by: By) => ({
@@ -29,12 +38,18 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
   });
   // Groups and answers belong to the tables that they were made with.
   const kept = `differential/${dashboard.labelling}`;
-  const [groups, setGroups] = useKept(runId, `${kept}/groups`, startOf(kinds[0] ?? "donor"));
-  const [modality, setModality] = useKept(runId, "features", dashboard.with_features[0] ?? "rna");
-  const [tested, setTested] = useKept<Tested | null>(runId, `${kept}/job`, null);
+  const [groups, setGroups] = useKept(subject.id, `${kept}/groups`, startOf(kinds[0] ?? "donor"));
+  const [modality, setModality] = useKept(
+    subject.id,
+    "features",
+    dashboard.with_features[0] ?? "rna",
+  );
+  const [tested, setTested] = useKept<Tested | null>(subject.id, `${kept}/job`, null);
   const contrast = { ...groups, modality, cutoffs: { ...cutoffs, [`max_rho_${modality}`]: null } };
 
-  const start = api.useMutation("post", "/api/runs/{run_id}/differential", {
+  // A study's contrast is a run's, by condition alone.
+  const path = route(subject, "/differential") as "/api/runs/{run_id}/differential";
+  const start = api.useMutation("post", path, {
     onSuccess: ({ id }, { body }) => setTested({ job: id, contrast: body }),
   });
   const job = useJob(start, tested?.job);
@@ -43,11 +58,14 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
 
   if (!dashboard.with_features.length) {
     return (
-      <Card title={title} help="This needs gene or peak counts, which this run does not have." />
+      <Card
+        title={title}
+        help={`This needs gene or peak counts, which this ${subject.kind} does not have.`}
+      />
     );
   }
   if (!kinds.length) {
-    return <Card title={title} help="This needs two groups: add cell types above." />;
+    return <Card title={title} help={ifNoGroups} />;
   }
 
   const side = (key: "first" | "second", other: "first" | "second") => (
@@ -84,7 +102,7 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
           className="stack contrast"
           onSubmit={(event) => {
             event.preventDefault();
-            start.mutate({ params: runPath(runId), body: contrast });
+            start.mutate({ ...about(subject), body: contrast });
           }}
         >
           <div className="row">
@@ -103,7 +121,7 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
                 </select>
               )}
             </Field>
-            {groups.by !== "cell_type" && names.cell_type.length > 1 && (
+            {groups.by !== "cell_type" && dashboard.cell_types.length > 1 && (
               <Field label="Within">
                 {(ids) => (
                   <select
@@ -112,7 +130,7 @@ export function Differential({ scope, cutter }: { scope: Scope; cutter: Cutter }
                     onChange={(e) => setGroups({ ...groups, within: e.target.value || null })}
                   >
                     <option value="">All cells</option>
-                    {names.cell_type.map((name) => (
+                    {dashboard.cell_types.map((name) => (
                       <option key={name} value={name}>
                         {name}
                       </option>

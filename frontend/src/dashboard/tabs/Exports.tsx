@@ -1,15 +1,21 @@
 import { useState, type MouseEventHandler, type ReactNode } from "react";
 import { Link } from "react-router";
 import { api, apiUrl, body, client, type Schemas } from "../../api/client";
+import { ids, route, type Subject } from "../../api/subject";
 import { NoWorker } from "../../runs/NoWorker";
 import { Button, Card, ErrorNotice } from "../../ui";
 import { withCutoffs } from "../cutoffs/address";
-import { cutoffsQuery, runLink } from "../links";
-import { runPath, type Scope } from "../types";
+import { cutoffsQuery, cutLink } from "../links";
+import { runPath, type Cutoffs, type Scope } from "../types";
 import { useLatest } from "../useLatest";
 import { prepareAndDownload, usePreparation } from "./preparing";
 
-type ExportProps = Schemas["ExportView"] & { scope: Scope };
+interface Downloads {
+  subject: Subject;
+  exports: Schemas["ExportView"][];
+  cutoffs: Cutoffs;
+}
+type ExportProps = Schemas["ExportView"] & Omit<Downloads, "exports">;
 
 /** Files of the whole run, which no cutoff changes. */
 const RESULTS: Record<string, [string, string]> = {
@@ -45,16 +51,16 @@ function Download({ href, label, file, help, onClick, children }: DownloadProps)
   );
 }
 
-function Export({ scope: { runId, cutoffs }, heavy, ...link }: ExportProps) {
-  const { state, done, noWorker, error } = usePreparation(runId, link.file) ?? {};
+function Export({ subject, cutoffs, heavy, ...link }: ExportProps) {
+  const { state, done, noWorker, error } = usePreparation(subject, link.file) ?? {};
   const prepare: MouseEventHandler = (event) => {
     event.preventDefault();
-    void prepareAndDownload(runId, link.file, cutoffs);
+    void prepareAndDownload(subject, link.file, cutoffs);
   };
   return (
     <Download
       {...link}
-      href={runLink(runId, `exports/${link.file}`, cutoffs)}
+      href={cutLink(subject, `exports/${link.file}`, cutoffs)}
       onClick={heavy ? prepare : undefined}
     >
       {noWorker && <NoWorker />}
@@ -69,32 +75,46 @@ function Export({ scope: { runId, cutoffs }, heavy, ...link }: ExportProps) {
   );
 }
 
+export function ExportGroups({ exports, ...scope }: Downloads) {
+  const files = exports.filter(({ file }) => !SHOWN.includes(file));
+  return (
+    <div className="thirds">
+      {[...new Set(files.map(({ group }) => group))].map((group) => (
+        <div key={group}>
+          <h3>{group}</h3>
+          <ul className="plain-list downloads">
+            {files
+              .filter((each) => each.group === group)
+              .map((each) => (
+                <Export key={each.file} {...scope} {...each} />
+              ))}
+          </ul>
+        </div>
+      ))}
+    </div>
+  );
+}
+
+/** The exports that are short enough to show. */
+export function ExportTexts({ exports, ...scope }: Downloads) {
+  return exports
+    .filter(({ file }) => SHOWN.includes(file))
+    .map((each) => <Text key={each.file} {...scope} {...each} />);
+}
+
 export function Exports({ scope }: { scope: Scope }) {
-  const { runId, dashboard, cutoffs } = scope;
+  const { runId, subject, dashboard, cutoffs } = scope;
   const results = api.useQuery("get", "/api/runs/{run_id}/results", { params: runPath(runId) });
-  const files = dashboard.exports.filter(({ file }) => !SHOWN.includes(file));
-  const compare = withCutoffs(new URLSearchParams({ runs: runId }), cutoffs);
+  const downloads = { subject, exports: dashboard.exports, cutoffs };
+  const carried = withCutoffs(new URLSearchParams({ runs: runId }), cutoffs);
   return (
     <>
       <Card
         title="At these cutoffs"
         help="Each figure has its own SVG button."
-        actions={<Link to={`/compare?${compare}`}>Apply them to other runs</Link>}
+        actions={scope.mine && <Link to={`/studies/new?${carried}`}>Apply them to a study</Link>}
       >
-        <div className="thirds">
-          {[...new Set(files.map(({ group }) => group))].map((group) => (
-            <div key={group}>
-              <h3>{group}</h3>
-              <ul className="plain-list downloads">
-                {files
-                  .filter((each) => each.group === group)
-                  .map((each) => (
-                    <Export key={each.file} scope={scope} {...each} />
-                  ))}
-              </ul>
-            </div>
-          ))}
-        </div>
+        <ExportGroups {...downloads} />
       </Card>
       <Card title="The whole run" help="These do not depend on the cutoffs.">
         <ul className="plain-list downloads thirds">
@@ -110,22 +130,17 @@ export function Exports({ scope }: { scope: Scope }) {
         </ul>
         <ErrorNotice error={results.error} />
       </Card>
-      {dashboard.exports
-        .filter(({ file }) => SHOWN.includes(file))
-        .map((each) => (
-          <Text key={each.file} scope={scope} {...each} />
-        ))}
+      <ExportTexts {...downloads} />
     </>
   );
 }
 
-function Text({ scope, file, label, help }: ExportProps) {
-  const { runId, cutoffs } = scope;
+function Text({ subject, cutoffs, file, label, help }: ExportProps) {
   const query = cutoffsQuery(cutoffs);
   const text = useLatest(query, () =>
     body(
-      client.GET("/api/runs/{run_id}/exports/{file}", {
-        params: { path: { run_id: runId, file }, query },
+      client.GET(route(subject, "/exports/{file}"), {
+        params: { path: { ...ids(subject), file }, query },
         parseAs: "text",
       }),
     ),
@@ -145,7 +160,7 @@ function Text({ scope, file, label, help }: ExportProps) {
               {copied && copied === text.data ? "Copied" : "Copy"}
             </Button>
           )}
-          <a className="button" download href={runLink(runId, `exports/${file}`, cutoffs)}>
+          <a className="button" download href={cutLink(subject, `exports/${file}`, cutoffs)}>
             Download<span className="visually-hidden"> {file}</span>
           </a>
         </>

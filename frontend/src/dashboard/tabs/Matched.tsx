@@ -1,12 +1,12 @@
 import { body, client } from "../../api/client";
 import { Card, ErrorNotice, plural } from "../../ui";
 import { NumberInput } from "../cutoffs/NumberInput";
-import { cutoffsQuery, runLink } from "../links";
+import { cutoffsQuery, cutLink } from "../links";
 import { runPath, type Scope } from "../types";
 import { useKept } from "../useKept";
 import { useLatest } from "../useLatest";
 
-export function Matched({ scope: { runId, dashboard, cutoffs } }: { scope: Scope }) {
+export function Matched({ scope: { runId, subject, dashboard, cutoffs } }: { scope: Scope }) {
   const [threshold, setThreshold] = useKept(runId, "threshold", dashboard.middle_rho);
   const query = { threshold, ...cutoffsQuery(cutoffs) };
   const matched = useLatest({ query, labelling: dashboard.labelling }, () =>
@@ -24,7 +24,11 @@ export function Matched({ scope: { runId, dashboard, cutoffs } }: { scope: Scope
           value={threshold}
           onChange={(value) => setThreshold(value ?? dashboard.middle_rho)}
         />
-        <a className="button" download href={runLink(runId, "matched.csv", cutoffs, { threshold })}>
+        <a
+          className="button"
+          download
+          href={cutLink(subject, "matched.csv", cutoffs, { threshold })}
+        >
           Download the groups
         </a>
         <span role="status" aria-busy={matched.pending} data-testid="pairs">

@@ -28,7 +28,8 @@ class StudyBoard:
         if len(self.study.condition.names) < 2:
             return []
         replicates = Replicates.of(self.study)
-        return [RhoByCondition(self.study, replicates, m) for m in self.study.modalities]
+        estimated = (m for m in self.study.modalities if self.study.has(f"rho_{m}"))
+        return [RhoByCondition(self.study, replicates, m) for m in estimated]
 
     def donor_means(self, selection: StudySelection) -> list[DonorMeans]:
         """For each modality, where the study has conditions to compare."""

@@ -16,7 +16,9 @@ _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, so that dots seldom h
 def _note(means: DonorMeans) -> str:
     if len(means.conditions) < 2:
         return "Fewer than two conditions have a donor with enough kept cells."
-    p = "too few donors to test" if means.p is None else f"p = {means.p:.1g} between donors"
+    p = "too few donors to test"
+    if means.p is not None:
+        p = "p < 0.001 by donor" if means.p < 0.001 else f"p = {means.p:.2g} by donor"
     return f"{'Confounded: ' if means.warning else ''}{means.extremes} ({p})."
 
 

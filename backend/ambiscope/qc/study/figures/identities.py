@@ -55,10 +55,15 @@ def _marks(identity: Identity) -> list[_Mark]:
     return [_Mark(look, donor, identity) for look, donor in looks if donor]
 
 
-def _note(identities: list[Identity]) -> str:
-    counts = Counter[str](identity.verdict or "not checked" for identity in identities)
-    order = ("swapped", "missing", "unexpected", "as expected", "not checked")
-    return ", ".join(f"{counts[name]:,} {name}" for name in order if counts[name]) + "."
+def _note(marks: list[_Mark]) -> str:
+    counts = Counter(mark.look for mark in marks)
+    gravest_first = (_SWAPPED, _WRONG_SEX, *reversed(_LOOKS.values()))
+    return (
+        "; ".join(
+            f"{look.name}: {counts[look]:,}" for look in gravest_first if counts[look]
+        ).capitalize()
+        + "."
+    )
 
 
 def identity_grid(summary: StudySummary) -> Frame | None:
@@ -113,7 +118,7 @@ def identity_grid(summary: StudySummary) -> Frame | None:
     return Frame(
         id="identities",
         title="Donors by library",
-        note=_note(summary.identities),
+        note=_note(marks),
         help="A red line joins the donor who should be in a library to the one who is there "
         "instead. Point at a mark for its evidence.",
         data=data,

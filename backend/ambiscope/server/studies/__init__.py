@@ -1,0 +1,9 @@
+"""Studies: making and keeping them, and their dashboard."""
+
+from fastapi import APIRouter
+
+from ambiscope.server.studies import dashboard, keeping, making
+
+router = APIRouter(tags=["studies"])
+for _module in (making, keeping, dashboard):
+    router.include_router(_module.router)
