@@ -15,7 +15,7 @@ from tests.exports.saving import save
 from tests.integrity.damages import halved
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_run
-from tests.service.disks import fill, small_disk  # noqa: F401
+from tests.service.disks import fill, small_disk, wait_for_ballast  # noqa: F401
 from tests.service.processes import wait_until
 
 
@@ -107,7 +107,7 @@ def test_an_h5ad_on_a_full_disk_is_an_error_that_passes(new_server, small_disk, 
     with new_server(data_dir=small_disk / "data") as server:
         link = f"/api/runs/{server.import_run(run.folder)}/exports/filtered.h5ad"
         processes = server.family()
-        wait_until(server.store.folders.ballast.exists)
+        wait_for_ballast(server)
         with server.store.read() as session:  # or the database itself takes the room that is left
             session.execute(text("PRAGMA wal_checkpoint(RESTART)"))
         fill(filler)

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from ambiscope.store.folders import BALLAST_BYTES
 from tests.programs import program
+from tests.service.processes import wait_until
 
 
 @pytest.fixture
@@ -24,3 +26,9 @@ def fill(path):
     with pytest.raises(OSError, match="No space"), path.open("ab", buffering=0) as file:
         while True:
             file.write(bytes(1 << 20))
+
+
+def wait_for_ballast(server):
+    """It exists before it is written, and a part of it would be too little."""
+    ballast = server.store.folders.ballast
+    wait_until(lambda: ballast.exists() and ballast.stat().st_size == BALLAST_BYTES)

@@ -11,7 +11,7 @@ from ambiscope.store import accounts, attachments, dispatch, files, runs, worker
 from ambiscope.store.database import open_store
 from ambiscope.store.errors import Refusal
 from ambiscope.store.folders import BALLAST_BYTES
-from tests.service.disks import fill
+from tests.service.disks import fill, wait_for_ballast
 from tests.service.pools import row_counts
 from tests.service.processes import wait_until
 from tests.service.run_folders import write_made_up_run
@@ -48,7 +48,7 @@ def test_everything_can_be_deleted_from_a_full_disk(
         tiny, unfinished = api.upload(b"x", "tiny"), api.begin_upload("half.bam", 99)
         stopped = api.start_run({"rna_bam": [api.upload(os.urandom(100_000), "a.bam")]})
         server.add_user("ann")
-        wait_until(store.folders.ballast.exists)
+        wait_for_ballast(server)
         if store.is_sqlite:
             with store.read() as session:  # as after a start: a log with no room of its own
                 session.execute(text("PRAGMA wal_checkpoint(TRUNCATE)"))
@@ -72,7 +72,7 @@ def test_everything_can_be_deleted_from_a_full_disk(
 def test_a_server_starts_on_a_full_disk(new_server, small_disk):
     with new_server("embedded", "--no-worker", data_dir=small_disk / "data") as server:
         file_id = server.api.upload(b"x", "tiny")
-        wait_until((server.data_dir / "ballast").exists)
+        wait_for_ballast(server)
         server.stop()
         fill(small_disk / "someone else's")
         server.start()
