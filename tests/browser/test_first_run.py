@@ -63,6 +63,9 @@ def test_the_demos_download_is_what_the_dragged_cutoff_keeps(
         expect(page.get_by_role("list", name="Stages")).to_contain_text("Simulating")
         if is_shared:
             assert_accessible(page, "running")
+            for name in ("Cancel the run", "Retry"):
+                button(page, name).click()
+            expect(button(page, "Retry")).to_have_count(0)
         singlets = [row for row in droplets_of(server.api, run_id) if row["call"] == "singlet"]
 
         drag_cutoff(page, "rna", 0.2)
@@ -72,3 +75,6 @@ def test_the_demos_download_is_what_the_dragged_cutoff_keeps(
         assert kept_on_screen(page) == len(passing)
         assert download_barcodes(page) == passing
         page.close()
+        assert set(server.api.run(run_id)["overview"]["median_rho"]) == {"rna", "atac"}
+        if is_shared:
+            server.api.ended(server.api.json("POST", f"/api/runs/{run_id}/refit", {})["id"])

@@ -115,7 +115,8 @@ def test_a_folder_is_uploaded_as_its_files(server, public_data):
     assert server.api.ended(server.api.start_run(inputs))["overview"]["droplets"] == 952
 
 
-def test_the_demo_shows_its_stages_and_can_be_cancelled_and_retried(server):
+def test_the_demo_shows_its_stages_and_can_be_cancelled(server):
+    """It is retried and fitted again in browser/test_first_run.py, which runs it to its end."""
     api = server.api
     run_id = api.json("POST", "/api/runs/demo")["id"]
     stages = wait_until(lambda: api.run(run_id)["progress"]["stages"])
@@ -123,10 +124,6 @@ def test_the_demo_shows_its_stages_and_can_be_cancelled_and_retried(server):
     assert api.json("POST", f"/api/runs/{run_id}/cancel")["state"] == "cancelled"
     wait_until(lambda: not any(server.store.folders.scratch("").iterdir()))
     assert api.run(run_id)["state"] == "cancelled"
-    if server.store.is_sqlite:  # once is enough for the slow half
-        api.json("POST", f"/api/runs/{run_id}/retry")
-        assert set(api.ended(run_id)["overview"]["median_rho"]) == {"rna", "atac"}
-        api.ended(api.json("POST", f"/api/runs/{run_id}/refit", {})["id"])
 
 
 def test_import_copies_a_run_and_refuses_what_is_not_one(server, pool, tmp_path):
