@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
+# tests/conftest.py makes the groups, and puts the longest first.
+PARALLEL := --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 SOURCES := $(shell find frontend/src -type f) frontend/package-lock.json
 
 .PHONY: run test test-lowest lint benchmark
@@ -9,7 +11,7 @@ run: .venv/installed
 	$(BIN)/ambiscope serve
 
 test: .venv/installed
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest $(PARALLEL)
 
 # The dependencies at the lowest versions that pyproject.toml allows, and the test tools around them.
 test-lowest: .venv/installed
@@ -18,7 +20,7 @@ test-lowest: .venv/installed
 		--output-file $(LOWEST)/versions.txt
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --constraints $(LOWEST)/versions.txt \
 		--editable '.[dev]'
-	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest --numprocesses 2 --dist loadfile
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/kernels $(LOWEST)/bin/pytest $(PARALLEL)
 
 lint: .venv/installed
 	$(BIN)/ruff check .

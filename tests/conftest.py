@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -9,6 +10,11 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+# Neither changes a result. The collector would walk the libraries' objects over and over, and
+# OpenBLAS's idle threads would spin, here and in each program that a test starts.
+gc.set_threshold(50_000)
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
 
 
@@ -17,6 +23,20 @@ def public_data():
     if not PUBLIC_DATA.is_dir():
         pytest.skip("the public test data is not in ../shared/data")
     return PUBLIC_DATA
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """In a parallel run, the files that share a folder's servers go to one worker, so that those
+    start once. They take longest, so they go first. Each other file is a group of its own."""
+    if not hasattr(config, "workerinput"):
+        return
+    served = {item.path for item in items if {"server", "shared_server"} & {*item.fixturenames}}
+    for item in items:
+        group = item.path.parent.name + ("" if item.path in served else f"/{item.path.stem}")
+        item.add_marker(pytest.mark.xdist_group(group))
+    # Those that only serve exports are quick, and would hold back the service's.
+    items.sort(key=lambda item: (item.path not in served, item.path.parent.name == "exports"))
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -37,7 +37,9 @@ def compose():
 
 
 def chromium():
-    found = filter(None, map(working, ("chromium", "chromium-browser", "google-chrome")))
+    """The headless shell is the same engine without a window's own pages, which cost more."""
+    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+    found = filter(None, map(working, names))
     return next(found, None) or pytest.skip("Chromium is not installed, or does not start")
 
 

@@ -15,11 +15,14 @@ from tests.service.fixtures import new_server, postgres, redis  # noqa: F401
 
 LAPTOP, MONITOR = {"width": 1366, "height": 768}, {"width": 1920, "height": 1080}
 PATIENCE_MS = 60_000  # nothing here is timed, and the machine may be busy
-# Behind an open dialog, the page cannot be reached.
-RUN_AXE = """axe.run(
-    document.querySelector("dialog:modal") ?? document,
-    {resultTypes: ["violations"], preload: false},
-)"""
+# Behind an open dialog, the page cannot be reached. A rule's findings all have the rule's impact,
+# so the milder rules could fail no test, and are not run.
+RUN_AXE = """async () => {
+    const mild = axe._audit.rules.filter(({impact}) => ["minor", "moderate"].includes(impact));
+    const rules = Object.fromEntries(mild.map(({id}) => [id, {enabled: false}]));
+    const within = document.querySelector("dialog:modal") ?? document;
+    return (await axe.run(within, {rules, resultTypes: ["violations"], preload: false})).violations;
+}"""
 
 expect.set_options(timeout=PATIENCE_MS)
 
@@ -100,10 +103,9 @@ def assert_accessible():
                 page.screenshot(path=f"{folder}/{name}-{size['width']}.png", full_page=True)
         if not page.evaluate("'axe' in window"):
             page.evaluate(axe)
-        found = page.evaluate(RUN_AXE)
         assert [
             (violation["id"], [node["html"] for node in violation["nodes"]])
-            for violation in found["violations"]
+            for violation in page.evaluate(RUN_AXE)
             if violation["impact"] in ("serious", "critical")
         ] == []
 

@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 
 import httpx
+import pytest
+from argon2 import PasswordHasher, profiles
 
 from ambiscope.store import accounts, results
 from ambiscope.store.config import Config
@@ -124,7 +126,9 @@ class Server(Process):
 
     def add_user(self, name, **options):
         """Add an account with PASSWORD, and give a client that is signed in to it."""
-        user = accounts.add_user(self.store, name, PASSWORD, **options)
+        with pytest.MonkeyPatch.context() as patch:  # a real hash takes a fifth of a second
+            patch.setattr(accounts, "_hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
+            user = accounts.add_user(self.store, name, PASSWORD, **options)
         api = Api(self.url, accounts.issue_token(self.store, user, "api", "tests", None)[1])
         api.user = user.name
         return api
