@@ -10,6 +10,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from ambiscope.core.correction.counts import CountMixture, correct
+from ambiscope.core.correction.origins import Origins
 from ambiscope.core.model.alleles.likelihood import curves
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import Hypotheses
@@ -76,6 +78,37 @@ def alleles(found, ancestry, rho, rho_prior):
     )
 
 
+def alleles_curves(found, m, open_error):
+    """One modality's in the fitted pool, if the donors had these errors; and what they rest on."""
+    pool, calls = found.alleles.pool, found.alleles.data.calls
+    pool = replace(pool, fit=replace(pool.fit, level_error=open_error))
+    source, index = replace(found.alleles, pool=pool), list(found.alleles.data.reads).index(m)
+    called, donors = source.identities, np.arange(pool.n_named)
+    singlets = np.column_stack([donors, np.full_like(donors, -1)]).astype(np.int32)
+    n, listed = len(called.posterior), called.hypotheses.donors
+    each = [curves(calls, pool.model, np.tile(cells, (n, 1)), 1)[:, index] for cells in singlets]
+    is_singlet = (listed[:, :, None] == singlets).all(axis=3)
+    return SimpleNamespace(
+        by_donor=np.stack(each, axis=1, dtype=float),  # log L as [droplet, named donor, grid cell]
+        posterior=np.einsum("dh,dhi->di", called.posterior, is_singlet),
+        p_class=called.p_class,
+        best=called.best_cells,
+        prior=source.prior,
+        sites=pool.best_sites(calls),
+        curves=source.curves_of(m, source.data.reads[m])[0],
+    )
+
+
+def correction(found, m, rho):
+    """Each cluster's q and a, and the tested droplets' corrected counts as a dense matrix."""
+    profiles = found.features[m].profiles
+    origins = Origins.of(profiles, rho)
+    left = correct([CountMixture(profiles, origins, rho)], np.arange(len(rho)), 1)
+    dense = np.zeros((len(rho), left.n_features))
+    dense[np.repeat(range(len(rho)), np.diff(left.start)), left.feature] = left.count
+    return origins.own.astype(float), origins.ambient.astype(float), dense
+
+
 def distinctness(found):
     """What decides whether a learned donor is kept, in the fitted pool."""
     source, evidence = found.alleles, _Evidence(found.alleles)
@@ -116,7 +149,7 @@ def hybrid(given, fraction):
     """G of the donor after those `given`, if the first two are the parents."""
     prior = GenotypePrior.of(given)
     prior.parents[-1] = 0, 1
-    return prior.with_pooled(np.zeros((1, len(given), 2), np.int32), fraction).given[:, -1]
+    return prior.from_pooled([np.zeros((1, len(given), 2), np.int32)], fraction)[0, :, -1]
 
 
 def donor_likelihood(given, frequency, outbred, calls, others, spread, share, error):

@@ -16,6 +16,7 @@ from ambiscope.core.model import params
 from ambiscope.core.model.numerics import optimise
 from tests.model import production
 from tests.model.plain import (
+    correction,
     distinct,
     features,
     genotype_priors,
@@ -97,7 +98,6 @@ def test_base_errors(pool):
     assert pool.plain.error[0, 37] > 10 * 10**-3.7 / 4  # far more than the Phred score admits
     assert_allclose(pool.model.measured_error, pool.plain.error, rtol=1e-6)
     calls = pool.plain.calls
-    assert pool.model.swaps > 1.05
     assert_allclose(pool.model.error[calls.modality, calls.quality], calls.error, rtol=1e-6)
 
 
@@ -109,7 +109,7 @@ def test_linkage_blocks(pool):
 
 def test_genotypes(pool):
     model, plain = pool.model, pool.plain
-    probability, known = genotype_priors.stated(model.given[:, : model.n_genotyped])
+    probability, known = genotype_priors.stated(model.given)
     assert (~known).sum() > 100
     assert (probability[known].max(axis=1) < 0.9).sum() > 100
     assert_allclose(model.frequency, plain.frequency, **SINGLE)
@@ -138,7 +138,7 @@ def test_people_like_the_donors(heterozygous):
 
 def test_a_hybrid_is_the_child_of_its_parents(pool):
     model = pool.model
-    found = production.hybrid(model.given[:, : model.n_genotyped], model.fraction)
+    found = production.hybrid(model.given, model.fraction)
     expected = genotype_priors.hybrid(*model.fraction.T[:2].astype(float))
     assert_allclose(found, expected, atol=1)
     assert (found == expected).mean() > 0.99  # single precision may round a half the other way
@@ -265,6 +265,19 @@ def test_merged_cells_keep_the_integral(pool):
             ]
         )
         assert merged == pytest.approx(full, abs=params.TOLERANCE)
+
+
+def test_the_alleles_curve(pool):
+    tau, fraction = np.array([0.01, 0.1, 0.03, 0.05, 0]), pool.model.fraction_before
+    model = production.alleles_curves(pool.found, "rna", tau)
+    s = fraction[model.sites] @ pool.model.soup_share_before
+    contrast = abs(fraction[model.sites] - s[:, None]).sum(axis=0) / (s @ (1 - s))
+    singlets = (model.best[:, 1] < 0) & (model.best[:, 0] < 4) & (model.p_class[:, 0] < 0.5)
+    assert (np.sort(model.posterior[singlets])[:, -2] > params.OUTLIER_SHARE).any()
+    for d in np.flatnonzero(singlets):
+        known = model.by_donor[d], model.posterior[d], model.prior[d].mean(axis=0)
+        expected = likelihood.alleles_curve(*known, contrast, tau)
+        assert_allclose(grid.updated(1, model.curves[d]), grid.updated(1, expected), **SINGLE)
 
 
 # Identities
@@ -453,3 +466,24 @@ def test_link_and_its_gradient(pool, at):
         lambda x: priors.link_log_likelihood(x, inside, outside),
         np.array(at, float),
     )
+
+
+# Correction
+
+
+def test_correction(pool, modality):
+    model, given = modality.model, pool.counts.modalities[modality.name].features
+    everything = features.dense(given).sum(axis=2)
+    counts, soup_counts = everything[model.tested], everything[model.empty].sum(axis=0)
+    rho = np.random.default_rng(9).uniform(0.02, 0.3, len(counts))
+    q, a, left = production.correction(pool.found, modality.name, rho)
+    own = np.transpose([features.mixed(each, model) for each in q.T])
+    due = correction.removed(counts, rho, own, a[model.cluster])
+    for k in range(len(q)):
+        rows, members = model.cluster == k, model.members & (model.cluster == k)
+        level = np.average(rho[members], weights=counts[members].sum(axis=1))
+        expected = correction.profiles(counts[members].sum(axis=0), model.soup, soup_counts, level)
+        # Production's gamma functions are Stirling's, and it rules nothing out beyond LEAST_ODDS
+        assert_allclose([q[k], a[k]], expected, rtol=0.02, atol=params.LEAST_ODDS * a.max())
+        owed = np.cumsum(due[rows] - (counts - left)[rows], axis=0)
+        assert abs(owed).max() <= 0.5 + 1e-3

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import expit, logsumexp
 
-from ambiscope.core.model.params import BALANCE_SD
+from ambiscope.core.model.params import BALANCE_SD, LEAST_CONTRAST, OUTLIER_SHARE
 from tests.model.plain.calls import p_call
 from tests.model.plain.genotype_priors import COPIES
 from tests.model.plain.genotypes import own_fraction
-from tests.model.plain.grid import normalised
+from tests.model.plain.grid import moments, normalised, updated
 
 MANY_CALLS = 17
 LEAST_RATIO, MOST_RATIO = 2.0**-20, 2.0**12
@@ -55,3 +55,12 @@ def curve(x, i, j, rho, leaning=None):
 def log_marginal(curves, priors):
     """Equation 15. Both are [modality, grid cell]."""
     return logsumexp(curves, b=priors, axis=1).sum()
+
+
+def alleles_curve(by_donor, posterior, prior, contrast, open_error):
+    """A singlet's, from each named donor's log L. `prior` is averaged over the modalities."""
+    odds, best = posterior / posterior.max(), posterior.argmax()
+    integrals = logsumexp(by_donor, b=prior, axis=1, keepdims=True)
+    mixed = logsumexp(by_donor - integrals, b=(odds * (odds > OUTLIER_SHARE))[:, None], axis=0)
+    c, v, tau = contrast[best], moments(updated(1, mixed))[1], open_error[best]
+    return mixed * c**2 / (c**2 + LEAST_CONTRAST**2) * v / (v + tau**2)

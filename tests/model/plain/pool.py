@@ -25,7 +25,7 @@ def prepared_calls(counts, start):
     calls["droplet"] = calls.barcode.map({row: d for d, row in enumerate(start.tested)})
     calls["error"] = np.minimum(start.swaps * error[calls.modality, calls.quality], 0.25)
     calls["before"], calls["h"], calls["y"] = call_rules.histories(calls)
-    block = call_rules.linkage_blocks(counts.sites, start.used, start.given[:, : start.n_genotyped])
+    block = call_rules.linkage_blocks(counts.sites, start.used, start.given)
     calls["redundant"] = call_rules.redundant(calls, block)
     return error, block, calls.reset_index(drop=True), table[table.barcode.isin(start.empty)]
 
@@ -39,7 +39,7 @@ def first_calls(calls, n_sites):
 
 def priors(calls, start, without):
     """Equations 8 and 13 as [site, donor, copies], `without` one call of that allele."""
-    vcf = start.given[:, : start.n_genotyped]
+    vcf = start.given
     eta, each = genotype_priors.outbred(vcf), []
     for i, weights in enumerate(start.weights):
         g = np.ones((len(vcf), 3))
@@ -65,25 +65,25 @@ def one_pass(counts, start, rho):
         own[rows.index] = of_member[rows.site]
         evidence[:, start.member_of[d]] += of_member
 
+    frequency = genotype_priors.frequency(start.given)
+    alt = genotype_priors.pooled(first_calls(calls, n_sites), frequency)
+    mix = np.array([1 - alt, alt])
     versions = np.log([priors(calls, start, allele) for allele in (0, 1)]) + evidence
     posteriors = softmax(versions, axis=-1)  # (9)
     held_out = softmax(versions[:, site, donor] - own[members.index], axis=-1)  # (10)
-    given = start.given[site, donor] * (donor < start.n_genotyped)[:, None]
-    ambient, soup = rho[members.droplet, members.modality], (before[0] @ before[1])[site]
-    margins = [genotypes.leak_margin(members, h, given, ambient, soup, n_sites) for h in held_out]
-
-    frequency = genotype_priors.frequency(start.given[:, : start.n_genotyped])
-    alt = genotype_priors.pooled(first_calls(calls, n_sites), frequency)
-    mix = np.array([1 - alt, alt])
+    held_out = np.einsum("bn,bnc->nc", mix[:, site], held_out)
+    posterior = np.einsum("bv,bvic->vic", mix, posteriors)
     seen_by_call = posteriors[calls.allele, calls.site]
-    seen_by_call[members.index, donor] = np.einsum("bn,bnc->nc", mix[:, site], held_out)
+    seen_by_call[members.index, donor] = held_out
+
+    given = np.pad(start.given, [(0, 0), (0, n_donors - start.n_genotyped), (0, 0)])[site, donor]
+    ambient, soup = rho[members.droplet, members.modality], (before[0] @ before[1])[site]
+    margin = genotypes.leak_margin(members, held_out, given, ambient, soup, n_sites)
 
     # Production's leaky sites, so that one on the threshold cannot upset everything
     in_empties = soup_shares.of_empties(of_empties, error, before[0] @ before[1])
-    own_version = held_out[members.allele, np.arange(len(members))] @ COPIES
     coverage = np.bincount(calls.site)[site]
-    in_cells = soup_shares.of_members(members, own_version, ambient, soup, coverage)
-    posterior = np.einsum("bv,bvic->vic", mix, posteriors)
+    in_cells = soup_shares.of_members(members, held_out @ COPIES, ambient, soup, coverage)
     fractions = np.vstack([posterior, posteriors[members.allele, site]]) @ COPIES
     counted = np.append(~start.leaky, ~start.leaky[site] & (donor < start.n_genotyped))
     terms = np.hstack([in_empties, in_cells])[:, counted]
@@ -110,7 +110,7 @@ def one_pass(counts, start, rho):
         posterior=posterior,
         soup_share=soup_share,
         seen_by_call=seen_by_call,
-        leak_margin=np.max(margins, axis=0),
+        leak_margin=margin,
         ratios=ratios,
         leanings=lambda d, m: leanings[m].loc[of_row(d, m).molecule.unique()].to_numpy(),
     )
