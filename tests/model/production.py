@@ -7,6 +7,7 @@ Donors are the genotyped ones, the learned ones, and last the ungenotyped one.
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import numpy as np
 
@@ -24,6 +25,7 @@ from ambiscope.core.model.genotypes.base_errors import measure_errors
 from ambiscope.core.model.genotypes.distinct import _Evidence
 from ambiscope.core.model.genotypes.donor_reads import DonorReads
 from ambiscope.core.model.genotypes.prior import GenotypePrior
+from ambiscope.core.model.genotypes.prior_fit import MemberCalls
 from ambiscope.core.model.rho import grid, outside, prior
 
 
@@ -63,7 +65,6 @@ def alleles(found, ancestry, rho, rho_prior):
         # What it found
         block=data.panel.block,  # per site of the counts: the first site of its linkage block
         measured_error=measure_errors(data.calls.qualities + of_empties.qualities),
-        error=after.error,  # [modality, Phred]
         frequency=after.prior.frequency,
         fraction=after.fraction,
         het=after.het,
@@ -76,6 +77,15 @@ def alleles(found, ancestry, rho, rho_prior):
         hypotheses=hypotheses.donors,  # [droplet, hypothesis, 2], with -1 for nobody
         log_marginal=hypotheses.log_likelihood,  # minus infinity where none was fitted
     )
+
+
+def errors_after_refits(found, swaps):
+    """[modality, Phred], after the priors were fitted once for each u in `swaps`."""
+    source, pool = found.alleles, found.alleles.pool
+    for u in swaps:
+        with patch.object(MemberCalls, "fitted", return_value=(pool.prior, pool.fit, u)):
+            pool = pool.with_priors(source.data.calls, pool.member_of, source.rho)
+    return pool.error
 
 
 def alleles_curves(found, m, open_error):

@@ -97,8 +97,14 @@ def assert_same_likelihood_and_gradient(model, plain, at, step=1e-5):
 def test_base_errors(pool):
     assert pool.plain.error[0, 37] > 10 * 10**-3.7 / 4  # far more than the Phred score admits
     assert_allclose(pool.model.measured_error, pool.plain.error, rtol=1e-6)
-    calls = pool.plain.calls
-    assert_allclose(pool.model.error[calls.modality, calls.quality], calls.error, rtol=1e-6)
+
+
+@pytest.mark.parametrize("swaps", [[2], [3, 1.5]])
+def test_the_last_fitted_factor_multiplies_the_errors(pool, swaps):
+    scores = pool.plain.calls.modality, pool.plain.calls.quality
+    expected = np.minimum(swaps[-1] * pool.plain.error, 0.25)
+    found = production.errors_after_refits(pool.found, swaps)
+    assert_allclose(found[scores], expected[scores], rtol=1e-6)
 
 
 def test_linkage_blocks(pool):
@@ -140,8 +146,7 @@ def test_a_hybrid_is_the_child_of_its_parents(pool):
     model = pool.model
     found = production.hybrid(model.given, model.fraction)
     expected = genotype_priors.hybrid(*model.fraction.T[:2].astype(float))
-    assert_allclose(found, expected, atol=1)
-    assert (found == expected).mean() > 0.99  # single precision may round a half the other way
+    assert abs(found - expected).max() <= 0.5 + 1e-3
 
 
 @pytest.mark.parametrize("learned", [False, True])

@@ -64,9 +64,9 @@ def not_genotyped(calls, ancestry, given, eta):
 
 
 def hybrid(one, other):
-    """G of a child, in 255ths, from its parents' F."""
+    """G of a child, in 255ths before rounding, from its parents' F."""
     neither, both = (1 - one) * (1 - other), one * other
-    return np.round(255 * np.stack([neither, 1 - neither - both, both], axis=-1))
+    return 255 * np.stack([neither, 1 - neither - both, both], axis=-1)
 
 
 def donor_log_likelihood(coefficients, given, g, calls, others, spread, share, error):
