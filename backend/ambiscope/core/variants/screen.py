@@ -7,6 +7,7 @@ At a SNP, each donor has none, half or all of an allele.
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from ambiscope.base.arrays import F64, I32, I64, Bool
 from ambiscope.base.counts import Counts
@@ -45,12 +46,13 @@ def screen_sites(counts: Counts, singlets: I64, donor: I32, rho: F64, threads: i
         return Screened(*np.zeros((3, len(counts.sites)), np.bool_))
     calls = donor_calls(counts, singlets, donor)
     ambient = np.bincount(donor, rho) / (np.bincount(donor) + 1)  # and so under 1
-    noise = _fit_noise(calls, ambient, base_error(counts))
     pieces = [slice(at, at + _SITES_AT_ONCE) for at in range(0, len(calls.cells), _SITES_AT_ONCE)]
-    likelihood = np.vstack(
-        map_threads(lambda rows: likelihoods(calls.take(rows), noise), pieces, threads)
-    )
-    chance = artefact_chance(counts.sites, calls, likelihood)
+    with threadpool_limits(1):  # BLAS's sums would depend on its threads, which gain nothing here
+        noise = _fit_noise(calls, ambient, base_error(counts))
+        likelihood = np.vstack(
+            map_threads(lambda rows: likelihoods(calls.take(rows), noise), pieces, threads)
+        )
+        chance = artefact_chance(counts.sites, calls, likelihood)
     likely, ratio = chance.sum(axis=1) <= 0.5, likelihood[:, USUAL] / likelihood[:, EVEN]
     feigned = chance @ CASES[LEAKY, 2]  # that the minor allele leaks
     sure = likely & (ratio >= _SURE) & (1 - feigned >= _SURE * feigned)
