@@ -43,6 +43,8 @@ function Form({ runs, study }: { runs: Run[]; study?: Study }) {
   const [name, setName] = useState("");
   const donorTable = useDonorTable();
   const chosen = runs.filter(({ id }) => ticked.includes(id));
+  const isListed = (run: Run) => !study || run.studies.some(({ id }) => id === study.id);
+  const others = runs.filter((run) => !isListed(run));
 
   async function save() {
     const parts = { libraries: librariesOf(chosen, study), donor_table: donorTable.data?.given };
@@ -98,9 +100,14 @@ function Form({ runs, study }: { runs: Run[]; study?: Study }) {
         title="Libraries"
         help={`Each is one of your own runs, and none is run again.${study ? " A new fit that you tick in place of its earlier run keeps the library's name." : ""}`}
       >
-        <RunTable runs={runs} ticked={ticked} onTick={setTicked} />
+        <RunTable runs={runs.filter(isListed)} ticked={ticked} onTick={setTicked} />
         {!runs.length && <p className="muted">You have no runs.</p>}
       </Card>
+      {others.length > 0 && (
+        <Card title="Your other runs">
+          <RunTable runs={others} ticked={ticked} onTick={setTicked} />
+        </Card>
+      )}
     </form>
   );
 }

@@ -8,6 +8,9 @@ import type { StudyScope } from "./types";
 
 type Identity = Schemas["Identity"];
 
+/** With more libraries, the grid would push the evidence out of sight. */
+const TALL_GRID = 24;
+
 /** The gravest first. */
 const TONES: Record<string, Tone> = {
   swapped: "refusal",
@@ -29,11 +32,15 @@ export function Audit({ study, dashboard, cutter }: StudyScope) {
   const shown = showsAll ? identities : identities.filter(isMixUp);
   const unchecked = identities.filter(({ verdict }) => !verdict).length;
   const runOf = new Map(study.libraries.map(({ name, run_id }) => [name, run_id]));
-  return (
-    <>
+  const figure = (
       <div className="figures">
         <Figure frame={grid} {...{ cutter, limits, prefix }} />
       </div>
+  );
+  const isTall = dashboard.libraries.length > TALL_GRID;
+  return (
+    <>
+      {!isTall && figure}
       <Card
         title="Mix-ups and their evidence"
         help={
@@ -93,6 +100,7 @@ export function Audit({ study, dashboard, cutter }: StudyScope) {
           </div>
         )}
       </Card>
+      {isTall && figure}
     </>
   );
 }

@@ -50,7 +50,7 @@ def condition_frame(study: Study, means: DonorMeans) -> Frame:
         title=f"{label} ambient fraction by condition",
         note=_note(means),
         help=f"A dot is the mean of one donor's kept singlets, if there are "
-        f"{FEWEST_CELLS_OF_A_DONOR}; the bar is the mean of the dots.",
+        f"{FEWEST_CELLS_OF_A_DONOR} or more; the bar is the mean of the dots.",
         data=[dots, bars],
         layout={
             "xaxis": {

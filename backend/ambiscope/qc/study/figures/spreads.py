@@ -13,7 +13,6 @@ from ambiscope.qc.figures.axes import Axis, rho_title, share_end
 from ambiscope.qc.figures.marks import Bins, crossed
 from ambiscope.qc.figures.panel import Frame, Json
 from ambiscope.qc.figures.style import (
-    BOTH,
     CUTOFF,
     GREY,
     INK,
@@ -21,6 +20,7 @@ from ambiscope.qc.figures.style import (
     height_for,
     named_axis,
     plain,
+    shade,
 )
 from ambiscope.qc.study.reader import Study
 from ambiscope.qc.study.selection import StudySelection
@@ -42,7 +42,7 @@ def spread_figures(study: Study, bound: Bound) -> Iterator[Drawer]:
     steps = {m: _steps(study, column) for m, column in columns.items() if study.has(column)}
     of_library = _conditions_of_libraries(study)
     for m in steps:
-        paints = [paint or ("mixed or none", BOTH) for paint in of_library]
+        paints = [paint or ("mixed or none", shade(INK, 0.3)) for paint in of_library]
         if not any(of_library):
             paints = [("", TRAITS[m].colour)] * len(paints)
         yield _Spreads(study.library, "library", paints, m, bound, steps[m]).draw
