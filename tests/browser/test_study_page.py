@@ -3,7 +3,7 @@
 import io
 import zipfile
 
-import pandas as pd
+import h5py
 from playwright.sync_api import expect
 
 from ambiscope.core.simulation import STUDY_PRESETS
@@ -18,7 +18,7 @@ from tests.browser.dashboard_page import (
     type_cutoff,
     upload,
 )
-from tests.browser.intake_page import button, go, heading, link
+from tests.browser.intake_page import button, card, go, heading, link
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import SHAPES, make_run
 
@@ -49,8 +49,10 @@ def test_the_demo_study_names_the_planted_mistakes(user, assert_accessible):
     button(page, "Test at each cutoff").click()
     expect(figure(page, "differential")).to_contain_text("disease against healthy")
     open_tab(page, "Export")
-    file = download(page, page.get_by_role("link", name="Droplet table"))
-    assert pd.read_csv(file.path())["kept"].sum() == kept_on_screen(page)
+    file = download(page, page.get_by_role("link", name="Cells (h5ad)"))
+    with h5py.File(file.path()) as cells:
+        assert cells["X"].attrs["shape"][0] == kept_on_screen(page)
+    expect(card(page, "Seurat")).to_contain_text(f'"{file.suggested_filename}"')
 
 
 def test_one_set_of_cutoffs_with_exceptions_on_finished_runs(

@@ -144,7 +144,8 @@ async def export_study(
     """One of the files that the dashboard lists. For a heavy one, it waits for a worker."""
 
     def write(path: Path) -> None:
-        write_study_export(chosen.file, StudySource(selection, study.name), path)
+        source = StudySource(selection, study.name, locate=partial(download_name, study))
+        write_study_export(chosen.file, source, path)
 
     if not chosen.heavy:
         return await run_in_threadpool(written_here, store, study, chosen.file, write)

@@ -33,9 +33,9 @@ export function Audit({ study, dashboard, cutter }: StudyScope) {
   const unchecked = identities.filter(({ verdict }) => !verdict).length;
   const runOf = new Map(study.libraries.map(({ name, run_id }) => [name, run_id]));
   const figure = (
-      <div className="figures">
-        <Figure frame={grid} {...{ cutter, limits, prefix }} />
-      </div>
+    <div className="figures">
+      <Figure frame={grid} {...{ cutter, limits, prefix }} />
+    </div>
   );
   const isTall = dashboard.libraries.length > TALL_GRID;
   return (

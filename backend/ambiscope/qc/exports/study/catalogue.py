@@ -1,5 +1,6 @@
 """Every file that can be taken from a study. Writers are imported when used, as anndata is slow."""
 
+import re
 from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
@@ -46,6 +47,11 @@ def _pseudobulk_tables(source: StudySource, path: Path) -> None:
     from ambiscope.qc.exports.study.pseudobulk_tables import write_pseudobulk_zip
 
     write_pseudobulk_zip(source, path)
+
+
+def _seurat_script(source: StudySource) -> str:
+    script = files(__package__).joinpath("load_seurat.R").read_text("utf-8")
+    return re.sub(r"cells\.h5(ad|mu)", lambda file: source.locate(file[0]), script)
 
 
 def _has_counts(study: Study) -> bool:
@@ -151,7 +157,7 @@ STUDY_EXPORTS = (
         "For the record",
         "Seurat",
         "Loads the cells as a Seurat object. Download cells.h5ad or cells.h5mu too.",
-        _text(lambda _: files(__package__).joinpath("load_seurat.R").read_text("utf-8")),
+        _text(_seurat_script),
         _has_counts,
     ),
 )
