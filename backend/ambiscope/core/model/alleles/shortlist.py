@@ -40,7 +40,7 @@ def fit_hypotheses(
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
     log_likelihood = marginals(found, model, candidates, places, prior, threads).sum(axis=1)
     donors = np.take_along_axis(ranked[:, None, :], places, axis=2)
-    unfitted = _unfitted(scores[:, :-1], donors)
+    unfitted = _unfitted(_sharpness(score, log_likelihood) * scores[:, :-1], donors)
     return Hypotheses(donors, log_likelihood.astype(np.float64), unfitted, n_named), by_modality
 
 
@@ -49,6 +49,13 @@ def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32, prior: 
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
     return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
+
+
+def _sharpness(score: F64, log_likelihood: F32) -> float:
+    """Under heavy soup donors differ by less than the screen has it: by this share, at most 1."""
+    both = np.isfinite(log_likelihood[:, 2])
+    by_screen, fitted = score[both, 0] - score[both, 1], log_likelihood[both, 1:3] @ [1, -1]
+    return float(np.clip((by_screen @ fitted + 1) / (by_screen @ by_screen + 1), 0, 1))
 
 
 def _unfitted(scores: F64, donors: I32) -> F64:
