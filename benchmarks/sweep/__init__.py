@@ -18,7 +18,10 @@ POOLS = 300
 
 def tried(plan: Plan) -> Verdict:
     given = user_input(plan, make_pool(plan))
-    fit = fit_model(given.counts, given.genotypes, given.settings)
+    try:
+        fit = fit_model(given.counts, given.genotypes, given.settings)
+    except Exception as error:  # one pool must not cost the others
+        return Verdict({}, [f"stopped by {type(error).__name__}"], [])
     return judge(plan, given, proven_singlets(given), fit)
 
 
@@ -46,6 +49,10 @@ def run(bench: Bench) -> None:
             record(f"right: {field} {kind}", [p for p in plans if getattr(p, field) == kind])
     for low, high in ((0, 0.1), (0.1, 0.4), (0.4, 1)):
         record(f"right: rho {low} to {high}", [p for p in plans if low < p.rho <= high])
+    blank = [
+        any(v > 0.5 for k, v in each.figures.items() if "blank" in k) for each in verdicts.values()
+    ]
+    bench.record("most of a modality's rho blank", "share", sum(blank) / len(plans))
     for fault, n in Counter(f for v in verdicts.values() for f in v.faults).most_common():
         bench.record(f"fault: {fault}", "share", n / len(plans))
     for code, n in Counter(a for v in verdicts.values() for a in v.false_alerts).most_common():

@@ -74,7 +74,8 @@ def _chance(allele: Array, fraction: Array) -> Array:
 
 def _genotypes(given: UserInput, calls: pd.DataFrame) -> tuple[F64, F64]:
     """[site, donor]: the ALT fraction; and for each call its own donor's, without its droplet."""
-    pool, true = given.pool, given.pool.copies.clip(0)
+    pool, known = given.pool, np.ma.masked_less(given.pool.copies, 0)
+    true = known.filled(0) + known.mask * np.rint(known.mean(axis=1).filled(0)).astype(int)[:, None]
     stated = np.full(true.shape, 3)
     for column, name in enumerate(given.genotypes.donors if given.genotypes else ()):
         mine = given.genotypes.probability[:, column]

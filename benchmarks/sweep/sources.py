@@ -97,7 +97,7 @@ def _second(plan: Plan, generator: dict[str, Any]) -> KnownPool:
     contig, position = generator["place"](np.arange(generator["SNPS"]))
     snps = pd.MultiIndex.from_arrays([[f"chr{number}" for number in contig], position - 1])
     sites = zip(np.array(counts.sites.contigs)[counts.sites.contig], counts.sites.position)  # noqa: B905
-    copies = haplotypes.sum(axis=1, dtype=np.int8).T[snps.get_indexer(list(sites))]
+    copies = pd.DataFrame(haplotypes.sum(axis=1).T, snps).loc[list(sites)].to_numpy(np.int8)
     names = generator["names_of"](haplotypes)
     return KnownPool(counts, _truth(made.truth, counts), names, copies, soup)
 

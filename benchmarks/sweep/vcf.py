@@ -43,7 +43,9 @@ def user_input(plan: Plan, pool: KnownPool) -> UserInput:
     if kind in ("lost", "no reference"):  # such a VCF lists only what was seen
         kept = (copies > 0).any(axis=1)
     true, copies = pool.copies[kept], copies[kept][:, listed]
-    wrong = ((copies != true[:, listed]) & (copies >= 0)).mean(axis=0).max()
+    wrong = (
+        ((copies != true[:, listed]) & (copies >= 0) & (true[:, listed] >= 0)).mean(axis=0).max()
+    )
     given = (copies[..., None] == range(3)) * np.uint8(CERTAIN)
     genotypes = Genotypes(tuple(pool.names[donor] for donor in listed), np.ascontiguousarray(given))
     counts = select_sites(pool.counts, kept)

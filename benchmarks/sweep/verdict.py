@@ -51,8 +51,14 @@ def judge(plan: Plan, given: UserInput, proven: Bool, fit: ModelFit) -> Verdict:
         "false doublets": scores["singlets_called_doublets"] > 0.02,
         "recall": scores["recall"] < figures["oracle_recall"] - 0.05,
         "bias": any(abs(scores.get(f"bias_{m}", 0)) > 0.02 for m in each),
-        "coverage": any(scores.get(f"coverage_{m}", 1) < 0.85 for m in each),
+        "coverage": False,
     }
+    called = found[found["call"] == "singlet"]
+    both = called.merge(truth, on="barcode", suffixes=("", "_true")).query("kind == 'singlet'")
+    for m in each:  # a blank rho may be right, but its interval must hold all the same
+        holds = both[f"rho_{m}_true"].between(both[f"rho_{m}_lo"], both[f"rho_{m}_hi"])
+        broken["coverage"] |= bool(holds.mean() < 0.85)
+        figures[f"blank_{m}"] = both[f"rho_{m}"].isna().mean()
     untrue = _untrue_alerts(given, fit, pooled, set(needed), figures["oracle_recall"])
     false_alerts = sorted({alert.code for alert in fit.alerts if untrue.get(alert.code)})
     return Verdict(figures, [name for name, fault in broken.items() if fault], false_alerts)

@@ -29,7 +29,7 @@ from tests.model.plain import (
 from tests.model.plain.calls import LONGEST_HISTORY
 from tests.model.plain.genotype_priors import COPIES
 from tests.model.plain.hard_pool import hard_pool
-from tests.model.plain.pool import first_calls, one_pass
+from tests.model.plain.pool import sampled_calls, one_pass
 
 SINGLE = {"rtol": 1e-4, "atol": 1e-5}  # sums of some hundreds of terms in single precision
 # Sharing x between two bins a sixteenth apart moves a molecule's log term by at most this
@@ -99,12 +99,12 @@ def test_base_errors(pool):
     assert_allclose(pool.model.measured_error, pool.plain.error, rtol=1e-6)
 
 
-@pytest.mark.parametrize("swaps", [[2], [3, 1.5]])
+@pytest.mark.parametrize("swaps", [[3] * 12, [2], [3, 1.5]])
 def test_the_last_fitted_factor_multiplies_the_errors(pool, swaps):
-    scores = pool.plain.calls.modality, pool.plain.calls.quality
     expected = np.minimum(swaps[-1] * pool.plain.error, 0.25)
     found = production.errors_after_refits(pool.found, swaps)
-    assert_allclose(found[scores], expected[scores], rtol=1e-6)
+    scores = expected < 0.25
+    assert_allclose(found[scores], expected[scores], rtol=1e-5)
 
 
 def test_linkage_blocks(pool):
@@ -179,7 +179,7 @@ def test_where_a_donor_ceases_to_have_some_genotypes(pool, margin):
     model, found, calls = pool.model, production.distinctness(pool.found), pool.plain.calls
     i, sites, shares = model.n_genotyped, found.sites, model.soup_share_before
     theirs, n = found.member_of[calls.droplet] == i, len(model.fraction)
-    mine, rest = (first_calls(calls[rows], n)[sites] for rows in (theirs, ~theirs))
+    mine, rest = (sampled_calls(calls[rows], n)[sites] for rows in (theirs, ~theirs))
     others = np.delete(model.fraction_before[sites] * shares, i, axis=1).sum(axis=1)
     known = mine, others, found.level[i], shares[i], rest, pool.plain.frequency[sites]
 

@@ -30,9 +30,11 @@ def prepared_calls(counts, start):
     return error, block, calls.reset_index(drop=True), table[table.barcode.isin(start.empty)]
 
 
-def first_calls(calls, n_sites):
-    """[site, REF | ALT]: each droplet's first call in each modality."""
-    first, found = calls.drop_duplicates(["droplet", "modality", "site"]), np.zeros((n_sites, 2))
+def sampled_calls(calls, n_sites):
+    """[site, REF | ALT]: each droplet's sampled call in each modality."""
+    turn = 2 * calls.droplet + calls.modality + calls.site
+    m = calls.groupby(["droplet", "modality", "site"]).allele.transform("size")
+    first, found = calls[calls.before == turn % m.clip(upper=15)], np.zeros((n_sites, 2))
     np.add.at(found, (first.site, first.allele), 1)
     return found
 
@@ -46,7 +48,7 @@ def priors(calls, start, without):
         if i < start.n_genotyped:
             given, g = vcf[:, i], genotype_priors.population(genotype_priors.frequency(vcf), eta)
         else:
-            others = first_calls(calls[start.member_of[calls.droplet] != i], len(vcf))
+            others = sampled_calls(calls[start.member_of[calls.droplet] != i], len(vcf))
             others[:, without] -= others[:, without] > 0
             given = genotype_priors.not_genotyped(others, start.ancestry[i], vcf, eta)
         each.append(genotype_priors.prior(given, g, weights))
@@ -66,7 +68,7 @@ def one_pass(counts, start, rho):
         evidence[:, start.member_of[d]] += of_member
 
     frequency = genotype_priors.frequency(start.given)
-    alt = genotype_priors.pooled(first_calls(calls, n_sites), frequency)
+    alt = genotype_priors.pooled(sampled_calls(calls, n_sites), frequency)
     mix = np.array([1 - alt, alt])
     versions = np.log([priors(calls, start, allele) for allele in (0, 1)]) + evidence
     posteriors = softmax(versions, axis=-1)  # (9)

@@ -21,12 +21,13 @@ class DonorSearch:
     progress: Progress
 
     def found(self, pool: DonorPool) -> AlleleSource:
-        """The VCF's genotypes stay as they are, or a donor's would bend to a relative's."""
+        """Others are looked for before the VCF's genotypes are refined, which would bend them to kin."""
         if not pool.n_named:
             pool = pool.with_priors_only(self.data.calls, self.data.threads)
         found = self._called(pool, BROAD)
-        seeds = self._seeds(found) if found.identities.plausible or not pool.n_named else None
-        if pool.n_named and seeds != []:
+        plain = found.identities.plausible or not pool.n_named
+        seeds = self._seeds(found) if plain else []
+        if pool.n_named and (seeds or not plain):
             seeds = self._seeds(found := self._with_fitted_priors(found))
         for _ in range(params.MOST_ROUNDS):
             if not seeds:
@@ -57,9 +58,10 @@ class DonorSearch:
             found = self._called(pool, pool.prior_of_rho(donor))
             (old_donor, old_rho, old_moved), pool = (donor, rho, moved), found.pool
             rho = found.rho_as(donor := found.identities.likely_donor)
-            moved, drift = (donor != old_donor).mean(), (rho - old_rho)[donor >= 0].sum(axis=0)
+            moved = (donor != old_donor).sum() / max((donor >= 0).sum(), 1)
+            drift = (rho - old_rho)[donor >= 0].sum(axis=0)
             # Droplets with little evidence never stop moving, but then they no longer move less.
-            calm = moved < params.SETTLED or moved > params.CALL_POSTERIOR * old_moved
+            calm = moved < params.SETTLED or moved > old_moved - params.SETTLED / 2
             if calm and np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
                 break
         return found

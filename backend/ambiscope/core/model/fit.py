@@ -232,7 +232,8 @@ class _Stages:
             before, rho = rho, moments(updated(prior, found.curves))[0]
             pool = found.pool.with_priors(data.calls, donor, rho)
             found = replace(found, pool=pool.updated(data.calls, donor, rho, self.threads))
-            if 2 * abs(np.mean(rho - before)) < params.SETTLED:
+            drift = (rho - before)[donor >= 0].sum(axis=0)
+            if 2 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
                 break
         return found.pool, prior, np.sum(if_empty, axis=0)
 

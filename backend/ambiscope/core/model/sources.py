@@ -102,7 +102,7 @@ class AlleleSource:
     def level_errors(self) -> tuple[float, float]:
         """For equation 24: the errors that all cells share, relative and absolute."""
         pool, shares = self.pool, self.identities.cell_share
-        return pool.scale_error(shares), pool.shared_error(shares, self.data.calls)
+        return pool.scale_error(shares), pool.prior_error(shares, self.data.calls)
 
     def rho_as(self, donor: I32) -> F64:
         """The same, if the droplets were singlets of `donor`. At -1 it is the prior's mean."""

@@ -194,9 +194,15 @@ def _order_by_site(start: I64, calls: Array, next_free: I64, ordered: Array) -> 
 
 @kernel
 def _tally(start: I64, calls: Array, sites: I64, donor: I32, out: I32) -> None:
-    """A cell's calls at one site may be of one burst, so only its first counts."""
+    """A cell's calls at one site may be of one burst, so only one counts, of any rank in turn."""
     for place, site in enumerate(sites):
-        for index in range(start[site], start[site + 1]):
-            call = calls[index]
-            if index == start[site] or calls[index - 1].row != call.row:
-                out[donor[call.row], place, call.allele] += 1
+        end = start[site]
+        while end < start[site + 1]:
+            begin, row = end, calls[end].row
+            while end < start[site + 1] and calls[end].row == row:
+                end += 1
+            rank = (row + site) % min(end - begin, HISTORY - 1)
+            for index in range(begin, end):
+                out[donor[row], place, calls[index].allele] += (
+                    calls[index].history // HISTORY == rank
+                )

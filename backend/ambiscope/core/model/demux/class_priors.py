@@ -56,6 +56,7 @@ class DoubletPrior:
         self._design = np.column_stack([log_depth, np.ones(len(depth))])
         self._precision = np.array([params.TILT_SCALE, params.SHAPE_SCALE]) ** -2
         self._coefficients = np.zeros(len(self._precision))
+        self._most = -np.log(two.odds)  # no loading gives more doublets than singlets
 
     def probability(self, seen: float) -> F64:
         """`seen` is the chance that two cells could be told from one."""
@@ -69,3 +70,4 @@ class DoubletPrior:
         curvature = (design.T * (p_cell * before * (1 - before))) @ design
         step = np.linalg.solve(curvature + np.diag(self._precision), gradient)
         self._coefficients += step / max(1.0, np.abs(step).max())
+        self._coefficients[1] = min(self._coefficients[1], self._most)

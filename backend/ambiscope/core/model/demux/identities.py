@@ -76,7 +76,11 @@ class Hypotheses:
         prior_cells = np.full(n_named + 1, 1 / max(n_named, self.n_listed, 1))
         shares, p_class = prior_cells / prior_cells.sum(), np.zeros((n, 3))
         # Anyone at all fits nearly anything, so they must fit clearly better than the named.
-        discount = np.r_[np.ones(n_named), np.exp(-params.DECISIVE / 2 * (n_named > 0)), 1]
+        discount = np.r_[
+            np.ones(n_named),
+            np.exp(-params.DECISIVE / 4 * (n_named > 0)),
+            1,
+        ]
         others = np.ones(likelihood.shape)  # so that no droplet is evidence for its own donors
         for _ in range(params.MOST_STEPS):
             seen = _two_donors(shares) + shares @ shares * two.visible_share
@@ -178,7 +182,7 @@ class Identities:
 
     @cached_property
     def likely_donor(self) -> I32:
-        """As `singlet_donor`, but with no more than MOST_DOUBLETS of the cells taken for doublets.
+        """As `singlet_donor`; but where the calls are not `plausible`, most cells count as singlets.
 
         While genotypes are half learned, singlets look like doublets. If they were left out of
         the learning, more would.

@@ -23,18 +23,16 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
     cells = found.cell_share * found.p_class[:, SINGLET:].sum()
     enough = (evidence.singlets > cells / 4) & (called >= params.LEAST_DONOR_CELLS)
     kept = list(range(pool.prior.n_genotyped))
-    # A hybrid is judged after its parents, who are the less heterozygous.
-    het = np.square(pool.het[evidence.sites]).mean(axis=0) > 1 / 4
-    for donor in pool.learned[np.lexsort([-evidence.singlets[pool.learned], het[pool.learned]])]:
+    order = np.lexsort([-evidence.singlets, pool.prior.hybrid])  # a hybrid needs its parents
+    for donor in order[np.isin(order, pool.learned)]:
         expected = np.count_nonzero(called[kept]) < pool_size
         margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
         if enough[donor] and evidence.is_new(donor, kept, margin):
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
-        pairs = [
-            (d, o) for n, d in enumerate(kept) if d >= pool.prior.n_genotyped for o in kept[:n]
-        ]
+        free = np.setdiff1d(pool.learned, pool.prior.parents[kept])
+        pairs = [(d, o) for n, d in enumerate(kept) if d in free for o in kept[:n]]
         alike = [evidence.kinship(donor, other) for donor, other in pairs]
         if max(alike, default=0) <= 0:
             break
@@ -115,8 +113,9 @@ class _Evidence:
         """Equation 14: the log odds of having these genotypes at `more` of the sites, or `less`."""
         pool, mine = self.source.pool, self.calls[donor]
         share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
+        error = params.ALLELE_BIAS / 2
         others = (pool.soup - share * pool.fraction[:, donor])[self.sites, None]
-        p = (rho * others + (1 - rho + rho * share) * np.arange(3) / 2).clip(1e-3, 1 - 1e-3)
+        p = (rho * others + (1 - rho + rho * share) * np.arange(3) / 2).clip(error, 1 - error)
         reads = normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
         f = pooled(self.calls.sum(axis=0) - mine, pool.prior.frequency[self.sites])
         f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)

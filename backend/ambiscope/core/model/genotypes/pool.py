@@ -113,7 +113,7 @@ class DonorPool:
         errors = share_errors(self.fraction, self.empties.weighted(self.soup)[0])
         return float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
 
-    def shared_error(self, cell_share: F64, found: BaseCalls) -> float:
+    def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
         """For equation 24: the error of every rho, from that of the genotypes' priors."""
         weight = cell_share * self.contrast(found) ** 2 + 1e-12
         return float(np.average(self.fit.level_error, weights=weight))
@@ -170,7 +170,7 @@ class DonorPool:
         calls, error = found.tally(sites, donor, self.n_named), self.error / np.float32(self.swaps)
         known = self.fraction[sites], self.soup_share, float((seen * error).sum() / seen.sum())
         prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
-        error = np.minimum(error * np.float32(swaps), error.max())
+        error = np.minimum(error * np.float32(swaps), np.float32(PHRED_ERROR[0]))
         return replace(self, prior=prior, fit=fit, error=error, swaps=swaps)
 
     def prior_of_rho(self, donor: I32) -> F32:

@@ -82,10 +82,10 @@ def _versions(found: BaseCalls, prior: GenotypePrior, model: AlleleModel) -> tup
     n, n_named = prior.n_genotyped, len(prior.weights) - 1
     if 0 < n == n_named:
         return np.zeros((1, found.n_sites, 1, 3), np.uint8), np.ones((1, found.n_sites), np.float32)
-    calls = found.tally(np.arange(found.n_sites), model.member_of, n_named)
+    calls = found.tally(np.arange(found.n_sites), np.maximum(model.member_of - n, -1), n_named - n)
     everyone = calls.sum(axis=0, dtype=np.int32)
     calls[-1] = 0
-    rest = everyone - calls[n:]  # a donor's own reads come in as their likelihood
+    rest = everyone - calls  # a donor's own reads come in as their likelihood
     each = [np.maximum(rest - one, 0) for one in np.eye(2, dtype=np.int32)]
     share = pooled(everyone, prior.frequency)
     return prior.from_pooled(each, model.fraction), np.array([1 - share, share])

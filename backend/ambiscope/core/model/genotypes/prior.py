@@ -10,6 +10,7 @@ from ambiscope.base.counts import CERTAIN
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.params import (
     LEAST_FREQUENCY,
+    LEAST_ODDS,
     MOST_SITES,
     OFF_BY_TWO,
     PSEUDO_COUNT,
@@ -35,10 +36,12 @@ class GenotypePrior(NamedTuple):
         """With a column for the ungenotyped donor."""
         (fraction, het), n = given_alleles(given), given.shape[1]
         known, copies = (~np.isnan(fraction)).sum(axis=1), np.nansum(fraction, axis=1)
-        mean = (copies.sum(dtype=np.float64) + 0.5) / (known.sum() + 1)
-        frequency = ((copies + mean) / (known + 1)).astype(np.float32)
+        # A VCF with unknown calls and no 0/0 is merged from files that list only variants.
+        counted = known if (given[..., 0] > CERTAIN / 2).any() else np.full_like(known, n)
+        mean = (copies.sum(dtype=np.float64) + 0.5) / (counted.sum() + 1)
+        frequency = ((copies + mean) / (counted + 1)).astype(np.float32)
         # Few donors make the frequencies seem extreme, so only a plain lack of heterozygotes shows.
-        expected = 2 * frequency * (1 - frequency) @ known
+        expected = 2 * frequency * (1 - frequency) @ counted
         outbred = float(np.clip((np.nansum(het) + 1) / (expected + 1), WRONG_GENOTYPES, 1))
         weights = np.array([cls.usual_weights(donor == n) for donor in range(n + 1)])
         ancestry = np.tile(np.eye(n + 1, dtype=np.float32)[n], (n + 1, 1))
@@ -71,7 +74,10 @@ class GenotypePrior(NamedTuple):
         hybrid's genotypes follow from its parents' ALT `fraction`.
         """
         n, parents = self.n_genotyped, self.parents[self.n_genotyped :]
-        of_genotyped = self.ancestry[n:, :n] @ self.alleles()[0].T
+        kin = np.flatnonzero(self.ancestry[n:, :n].max(axis=0) > LEAST_ODDS)
+        of_genotyped = (
+            self.ancestry[n:, kin] @ self._replace(given=self.given[:, kin]).alleles()[0].T
+        )
         each = [of_genotyped + self.ancestry[n:, n:] * pooled(c, self.frequency) for c in calls]
         given = as_given(np.swapaxes(each, 1, 2), self.outbred)
         for hybrid in np.flatnonzero(self.hybrid[n:]):

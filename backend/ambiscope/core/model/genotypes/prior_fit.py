@@ -15,6 +15,7 @@ from ambiscope.core.model.genotypes.donor_reads import DonorReads, unpacked
 from ambiscope.core.model.genotypes.prior import FREE, GenotypePrior, as_given, pooled
 from ambiscope.core.model.numerics.optimise import maximise, minimise_on_simplex
 
+_HELD = 1e-6  # a scale that keeps a coefficient where it is
 _WEIGHT_SCALES = np.full(FREE.sum(), params.SHAPE_SCALE)
 
 
@@ -47,7 +48,10 @@ class MemberCalls:
         """Also gives how much commoner a swap of REF and ALT is than another error."""
         prior, fit = self.prior, DonorFit.unknown(len(self.calls))
         weights, ancestry = prior.weights.copy(), prior.ancestry.copy()
-        sizes, swaps = self.calls.sum(axis=(1, 2))[:-1], np.zeros(len(self.calls) - 1)
+        sizes, (swaps, counted) = (
+            self.calls.sum(axis=(1, 2))[:-1],
+            np.zeros((2, len(self.calls) - 1)),
+        )
         earlier: dict[bool, list[F64]] = {False: [], True: []}
         for i in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]:
             if prior.hybrid[i]:
@@ -57,15 +61,21 @@ class MemberCalls:
             # A donor with few cells is taken to be like those with more.
             usual = np.median(earlier[learned] or [np.log(prior.usual_weights(learned)[FREE])], 0)
             found, fit.level_error[i] = _fit_donor(reads, self.level[i], usual, learned)
-            fit.level[i], swap, table = unpacked(found)
+            level, swap, table = unpacked(found)
             fit.wrong[i], relative = (np.nan, 0) if learned else reads.discordance(table)
             # A prior that could fit the donor's kin would give those cells the donor's name.
             if relative < 1 - params.KIN:
-                weights[i], swaps[i] = table, np.log(swap)
+                weights[i], fit.level[i], swaps[i], counted[i] = (
+                    table,
+                    level,
+                    np.log(swap),
+                    sizes[i] * ~learned,
+                )
                 earlier[learned].append(found[2:])
-        counted = sizes * (np.arange(len(sizes)) < prior.n_genotyped)
-        counted = counted / max(counted.sum(), 1)
-        mean = swaps @ counted
+            else:
+                weights[i], fit.level[i] = prior.usual_weights(False), self.level[i]
+        counted /= max(counted.sum(), 1)
+        mean = swaps @ counted * (np.count_nonzero(counted) > 1)
         mean = max(mean - 2 * np.linalg.norm(counted * (swaps - mean)), 0)  # beyond chance
         return prior._replace(weights=weights, ancestry=ancestry), fit, float(np.exp(mean))
 
@@ -124,7 +134,7 @@ def _fit_donor(reads: DonorReads, level: float, usual: F64, learned: bool) -> tu
     """The coefficients, from `level` and the `usual` log weights; and the level's open error."""
     start = np.r_[np.log(level / (1 - level)), 0, usual]
     # With no genotypes given, single cells tell soup from own alleles better than their sum does.
-    free = params.LEAST_ODDS if learned else params.TILT_SCALE
+    free = _HELD if learned else params.TILT_SCALE
     scales = np.r_[free, free, _WEIGHT_SCALES]
     best = maximise(lambda x: reads.likelihood(start + x), np.ones(len(reads.calls)), scales)
     level = unpacked(found := start + best.coefficients)[0]
