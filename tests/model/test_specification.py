@@ -29,7 +29,7 @@ from tests.model.plain import (
 from tests.model.plain.calls import LONGEST_HISTORY
 from tests.model.plain.genotype_priors import COPIES
 from tests.model.plain.hard_pool import hard_pool
-from tests.model.plain.pool import sampled_calls, one_pass
+from tests.model.plain.pool import one_pass, sampled_calls
 
 SINGLE = {"rtol": 1e-4, "atol": 1e-5}  # sums of some hundreds of terms in single precision
 # Sharing x between two bins a sixteenth apart moves a molecule's log term by at most this
@@ -103,8 +103,7 @@ def test_base_errors(pool):
 def test_the_last_fitted_factor_multiplies_the_errors(pool, swaps):
     expected = np.minimum(swaps[-1] * pool.plain.error, 0.25)
     found = production.errors_after_refits(pool.found, swaps)
-    scores = expected < 0.25
-    assert_allclose(found[scores], expected[scores], rtol=1e-5)
+    assert_allclose(found, expected, rtol=1e-6)
 
 
 def test_linkage_blocks(pool):
@@ -412,7 +411,9 @@ def test_calibration_is_cross_fitted(modality, monkeypatch):
     def distance(*curves):
         return abs(np.subtract(*grid.updated(grid.BROAD, np.array(curves)))).sum()
 
-    common = optimum(weight, np.zeros(len(modality.design)))
+    # From production's own optimum, since outliers give the likelihood several.
+    start = optimise.maximise(model.likelihood, weight, np.ones(len(modality.design)))
+    common = optimum(weight, start.coefficients)
     in_sample, cross_fitted = modality.curves(common), model.calibrated_curves(weight)
     influence = np.linalg.norm(model.likelihood(common)[1], axis=1) * weight
     distances = []  # [droplet, exact refit | production's, cross-fitted | in-sample]

@@ -31,7 +31,7 @@ def empty_prior(depth, fixed_depth, p_empty, listed):
     return (empty / (empty + cells + width / 2))[bins].clip(LEAST, most - LEAST)
 
 
-def doublet_prior(depth, odds, p_singlet, p_doublet, with_line):
+def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
     """δ, from the odds before the line."""
     x = np.log1p(depth) - np.average(np.log1p(depth), weights=1 + depth)
     scales = np.array([params.TILT_SCALE, params.SHAPE_SCALE])
@@ -41,7 +41,11 @@ def doublet_prior(depth, odds, p_singlet, p_doublet, with_line):
         fit = p_doublet @ log_expit(logit) + p_singlet @ log_expit(-logit)
         return -fit - stats.norm.logpdf(line, 0, scales).sum()
 
-    line = optimize.minimize(loss, [0, 0]).x if with_line else [0, 0]
+    line = (
+        optimize.minimize(loss, [0, 0], bounds=[(None, None), (None, most)], tol=1e-12).x
+        if with_line
+        else [0, 0]
+    )
     return expit(np.log(odds) + np.polyval(line, x)).clip(LEAST, 1 - LEAST)
 
 
@@ -60,13 +64,15 @@ def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, lis
     s += two.visible_share * (kappa**2).sum()
     p_class = [posterior[:, [len(each) == n for each in identities]].sum(axis=1) for n in range(3)]
     epsilon = empty_prior(*depths, p_class[0], listed)
-    delta = doublet_prior(depths[0], s * two.odds * np.exp(two.by_depth), *p_class[1:], named > 1)
+    delta = doublet_prior(
+        depths[0], s * two.odds * np.exp(two.by_depth), *p_class[1:], named > 1, -np.log(two.odds)
+    )
 
     joint = []
     for each, before, m in zip(identities, posterior.T, marginal.T, strict=True):
         p = epsilon * no_cell if not each else (1 - epsilon) * m
         for i in each:
-            discount = np.exp(-params.DECISIVE / 2) if 0 < i == named else 1
+            discount = np.exp(-params.DECISIVE / 4) if 0 < i == named else 1
             p = p * kappa[i] * (1 - before / cells[i]) * discount
         if len(each) == 1:
             p = p * (1 - delta)

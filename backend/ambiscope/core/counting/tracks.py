@@ -63,7 +63,7 @@ def _places(regions: Intervals, strand: Array | int) -> tuple[I64, I64]:
 def distinct(places: I64) -> I64:
     """As `np.unique`, which hashes them first and is far slower."""
     places = np.sort(places)
-    return places[np.append(True, places[1:] != places[:-1])[: len(places)]]
+    return np.asarray(places[np.append(True, places[1:] != places[:-1])[: len(places)]])
 
 
 def _track(exons: tuple[I64, I64], bodies: tuple[I64, I64], exon: Array, body: Array) -> Track:

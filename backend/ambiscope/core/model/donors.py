@@ -21,7 +21,7 @@ class DonorSearch:
     progress: Progress
 
     def found(self, pool: DonorPool) -> AlleleSource:
-        """Others are looked for before the VCF's genotypes are refined, which would bend them to kin."""
+        """This comes before the VCF's genotypes are refined, which would bend them to kin's."""
         if not pool.n_named:
             pool = pool.with_priors_only(self.data.calls, self.data.threads)
         found = self._called(pool, BROAD)

@@ -115,7 +115,7 @@ def _cell_shares(droplets: Droplets) -> F64:
     run = droplets.run
     each = [{own.donor: own.cell_share for own in found.donors} for found in run.summary.captures]
     shares = [[own.get(name, 0) for name in run.donors["donor"]] for own in each]
-    return np.nan_to_num(np.array(shares or [run.donors["cell_share"].tolist()], float))
+    return np.asarray(np.nan_to_num(np.array(shares or [run.donors["cell_share"].tolist()], float)))
 
 
 def _doublets(droplets: Droplets, present: list[int]) -> FigurePanel:

@@ -69,5 +69,9 @@ class DoubletPrior:
         gradient = (p_doublet - p_cell * before) @ design - self._precision * self._coefficients
         curvature = (design.T * (p_cell * before * (1 - before))) @ design
         step = np.linalg.solve(curvature + np.diag(self._precision), gradient)
+        if step[1] > (room := self._most - self._coefficients[1]):
+            step[:] = (
+                (gradient[0] - curvature[0, 1] * room) / (curvature[0, 0] + self._precision[0]),
+                room,
+            )
         self._coefficients += step / max(1.0, np.abs(step).max())
-        self._coefficients[1] = min(self._coefficients[1], self._most)

@@ -182,7 +182,7 @@ class Identities:
 
     @cached_property
     def likely_donor(self) -> I32:
-        """As `singlet_donor`; but where the calls are not `plausible`, most cells count as singlets.
+        """As `singlet_donor`, but where the calls are not `plausible`, most cells are taken.
 
         While genotypes are half learned, singlets look like doublets. If they were left out of
         the learning, more would.

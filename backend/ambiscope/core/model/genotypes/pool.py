@@ -30,7 +30,7 @@ class DonorPool:
     """
 
     prior: GenotypePrior
-    error: F32
+    measured_error: F32  # [modality, Phred]: of a base that is neither REF nor ALT
     empties: SoupAlleles
     fraction: F32
     het: F32
@@ -41,7 +41,7 @@ class DonorPool:
     leaky: Bool
     by_allele: tuple[F32, F32]  # `fraction` and `het` as the calls see them: see `AlleleModel`
     fit: DonorFit
-    swaps: float = 1  # `error` is this times that of a base which is neither REF nor ALT
+    swaps: float = 1  # how much commoner a swap of REF and ALT is
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
@@ -68,6 +68,10 @@ class DonorPool:
     @property
     def learned(self) -> I64:
         return np.arange(self.prior.n_genotyped, self.n_named)
+
+    @cached_property
+    def error(self) -> F32:
+        return np.asarray(np.minimum(self.measured_error * self.swaps, PHRED_ERROR[0]), np.float32)
 
     @cached_property
     def soup(self) -> F32:
@@ -167,11 +171,10 @@ class DonorPool:
         by_droplet = found.n_molecules.sum(axis=1), (found.n_molecules * rho).sum(axis=1)
         total, ambient = (np.bincount(donor + 1, n, self.n_named + 2)[1:] for n in by_droplet)
         level = ambient / np.where(total > 0, total, np.nan)
-        calls, error = found.tally(sites, donor, self.n_named), self.error / np.float32(self.swaps)
+        calls, error = found.tally(sites, donor, self.n_named), self.measured_error
         known = self.fraction[sites], self.soup_share, float((seen * error).sum() / seen.sum())
         prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
-        error = np.minimum(error * np.float32(swaps), np.float32(PHRED_ERROR[0]))
-        return replace(self, prior=prior, fit=fit, error=error, swaps=swaps)
+        return replace(self, prior=prior, fit=fit, swaps=swaps)
 
     def prior_of_rho(self, donor: I32) -> F32:
         """A broad prior around the levels of the donors of these singlets."""

@@ -75,8 +75,8 @@ class MemberCalls:
             else:
                 weights[i], fit.level[i] = prior.usual_weights(False), self.level[i]
         counted /= max(counted.sum(), 1)
-        mean = swaps @ counted * (np.count_nonzero(counted) > 1)
-        mean = max(mean - 2 * np.linalg.norm(counted * (swaps - mean)), 0)  # beyond chance
+        mean = float(swaps @ counted * (np.count_nonzero(counted) > 1))
+        mean = max(mean - 2 * float(np.linalg.norm(counted * (swaps - mean))), 0)  # beyond chance
         return prior._replace(weights=weights, ancestry=ancestry), fit, float(np.exp(mean))
 
     def _reads(self, i: int, ancestry: F32) -> DonorReads:

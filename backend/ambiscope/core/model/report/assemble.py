@@ -125,7 +125,5 @@ def _modality_fit(counts: Counts, found: Estimates, m: Modality, table: Columns)
         fit.feature_weight = float(np.clip(1 - np.median(after / before), 0, 1))
     index = list(found.rho).index(m)
     if alleles and (seen := alleles.data.calls.qualities[index].sum(axis=1)).any():
-        fit.base_error = 3 * float(
-            np.average(alleles.pool.error[index] / alleles.pool.swaps, weights=seen)
-        )
+        fit.base_error = 3 * float(np.average(alleles.pool.measured_error[index], weights=seen))
     return fit
