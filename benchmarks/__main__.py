@@ -31,6 +31,7 @@ SECTIONS = (
         "no_vcf",
     ),
     "identity",
+    "soup",
 )
 ON_REQUEST = ("sweep", "web_large", "peers_large")
 

@@ -113,3 +113,19 @@ def recovery(table: pd.DataFrame, expected: pd.Series) -> Figures:
         figures["coverage"] = expected.between(table["rho_rna_lo"], table["rho_rna_hi"]).mean()
         figures["width"] = (table["rho_rna_hi"] - table["rho_rna_lo"]).median()
     return figures
+
+
+def correction_gain(sample: Sample, dosed: Sample, lineages: pd.Series) -> float:
+    """How much closer correction brings the lineages' summed counts to the cells' own, as a share
+    of what subtracting the true amount of soup does. The untouched cells' soup is as we estimate.
+    """
+    soup = (sample.matrix.sum(axis=1) < _EMPTY_BELOW) @ sample.matrix
+    soup, rho = soup / soup.sum(), sample.fit.table["rho_rna"].fillna(0).to_numpy()
+    native, distances = rho * sample.matrix.sum(axis=1), np.zeros(3)
+    for name in lineages.unique():
+        cells = sample.fit.table.index.isin(lineages.index[lineages == name]) * 1
+        own = np.maximum(cells @ sample.matrix - cells @ native * soup, 0)
+        observed, corrected = cells @ dosed.matrix, cells @ dosed.fit.corrected["rna"]
+        subtracted = np.maximum(observed - cells @ (native + dosed.added) * soup, 0)
+        distances += np.abs(np.array([observed, corrected, subtracted]) - own).sum(axis=1)
+    return float((distances[0] - distances[1]) / (distances[0] - distances[2]))

@@ -45,6 +45,6 @@ def test_a_filtered_matrix_of_one_lineage_gives_only_a_limit(sample, before, pub
     """Its states each lack some genes of their mean, which is no measure of soup."""
     names = pd.read_csv(public_data / "pbmc4k" / "clusters.tsv", sep="\t", index_col="barcode")
     monocytes = names.index[names["Annotation"] == "MNP"]
-    table = sample.only(np.isin(sample.barcodes.astype(str), monocytes)).fit.table
+    table = sample.only(before.index.isin(monocytes)).fit.table
     assert table["rho_rna"].isna().all()
     assert before[table.index].between(table["rho_rna_lo"], table["rho_rna_hi"]).mean() > 0.9

@@ -53,8 +53,10 @@ def test_too_few_cells_to_sort_into_types_get_intervals_that_hold():
     assert figures["coverage_rna"] > 0.9
 
 
-def test_deep_empty_droplets_are_not_cells():
+@pytest.mark.parametrize("cliff", [{}, {"empties": 1500, "empty_size": 4, "min_depth": 1300}])
+def test_deep_empty_droplets_are_not_cells(cliff):
     changes = {"nuclei": 200, "empties": 4000, "empty_depth": 400, "depth": 5000, "min_depth": 900}
+    changes |= cliff
     figures = CASES["matrix deep-empties"](SEED, **SMALL_RNA | changes)
     assert figures["cells_called"] > 0.99
     assert figures["empties_called_cells"] < 0.001

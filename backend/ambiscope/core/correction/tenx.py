@@ -1,6 +1,5 @@
 """Writing a matrix in 10x Genomics' two forms, version 3: an mtx folder and HDF5."""
 
-import io
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -53,7 +52,7 @@ def write_mtx_folder(
 
 
 def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], None]) -> None:
-    import h5py  # not needed by runs with no features
+    from ambiscope.base.hdf5 import new_hdf5  # h5py is not needed by runs with no features
 
     matrix = table.matrix
     tags = {"genome": [""] * len(table.ids)} | table.tags
@@ -73,8 +72,7 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
     def chunks(first: int) -> list[bytes]:
         return [_chunk(matrix.count[first:], 4), _chunk(matrix.feature[first:], 8)]
 
-    # Built in memory, because HDF5 takes the process down with it when the disk is full.
-    with h5py.File(buffer := io.BytesIO(), "w") as file:
+    with new_hdf5(path) as (file, check_disk):
         file.attrs.update(filetype="matrix", version=2)
         for name, array in arrays.items():
             file.create_dataset(f"matrix/{name}", data=array, track_times=False)
@@ -94,7 +92,7 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
         for first, pair in _pieces(chunks, len(matrix.count), threads, done):
             for dataset, chunk in zip(datasets, pair, strict=True):
                 dataset.id.write_direct_chunk((first,), chunk)
-    path.write_bytes(buffer.getbuffer())
+            check_disk()
 
 
 def _place(interval: str) -> tuple[str, ...]:

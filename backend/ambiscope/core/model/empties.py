@@ -125,7 +125,12 @@ def _at_rank(depth: Array, rank: int) -> int:
 def _plateau_top(total: Array, spare: int) -> int:
     """As many droplets below the cliff are tested as there are above it, and `spare` more."""
     deep = total[total >= params.MIN_MOLECULES]
-    n_cells = cells_above_plateau(deep, 1 / (1 + params.EMPTIES_PER_CELL))
+    n_cells = cells_above_plateau(deep, most := 1 / (1 + params.EMPTIES_PER_CELL))
+    if not n_cells and len(deep) > (1 - params.NOTABLE_SHARE) * np.count_nonzero(total):
+        # Cells of very uneven depth make no cliff, but they still dwarf the empty droplets.
+        least = params.EMPTIES_PER_CELL * np.median(deep)
+        n_cells = int((deep >= least).sum()) * (typical_depth(deep) >= least)
+        n_cells *= n_cells <= most * len(deep)
     if not n_cells and len(deep):  # small cells and large empty droplets can level the cliff
         top = np.quantile(deep, 1 - params.OUTLIER_SHARE / 2)
         n_cells = int(np.count_nonzero(deep > top / 10))  # Cell Ranger's first guess

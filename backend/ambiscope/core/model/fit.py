@@ -22,7 +22,7 @@ from ambiscope.core.model.doublets.evidence import two_cells, with_overlaps
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
-from ambiscope.core.model.features.debris import debris_chance
+from ambiscope.core.model.features.debris import debris_chance, swayed_by
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
@@ -258,7 +258,7 @@ class _Stages:
         deep = (first.p_class[:, EMPTY] < 0.5) & ~self.droplets.debris
         debris = debris_chance(levels, deep & ~unlike, if_empty) * ~unlike
         doubted = if_empty + np.log(debris + 1e-300) > np.log(1 - params.CALL_POSTERIOR)
-        if params.FEW <= (cells & doubted).sum() < cells.sum():
+        if swayed_by(levels[0][0].clusters, doubted):
             features = self._features(first, cells & ~doubted)
         droplets = replace(self.droplets, least_empty=debris)
         return hypotheses.identify(droplets, if_empty, two), features

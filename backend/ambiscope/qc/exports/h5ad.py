@@ -15,9 +15,9 @@ from scipy import sparse
 from ambiscope.base.arrays import I64
 from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, open_corrected
 from ambiscope.base.counts import AMBIGUOUS, SPLICED, UNSPLICED, FeatureCounts, Modality
+from ambiscope.base.hdf5 import new_hdf5
 from ambiscope.base.progress import Progress, silent
 from ambiscope.qc.exports.growing import GrowingAnnData
-from ambiscope.qc.exports.hdf5 import new_hdf5
 from ambiscope.qc.listing import droplet_table
 from ambiscope.qc.matrices import as_matrix, corrected_rows, features_of, read_corrected, rows_among
 from ambiscope.qc.selection import Selection

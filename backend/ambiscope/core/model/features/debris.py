@@ -10,6 +10,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F64, Bool
 from ambiscope.core.model import params
+from ambiscope.core.model.features.clusters import Clusters
 from ambiscope.core.model.features.levels import Scarcity
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho.grid import WIDTH, interval, updated
@@ -31,6 +32,13 @@ def debris_chance(
         found = np.bincount(cluster, odds / (1 + odds), clusters.count)
         share = np.minimum((found + params.PSEUDO_COUNT * most / 2) / sizes, most)
     return share[clusters.first]
+
+
+def swayed_by(clusters: Clusters, doubted: Bool) -> bool:
+    """Whether the `doubted` droplets are enough to bend a cluster's profile, and are not all."""
+    cluster, doubted = clusters.first[clusters.members], doubted[clusters.members]
+    least = np.maximum(params.NOTABLE_SHARE * np.bincount(cluster), params.PSEUDO_COUNT)
+    return bool((np.bincount(cluster, doubted) >= least).any() and not doubted.all())
 
 
 def _distinctness(profiles: ClusterProfiles, scarcity: Scarcity) -> float:

@@ -11,9 +11,9 @@ from anndata.io import write_elem
 
 from ambiscope.base.arrays import I64
 from ambiscope.base.counts import Modality
+from ambiscope.base.hdf5 import new_hdf5
 from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.exports.growing import GrowingAnnData
-from ambiscope.qc.exports.hdf5 import new_hdf5
 from ambiscope.qc.exports.study.frames import cell_table, feature_table, notes
 from ambiscope.qc.exports.study.source import StudySource
 from ambiscope.qc.study.counts import StudyCounts

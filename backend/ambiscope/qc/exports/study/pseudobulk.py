@@ -12,11 +12,11 @@ from scipy import sparse
 
 from ambiscope.base.arrays import I64
 from ambiscope.base.counts import Modality
+from ambiscope.base.hdf5 import new_hdf5
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.user_files.donor_table import CONDITION
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.exports.growing import GrowingAnnData
-from ambiscope.qc.exports.hdf5 import new_hdf5
 from ambiscope.qc.exports.study.frames import feature_table, notes
 from ambiscope.qc.exports.study.source import StudySource
 from ambiscope.qc.exports.writing import scratch_beside
