@@ -32,8 +32,9 @@ SECTIONS = (
     ),
     "identity",
     "soup",
+    *("study_accuracy", "study_merge"),
 )
-ON_REQUEST = ("sweep", "web_large", "peers_large")
+ON_REQUEST = ("sweep", "web_large", "peers_large", "study_merge_large")
 
 
 @click.command(epilog=f"Sections: {', '.join(SECTIONS)}. On request: {', '.join(ON_REQUEST)}.")

@@ -68,4 +68,7 @@ def _sample(counts: StudyCounts, library: str) -> I64:
     entries = counts.entries(library)[singlets].mean()
     most = min(MOST_CELLS, MOST_ENTRIES / max(entries, 1)) / len(counts.libraries)
     each = int(np.ceil(most / _STRETCHES))
-    return np.concatenate([stretch[:each] for stretch in np.array_split(singlets, _STRETCHES)])
+    # Barcodes may stand for wells, so each library's stretches start elsewhere.
+    start = np.random.default_rng(counts.libraries.index(library)).integers(len(singlets))
+    stretches = np.array_split(np.roll(singlets, start), _STRETCHES)
+    return np.sort(np.concatenate([stretch[:each] for stretch in stretches]))

@@ -3,8 +3,8 @@
 import json
 import logging
 import os
-import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from ambiscope.base.errors import InputError
@@ -15,11 +15,13 @@ from ambiscope.base.study_folder import LIBRARIES
 from ambiscope.base.user_files.donor_table import read_donor_table
 from ambiscope.base.user_files.donors import some
 from ambiscope.core import pipeline
+from ambiscope.qc.exports.writing import scratch_beside
 from ambiscope.study.assembly import assemble
 from ambiscope.study.members import Member, as_problem
 from ambiscope.study.sheet import Planned, planned
 
-_ROWS = ".rows"  # each finished library's row of the sheet; it also marks the folder as a study's
+_MARK = ".study"  # in a folder that a study has taken
+_ROW = ".row.json"  # in a run that a study made: its files and settings, as the sheet had them
 
 
 def run_study(
@@ -55,14 +57,17 @@ def run_only(
 
 
 def _claim(out: Path) -> None:
-    """A study replaces files in its folder, so it takes none that holds anything else."""
-    if out.exists() and (
-        not out.is_dir() or (any(out.glob("[!.]*")) and not (out / _ROWS).exists())
-    ):
-        cause = f"It is not empty, and {command('ambiscope study')} did not make it."
-        raise InputError("output_exists", out, cause, "Choose another folder.")
-    (out / _ROWS).mkdir(parents=True, exist_ok=True)
-    (out / LIBRARIES).mkdir(exist_ok=True)
+    """A study replaces files in its folder, so it takes none that holds anything but runs."""
+    others = {path.name for path in out.glob("[!.]*")} - {LIBRARIES}
+    if out.is_file() or (others and not (out / _MARK).exists()):
+        raise _not_ours(out, "Choose another folder.")
+    (out / LIBRARIES).mkdir(parents=True, exist_ok=True)
+    (out / _MARK).touch()
+
+
+def _not_ours(folder: Path, remedy: str) -> InputError:
+    cause = f"It is not empty, and {command('ambiscope study')} did not fill it."
+    return InputError("output_exists", folder, cause, remedy)
 
 
 def _member(library: Planned, out: Path, threads: int, progress: Progress) -> Member:
@@ -88,27 +93,34 @@ def _member(library: Planned, out: Path, threads: int, progress: Progress) -> Me
 
 def _finish(library: Planned, out: Path, threads: int, progress: Progress) -> Path:
     """The library's run in the study's folder. An earlier one goes only once this one is whole."""
-    folder, record = out / LIBRARIES / library.folder, out / _ROWS / f"{library.folder}.json"
-    row = json.dumps([library.row.files, library.row.settings], sort_keys=True)
+    folder = out / LIBRARIES / library.folder
+    is_filled = not folder.is_symlink() and any(folder.glob("*"))
     if library.run:
         source = Run(library.run).folder.resolve()
-        if source == folder.resolve():
-            return folder
-    elif (
-        (folder / "summary.json").exists() and record.exists() and record.read_text("utf-8") == row
-    ):
+        if source != folder.resolve():
+            if is_filled:
+                cause = "It holds files, and the sheet names a run elsewhere."
+                raise InputError("output_exists", folder, cause, "Delete it, or clear that cell.")
+            with _replacing_folder(folder) as new:
+                new.symlink_to(os.path.relpath(source, folder.parent.resolve()))
         return folder
-    with tempfile.TemporaryDirectory(prefix=".", dir=folder.parent) as scratch:
-        new = Path(scratch, "new", folder.name)
-        if library.run:
-            new.parent.mkdir()
-            new.symlink_to(os.path.relpath(source, folder.parent.resolve()))
-        else:
-            pipeline.run(library.inputs, library.settings, new, threads, progress)
-        record.unlink(missing_ok=True)
-        if os.path.lexists(folder):
-            folder.rename(Path(scratch, "old"))
-        new.rename(folder)
-        if not library.run:
-            record.write_text(row, "utf-8")
+    row = json.dumps([library.row.files, library.row.settings], sort_keys=True)
+    ran = (folder / _ROW).read_text("utf-8") if (folder / _ROW).exists() else None
+    if is_filled and (folder / "summary.json").exists() and ran in (row, None):
+        return folder  # with no row, someone ran it there themselves
+    if is_filled and ran is None:
+        raise _not_ours(folder, "Move it away, or rename the library.")
+    with _replacing_folder(folder) as new:
+        pipeline.run(library.inputs, library.settings, new, threads, progress)
+        (new / _ROW).write_text(row, "utf-8")
     return folder
+
+
+@contextmanager
+def _replacing_folder(folder: Path) -> Iterator[Path]:
+    with scratch_beside(folder) as scratch:
+        (scratch / "new").mkdir()
+        yield (new := scratch / "new" / folder.name)
+        if os.path.lexists(folder):
+            folder.rename(scratch / "old")
+        new.rename(folder)

@@ -38,7 +38,9 @@ def _read_text(source: Source, file: Path | str | None) -> str:
     if data.startswith(_WORKBOOKS):
         raise _unreadable(file, "It is a workbook or an archive, not a text table.")
     encodings = ["utf_8", "utf_16", "cp1252"]
-    text = from_bytes(data, cp_isolation=encodings, threshold=10).best()
+    readings = from_bytes(data, cp_isolation=encodings, threshold=10)
+    # Text that is valid UTF-8 is not so by chance, even where another reading scores better.
+    text = min(readings, key=lambda each: "utf_8" not in each.could_be_from_charset, default=None)
     if text is None or "\0" in str(text):
         raise _unreadable(file, "It is not text.")
     return str(text).replace("\N{NO-BREAK SPACE}", " ")

@@ -45,7 +45,12 @@ def simulate_counts(
 
     With `own_counts` the truth also holds each droplet's feature counts without the soup.
     """
-    pool = make_pool(scenario, seed)
+    return count_pool(make_pool(scenario, seed), own_counts, threads)
+
+
+def count_pool(
+    pool: Pool, own_counts: bool = False, threads: int = 1
+) -> tuple[Counts, Genotypes, Truth]:
     modalities, tallies, own = {}, {}, {}
     for plan in pool.plans:
         work = partial(_count_batch, pool, plan, own_counts)

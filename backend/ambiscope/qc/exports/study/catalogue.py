@@ -54,6 +54,12 @@ def _seurat_script(source: StudySource) -> str:
     return re.sub(r"cells\.h5(ad|mu)", lambda file: source.locate(file[0]), script)
 
 
+def _report(source: StudySource) -> str:
+    from ambiscope.qc.exports.study.report import study_report
+
+    return study_report(source.selection, source.name)
+
+
 def _has_counts(study: Study) -> bool:
     return bool(study.counted)
 
@@ -136,6 +142,14 @@ STUDY_EXPORTS = (
         "Tables for each cluster, for DESeq2, edgeR and tensorQTL.",
         _pseudobulk_tables,
         _has_counts,
+        heavy=True,
+    ),
+    StudyExport(
+        "report.html",
+        "For the record",
+        "Report",
+        "The audit, tables and figures at these cutoffs, in one file that opens offline.",
+        _text(_report),
         heavy=True,
     ),
     StudyExport(

@@ -57,6 +57,7 @@ def _kept(selection: StudySelection) -> Iterator[str]:
     study, cutoffs = selection.study, selection.cutoffs
     left_out = [
         *(titled("library", name) for name in cutoffs.exclude_libraries),
+        *(titled("capture", name) for name in cutoffs.exclude_captures),
         *(titled("donor", name) for name in cutoffs.exclude_donors),
         *(titled(study.cluster_noun, name) for name in cutoffs.exclude_cell_types),
     ]
