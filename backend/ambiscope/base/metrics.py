@@ -8,7 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ambiscope.base.columns import DECIMALS, DROPLET_COLUMNS
+from ambiscope.base.columns import DECIMALS, DROPLET_COLUMNS, Column
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Table
 from ambiscope.base.summary import Summary
 
@@ -34,17 +35,20 @@ class Metric:
     is_count: bool = False
 
 
+def _median_of(column: Column) -> Metric:
+    title = column.meaning.partition(":")[0]
+    for m, traits in TRAITS.items():
+        if column.name.endswith(f"_{m}") and traits.label not in title:
+            title += f" ({traits.label})"
+    return Metric(title, f"{column.meaning}, in the median singlet", column.kind == "integer")
+
+
 METRICS = {
     "singlets": Metric("Singlets", "Droplets that were called singlets", True),
     "doublet_share": Metric("Doublets", "Their share of the droplets that are not empty"),
     "ambiguous_share": Metric("Ambiguous", "Their share of the droplets that are not empty"),
     "donors": Metric("Donors", "Donors with a singlet", True),
-} | {
-    f"median_{c.name}": Metric(
-        title := c.meaning.partition(":")[0], f"{title}, in the median singlet", c.kind == "integer"
-    )
-    for c in _MEDIANS
-}
+} | {f"median_{column.name}": _median_of(column) for column in _MEDIANS}
 
 
 def run_metrics(droplets: Table) -> Metrics:
