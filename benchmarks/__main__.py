@@ -29,6 +29,7 @@ SECTIONS = (
         "accuracy",
         "aligners",
         "no_vcf",
+        "doublets",
     ),
     "identity",
     "soup",

@@ -68,7 +68,8 @@ class Hypotheses:
         depth = droplets.depth[droplets.tested]
         empty = EmptyPrior(droplets)
         doublet = DoubletPrior(depth, two)
-        log_likelihood = self.log_likelihood + (classes == DOUBLET) * two.log_ratio[:, None]
+        by_others = np.where(self.mixed, two.if_two_donors[:, None], two.log_ratio[:, None])
+        log_likelihood = self.log_likelihood + (classes == DOUBLET) * by_others
         log_likelihood[:, 0] += np.where(empty.probability == 0, -np.inf, if_empty)
         likelihood = np.exp(log_likelihood - log_likelihood.max(axis=1, keepdims=True))
         first, second = self.donors[:, :, 0].astype(np.intp), self.donors[:, :, 1].astype(np.intp)

@@ -38,19 +38,41 @@ class TwoCells:
 
     @classmethod
     def of(cls, sources: Sequence[Self], n_droplets: int) -> Self:
-        """Sources that are independent but for their depths. With none, nothing is visible."""
+        """Independent sources as one. With none, nothing is visible."""
         none = np.zeros(n_droplets)
-        depths = [each.by_depth for each in sources if each.by_depth.any()]
         return cls(
             sum((each.log_ratio for each in sources), none),
-            np.mean(depths or [none], axis=0),
+            sum((each.by_depth for each in sources), none),
             1 - np.prod([1 - none, *(1 - each.visible for each in sources)], axis=0),
             1 - float(np.prod([1 - each.visible_share for each in sources])),
         )
 
+    def of_same_cells(self, other: "TwoCells") -> "TwoCells":
+        """With another modality's features. Cells that are alike in one are alike in both.
+
+        A product would charge a doublet of one type twice for being so. The doublets that the
+        weaker modality can see are taken to be among those that the stronger one can.
+        """
+        weak, strong = sorted((self, other), key=lambda each: each.visible_share)
+        few, many = weak.visible_share + 1e-9, strong.visible_share + 1e-9
+        in_weak = weak.visible + (1 - weak.visible) * (many - few) / (1 + 2e-9 - few)
+        seen = strong.visible * in_weak / many
+        hidden = (1 - strong.visible) * (1 - weak.visible) / (1 + 2e-9 - few)
+        total = seen + hidden + 1e-300
+        log_ratio = self.log_ratio + other.log_ratio + np.log(total)
+        by_depth = (self.by_depth + other.by_depth) / 2
+        return TwoCells(log_ratio, by_depth, seen / total, strong.visible_share)
+
     @property
     def ratio(self) -> F64:
         return np.asarray(np.exp(self.log_ratio + self.by_depth))
+
+    @property
+    def if_two_donors(self) -> F64:
+        """`log_ratio`, but no droplet speaks against the doublets that look like singlets."""
+        ratio = np.exp(self.log_ratio)
+        hidden = np.maximum(ratio * (1 - self.visible), 1 - self.visible_share)
+        return np.asarray(np.log(ratio * self.visible + hidden + 1e-300))
 
     @property
     def score(self) -> F64:

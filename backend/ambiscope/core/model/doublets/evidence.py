@@ -1,6 +1,7 @@
 """All sources of evidence for a second cell, learned with the help of the calls so far."""
 
 from collections.abc import Iterable
+from functools import reduce
 
 from ambiscope.base.arrays import F32, I32, Bool
 from ambiscope.core.model import params
@@ -19,7 +20,8 @@ def two_cells(
     """From features. `found` is from alleles and depth alone."""
     known = _known(found, debris)
     sources = map_threads(lambda each: from_features(each, known), features, threads)
-    return TwoCells.of([source for source in sources if source], len(debris)).fitted(known)
+    usable = [source for source in sources if source] or [TwoCells.of([], len(debris))]
+    return reduce(TwoCells.of_same_cells, usable).fitted(known)
 
 
 def with_overlaps(

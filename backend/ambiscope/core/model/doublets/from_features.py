@@ -31,11 +31,11 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     centre = points[rows].mean(axis=0, keepdims=True)
     anything = Components(np.full(1, params.OUTLIER_SHARE), centre, scatter[None], noise)
     members = (cluster[:, None] == np.unique(cluster)) * (1 - known.mixed[:, None])
-    closeness, shares = np.ones(members.shape), 4.0 ** -np.arange(len(MORE_SOUP))
+    shares = 4.0 ** -np.arange(len(MORE_SOUP))
     for step in range(params.TYPE_ROUNDS):
-        types = CellTypes.of(points[rows], members, closeness, noise)
+        types = CellTypes.of(points[rows], members, noise)
         singles = types.in_soup(shares / shares.sum())
-        log_single, distances = _held_out(types, singles, sample)
+        log_single = _held_out(types, singles, sample)
         found, log_one = _weighed(types, log_single, anything, sample)
         # A cluster of doublets fits them as well as its parents do, so the first odds are even.
         found = found.fitted(known) if step else replace(found, odds=1)
@@ -44,7 +44,6 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
         weights = weights.reshape(len(rows), -1, len(MORE_SOUP))
         members, shares = weights.sum(axis=2), weights.sum(axis=(0, 1))
         shares += params.OUTLIER_SHARE * shares.sum()
-        closeness = (params.NOISE_TAIL + len(noise) - 1) / (params.NOISE_TAIL + distances)
 
     log_ratio, visible = np.zeros((2, len(points)))
     log_ratio[rows], visible[rows] = found.log_ratio, found.visible
@@ -64,15 +63,15 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
 def _points(features: DropletFeatures, rows: I64) -> tuple[F64, F64, I64]:
     """Every droplet's point, their covariance for one molecule of soup, and the `rows`' clusters.
 
-    Markers weigh more than in the embedding for rho, since a small second cell shows only in them.
-    Rare features are left out, or the axes would follow single cells.
+    Weak features count for less than in the embedding for rho, and rare ones not at all. Otherwise
+    the axes follow single cells, and a doublet's own counts set it apart from its parents' types.
     """
     soup, mean, spread, sampling = feature_spreads(features, rows)
     ordered = np.sort(mean)
     common = mean >= ordered[np.searchsorted(np.cumsum(ordered), params.RARE_FEATURES)]
     excess = np.where(common, spread / sampling, -np.inf)
     common &= excess >= np.sort(excess)[-params.MOST_FEATURES :][0]
-    scale = common * (np.maximum(spread, sampling) * sampling) ** (-1 / 4)
+    scale = common * (np.maximum(spread, sampling) + sampling) ** -0.5
     found = principal_axes(features, rows, soup, scale, params.DOUBLET_AXES)
     noise = (found.axes.T * soup) @ found.axes - np.outer(soup @ found.axes, soup @ found.axes)
     # Coordinates of about unit size, since distances are found in single precision.
@@ -90,17 +89,17 @@ def _clusters(found: Embedding, rows: I64) -> I64:
     return nearest_ray(found.points[rows], rays)
 
 
-def _held_out(types: CellTypes, singles: Components, sample: Points) -> tuple[F32, F32]:
+def _held_out(types: CellTypes, singles: Components, sample: Points) -> F32:
     """The singlets' log densities at the points that the types were fitted to, each without it.
 
-    Also gives the points' distances from the types. The update is Sherman and Morrison's.
+    The update is Sherman and Morrison's.
     """
     (squares, widening), usual = singles.distances(sample), np.s_[:, :: len(MORE_SOUP)]
     left = np.maximum(1 - types.leverage * squares[usual] * widening[usual], params.OUTLIER_SHARE)
     squares[usual] /= left * np.maximum(1 - types.pull, 0.5) ** 2
     log_single = singles.log_densities(sample, (squares, widening))
     log_single[usual] -= np.log(left) / 2
-    return log_single, squares[usual]
+    return log_single
 
 
 def _weighed(

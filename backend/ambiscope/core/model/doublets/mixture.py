@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, Array
+from ambiscope.base.arrays import F32, F64
 from ambiscope.core.model import params
 from ambiscope.core.model.doublets.components import Components
 
@@ -34,15 +34,15 @@ class CellTypes:
     leverage: F64  # and in the scatter
 
     @classmethod
-    def of(cls, points: F64, members: F64, closeness: Array, noise: F64) -> Self:
-        """`members` is [point, type], and so is `closeness`, Student's weight of a point."""
+    def of(cls, points: F64, members: F64, noise: F64) -> Self:
+        """`members` is [point, type]: how far each point counts for each."""
         sizes, n_coordinates = members.sum(axis=0), points.shape[1]
         kept = sizes >= min(params.FEW, sizes.max())
-        sizes, weights = sizes[kept], (members * closeness)[:, kept]
-        pull = weights / weights.sum(axis=0)
+        sizes, weights = sizes[kept], members[:, kept]
+        pull = weights / sizes
         centre = pull.T @ points
         sums = np.array([(points.T * each) @ points for each in weights.T])
-        sums -= _outer(centre) * weights.sum(axis=0)[:, None, None]
+        sums -= _outer(centre) * sizes[:, None, None]
         # A small type borrows the others' shape, and even a run of like cells has some.
         least = noise / np.exp(points[:, -1]).max()
         least[-1, -1] = params.DEPTH_BIN**2
