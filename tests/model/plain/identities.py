@@ -77,6 +77,8 @@ def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, lis
         if len(each) == 1:
             p = p * (1 - delta)
         elif each:
-            p = p * delta * np.exp(two.log_ratio) * (2 if each[0] != each[1] else two.visible) / s
+            r, v = np.exp(two.log_ratio), two.visible
+            raised = r * v + np.maximum(r * (1 - v), 1 - two.visible_share)
+            p = p * delta * (2 * raised if each[0] != each[1] else r * v) / s
         joint.append(p)
     return normalised(np.transpose(joint))
