@@ -103,19 +103,20 @@ def _doublet_score(droplets: Droplets) -> FigurePanel:
     doublets = np.bincount(axis.bins(50)[droplets.call.among(["doublet"])], minlength=51)[:-1]
     tallest = max(np.bincount(axis.bins(50))[:50].max(), 10)
     called = {"name": "doublets", "y": doublets, "marker": {"color": CALL_COLOURS["doublet"]}}
+    kept, dropped = bars.traces
     frame = Frame(
         id="doublet_score",
         title="Evidence for a second cell",
         help="From counts and depth, without alleles: 1 is 90% sure of two cells, and 2 is 99%. "
         "Singlets that score high may be two cells of one type.",
-        data=[bars.traces[0] | {"zorder": 1, "opacity": 0.75}, bars.traces[1] | called],
+        data=[kept | {"zorder": 1, "opacity": 0.75}, dropped, dropped | called],
         layout=bars.layout
         | {"barmode": "overlay", "showlegend": True}
         | {"yaxis": {"title": {"text": "Droplets"}} | log_axis(0.7, tallest * 1.3)},
         handles=axis.handles("x"),
     )
     note = doublet_recall([droplets])
-    return FigurePanel(frame, lambda selection: Patch(traces=bars.follow(selection)[:1], note=note))
+    return FigurePanel(frame, lambda selection: Patch(traces=bars.follow(selection), note=note))
 
 
 def _ranks(droplets: Droplets, m: Modality, curve: BarcodeRanks) -> FigurePanel:
