@@ -15,7 +15,7 @@ from ambiscope.core.model.params import SIGNIFICANT_Z
 from ambiscope.core.sparse import CountMatrix
 from ambiscope.core.threads import map_threads
 
-_BLOCK_ROWS = 2000
+_BLOCK_ROWS = 500
 
 
 @dataclass(frozen=True)
