@@ -17,7 +17,8 @@ from ambiscope.qc.study.selection import StudySelection
 _SMALL_GAP, _STEADY_P = 0.01, 0.01
 
 IF_CONFOUNDED = (
-    "Test the corrected counts, not the raw ones, and doubt any hit that is abundant in the soup."
+    "Test the corrected counts against a least fold change, and leave out genes that were mostly "
+    "soup. The manual's page on studies shows how."
 )
 
 
