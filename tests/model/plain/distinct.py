@@ -13,7 +13,8 @@ def same_or_kin(genotypes, mine, others, level, share, rest, p, eta):
     least = params.LEAST_FREQUENCY
     anyone = population(pooled(rest, p).clip(least, 1 - least), eta)
     y = (reads * genotypes).sum(axis=1) / (reads * anyone).sum(axis=1)
-    same, kin = (np.log(t * y + 1 - t).sum() for t in (1 - params.WRONG_GENOTYPES, params.KIN))
+    w = min(params.WRONG_GENOTYPES + level, params.USUAL_RHO)
+    same, kin = (np.log(t * y + 1 - t).sum() for t in (1 - w, params.KIN))
     return same - kin
 
 

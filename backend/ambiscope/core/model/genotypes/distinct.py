@@ -101,7 +101,10 @@ class _Evidence:
 
     def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:
         """Whether a donor has these genotypes, and is not just kin of one who has."""
-        odds = self._odds(donor, genotypes, 1 - params.WRONG_GENOTYPES, params.KIN)
+        # A gene that is off in their cells shows only soup, and so seems to have another genotype.
+        soup = np.nan_to_num(self.source.pool.fit.level[donor])
+        wrong = min(params.WRONG_GENOTYPES + soup, params.USUAL_RHO)
+        odds = self._odds(donor, genotypes, 1 - wrong, params.KIN)
         return odds > -params.DECISIVE * presumed
 
     def kinship(self, donor: int, other: int) -> float:
