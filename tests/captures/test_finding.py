@@ -1,6 +1,7 @@
 """Which groups of droplets are captures."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import ambiscope
@@ -8,15 +9,20 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Settings
 from ambiscope.base.user_files.sample_sheet import read_sample_sheet
 from ambiscope.core.captures.finding import find_captures
+from ambiscope.core.captures.labels import lined_up
 from ambiscope.core.inputs.barcode_map import BarcodeMap
-from tests.captures.made import capture
+from tests.captures.made import Made, capture
 
 ONE, TWO = capture({"ann": 60}, 1, empties=100), capture({"di": 60}, 2, empties=100, tissue=1)
 FILTERED = capture({"di": 60}, 3, empties=0, tissue=1)
 
 
-def decided(made, wish=None):
-    found = find_captures(made.counts(alleles=False), {}, Settings(captures=wish))
+def decided(made, wish=None, **columns):
+    counts, names = made.counts(alleles=False), np.array(made.truth.barcode, "S")
+    columns = {name: np.array(values, "S") for name, values in columns.items()}
+    found = find_captures(
+        counts, lined_up(names, columns, counts.barcodes), Settings(captures=wish)
+    )
     return found and (found.labels.names, found.decision.apart)
 
 
@@ -37,6 +43,8 @@ def numbered(made, pattern):
         ("CTRL_{}-1", "treated_{}-1", ("CTRL", "treated")),
         ("A#{}", "C#{}", ("A", "C")),
         ("lung:{}-1", "gut:{}-2", ("gut", "lung")),
+        ("{}-1-0", "{}-1-1", ("1-0", "1-1")),
+        ("{}ACTTTAGG-1", "{}AACGGGAA-1", ("AACGGGAA-1", "ACTTTAGG-1")),
         ("{}", "b_{}", ("b", "unlabelled")),
     ],
 )
@@ -44,7 +52,7 @@ def test_groups_with_their_own_empty_droplets_are_captures(first, second, names)
     assert decided(ONE.named(first) + TWO.named(second)) == (names, True)
 
 
-@pytest.mark.parametrize("pattern", ["{}-1", "{}", "pbmc_{}-1"])
+@pytest.mark.parametrize("pattern", ["{}-1", "{}", "pbmc_{}-1", "{}ACTTTAGG-1"])
 def test_one_capture_is_not_divided(pattern):
     assert decided(ONE.named(pattern)) is None
 
@@ -62,13 +70,24 @@ def test_wells_and_indexes_are_no_captures_but_their_prefixes_are():
         assert decided(both) == (("a", "b"), True)
 
 
+@pytest.mark.parametrize("core", ["{0}", "{1:02}_{2:02}_04", "{1:02}_{2:02}_04__s{3}"])
+@pytest.mark.parametrize("merged", ["{core}_{n}", "{core}-{n}", "{n}_{core}"])
+def test_merged_samples_of_bd_and_parse_are_parted(core, merged):
+    one, two = (merged.format(core=core, n=n) for n in (1, 2))
+    assert decided(numbered(ONE, one) + numbered(TWO, two)) == (("1", "2"), True)
+
+
 def test_a_well_beside_combinatorial_bases_is_no_capture():
     made, rng = capture({"ann": 120}, 1, empties=600), np.random.default_rng(0)
     parts = ["".join(rng.choice([*"ACGT"], 8)) for _ in range(96)]
     rows = range(len(made.truth))
     names = [f"{parts[n % 96]}{parts[n // 96]}_{n % 13}" for n in rows]
     assert decided(made.named(names))[1] is False
-    assert decided(made.named([f"B{n % 13 + 1:02}_{{}}" for n in rows]))[1] is False
+    plate = [f"{'ABCD'[n % 4]}{n // 4 % 3 + 1:02}_{{}}" for n in rows]
+    assert decided(made.named(plate))[1] is False
+    assert decided(made.named([f"P{n % 13 + 1}_{{}}" for n in rows]))[1] is True
+    split_seq = [f"{parts[n % 96]}{parts[n // 96]}{parts[n % 13]}" for n in rows]
+    assert decided(made.named(split_seq)) is None
     assert decided(made.named([f"{{}}-{n % 13 + 1}" for n in rows]))[1] is True
 
 
@@ -77,6 +96,50 @@ def test_labels_on_the_cells_of_one_capture_are_no_captures():
     for empty in ("{}-1", "{}-ann"):
         labelled = made.named([f"{{}}-{who}" if who else empty for who in made.truth.person])
         assert decided(labelled)[1] is False
+
+
+def test_labels_on_cells_are_no_captures_however_the_empty_droplets_are_labelled():
+    made = capture({"ann": 80, "di": 80}, 1)
+    halves = np.resize(["", "Negative"], len(made.truth))
+    assert decided(made, sample=made.truth.person.fillna(pd.Series(halves)))[1] is False
+
+
+def test_a_column_does_not_join_what_the_barcodes_or_another_column_part():
+    each = [capture({"ann": 60}, seed, empties=100) for seed in range(4)]
+    made, lane = sum(each[1:], each[0]), np.repeat([*"1234"], 160)
+    batch = np.repeat([*"ab"], 320)
+    assert decided(made, batch=batch, lane=lane) == (tuple("1234"), True)
+    made = made.named([f"{{}}-{n}" for n in lane])
+    assert decided(made, batch=batch) == (tuple("1234"), True)
+    assert decided(made, batch=batch, lane=np.char.add("L", lane))[0][0] == "L1"
+    cells = capture({"ann": 120}, 1, empties=0).named(["{}-1"] * 60 + ["{}-2"] * 60)
+    assert decided(cells, sample=np.resize([*"ab"], 120)) == (("1", "2"), True)
+
+
+@pytest.mark.parametrize("mark", ["-1", ".1"])
+def test_numbers_that_make_barcodes_unique_are_captures_only_if_all_repeat(mark):
+    first = ONE.named("{}-1")
+    assert decided(first + first.named("{}" + mark))[1] is True
+    names = [name + mark for name in first.truth.barcode[:100]] + ["{}-1"] * 60
+    assert decided(first + TWO.named(names))[1] is False
+    assert decided(first + TWO.named(names), sample=np.repeat([*"ab"], 160)) == (("a", "b"), True)
+
+
+def test_hashed_samples_of_one_filtered_capture_share_no_barcode():
+    bases = np.random.default_rng(0).choice([*"ACGT"], (8000, 16))
+    truth = pd.DataFrame({"barcode": ["".join(row) + "-1" for row in bases]})
+    zeros = dict.fromkeys(["gene", "site", "allele"], 0)
+    made = Made(truth, pd.DataFrame({"droplet": np.repeat(np.arange(8000), 100)} | zeros))
+    sample = np.resize([*"ab"], 8000)
+    assert decided(made, sample=sample)[1] is False
+    assert decided(made.named([f"{name}_{{}}" for name in sample]), sample=sample)[1] is True
+
+
+def test_deep_empty_droplets_are_not_the_cells_of_a_capture_of_their_own():
+    """As with nuclei, the soup is unlike the cells."""
+    made = FILTERED + capture({"ann": 0}, 4, empties=1000, tissue=2)
+    made = Made(made.truth, made.molecules.iloc[np.arange(4 * len(made.molecules)) // 4])
+    assert decided(made, sample=made.truth.person.fillna("empty"))[1] is False
 
 
 def test_filtered_matrices_are_parted_by_name_unless_the_groups_are_tiny():

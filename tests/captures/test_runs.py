@@ -216,3 +216,29 @@ def test_a_cohorts_other_samples_are_not_listed_donors_and_have_no_shares(tmp_pa
     assert shares.isna().all(axis=1).sum() > 25
     assert (shares["cell_share"].isna() == shares["soup_share"].isna()).all()
     check_run(run)
+
+
+def test_the_donors_of_a_long_list_are_all_fitted(tmp_path):
+    people = GENOTYPED | {f"other{n}": np.roll(PEOPLE["s2"], n + 1) for n in range(30)}
+    (listed := tmp_path / "donors.txt").write_text("\n".join(people))
+    run = run_on(capture({"ann": 50, "di": 50}, 1), tmp_path, people, donor_list=listed)
+    assert run.donors["cell_share"].notna().all()
+    assert run.summary.settings.donors == []
+
+
+def test_captures_names_stay_text(tmp_path):
+    names = ["NA", '=1,"<b>"\t2']
+    made = capture({"ann": 60}, 1) + capture({"ann": 60}, 2, tissue=1)
+    obs = pd.DataFrame({"sample": np.repeat(names, 460)}, index=made.truth.barcode)
+    anndata.AnnData(made.matrix, obs.rename_axis(None)).write_h5ad(path := tmp_path / "a.h5ad")
+    run = ambiscope.run(matrix=path, out=tmp_path / "run", threads=1)
+    assert set(run.droplets["capture"]) == set(names)
+    check_run(run)
+
+
+def test_a_run_without_alleles_has_nobody_to_match(run, tmp_path):
+    other = run_on(CAPTURES["1"], tmp_path, None, {"alleles": False})
+    for first, second in ((run, other), (other, run)):
+        with pytest.raises(ambiscope.InputError) as caught:
+            ambiscope.match(first.folder, run=second.folder)
+        assert caught.value.code == "nothing_learned"

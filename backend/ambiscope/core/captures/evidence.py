@@ -5,18 +5,22 @@ from dataclasses import dataclass
 import numpy as np
 
 from ambiscope.base import limits
-from ambiscope.base.arrays import I64, Array
+from ambiscope.base.arrays import I64, Array, Bytes
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import select_barcodes
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import Table
 from ambiscope.base.user_files.barcodes import as_bytes
-from ambiscope.core.captures.labels import Labels
+from ambiscope.base.user_files.donors import some
+from ambiscope.core.captures.affixes import n_bases
+from ambiscope.core.captures.labels import UNLABELLED, Labels
 from ambiscope.core.model import params
-from ambiscope.core.model.empties import choose_droplets
+from ambiscope.core.model.empties import choose_droplets, typical_depth
 from ambiscope.core.sparse import CountMatrix
 
+_SOUP_DEPTH = 0.1  # of a typical cell's: under it, Cell Ranger's first guess is an empty droplet
 _FEWEST_CELLS = 50  # from which a soup can be estimated
+_TENX_BASES, _TENX_BARCODES = 16, 3_686_400  # the gel beads of 10x's 3' v3; older kits have fewer
 
 
 @dataclass(frozen=True)
@@ -30,21 +34,26 @@ def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision
     if len(labels.names) > limits.CAPTURES:
         return Decision(False, f"a run holds at most {limits.CAPTURES} captures")
     groups = [np.flatnonzero(labels.code == code) for code in range(len(labels.names))]
-    cells, empties = zip(*(_droplets(counts, rows, min_molecules) for rows in groups), strict=True)
+    deep, depths, empties = zip(*(_droplets(counts, g, min_molecules) for g in groups), strict=True)
+    # In a group of empty droplets alone, the deepest of them pass for its cells.
+    every = np.concatenate(depths)
+    least = _SOUP_DEPTH * typical_depth(every) if len(every) else 0
+    cells = [rows[depth > least] for rows, depth in zip(deep, depths, strict=True)]
     raw, sizes = np.flatnonzero([len(rows) for rows in empties]), np.array([*map(len, cells)])
-    if len(raw) > 1:
+    own, others = sizes[raw].sum(), np.delete(sizes, raw).sum()
+    if len(raw) > 1 and own >= others:
         which = "each has its" if len(raw) == len(groups) else f"{len(raw)} of them have their"
         return Decision(True, f"{which} own empty droplets")
     if 2 * sizes[sizes >= _FEWEST_CELLS].sum() <= sizes.sum():
         return Decision(False, "most are too small to be captures")
     if len(raw):
-        own, one_soup = raw[0], Decision(False, "they share one set of empty droplets")
-        if min(sizes[own], sizes.sum() - sizes[own]) < _FEWEST_CELLS:
+        names = [labels.names[group] for group in raw]
+        one_soup = Decision(False, "they share one set of empty droplets")
+        if min(own, others) < _FEWEST_CELLS or UNLABELLED in names:
             return one_soup
-        if _soup_is_theirs(counts, empties[own], cells[own], np.concatenate(cells)):
-            return Decision(
-                True, f"the only empty droplets hold the soup of {labels.names[own]} alone"
-            )
+        soup, theirs = (np.concatenate([each[group] for group in raw]) for each in (empties, cells))
+        if _soup_is_theirs(counts, soup, theirs, np.concatenate(cells)):
+            return Decision(True, f"the only empty droplets hold the soup of {some(names)} alone")
         if not counts.has_alleles:
             return one_soup
     if counts.has_alleles:
@@ -52,6 +61,13 @@ def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision
     return Decision(
         True, "such labels usually mark captures, though no empty droplets show it", False
     )
+
+
+def never_repeat(barcodes: Bytes, labels: Labels) -> bool:
+    """Whether barcodes with no affix are so many that separate captures would have shared some."""
+    sizes = np.bincount(labels.code).astype(float)
+    expected = (sizes.sum() ** 2 - (sizes**2).sum()) / 2 / _TENX_BARCODES
+    return n_bases(barcodes[0]) == _TENX_BASES and bool(np.exp(-expected) < params.NOTABLE_SHARE)
 
 
 def weigh_donors(counts: Counts, labels: Labels, droplets: Table) -> Decision:
@@ -70,13 +86,14 @@ def weigh_donors(counts: Counts, labels: Labels, droplets: Table) -> Decision:
     return Decision(False, "they mark single donors, and have no empty droplets of their own")
 
 
-def _droplets(counts: Counts, rows: I64, min_molecules: int | None) -> tuple[I64, I64]:
-    """Those that a fit of these rows would take for cells at first, and for empty."""
+def _droplets(counts: Counts, rows: I64, min_molecules: int | None) -> tuple[I64, Array, I64]:
+    """Those that a fit of these rows would take for cells at first, their depth, and the empty."""
     try:
         found = choose_droplets(select_barcodes(counts, rows), None, min_molecules, None)
     except InputError:  # none is deep enough for a cell
-        return rows[:0], rows if len(rows) >= params.FEW else rows[:0]
-    return rows[found.tested[~found.shallow]], rows[found.soup]
+        return rows[:0], rows[:0], rows if len(rows) >= params.FEW else rows[:0]
+    cells = found.tested[~found.shallow]
+    return rows[cells], found.depth[cells], rows[found.soup]
 
 
 def _soup_is_theirs(counts: Counts, empties: I64, own: I64, everyone: I64) -> bool:

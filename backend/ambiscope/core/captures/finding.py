@@ -1,6 +1,6 @@
 """Deciding which captures an input holds, and saying so."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,8 +13,9 @@ from ambiscope.base.mentions import option
 from ambiscope.base.settings import CAPTURE_WORDS, Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.donors import some
-from ambiscope.core.captures.evidence import Decision, weigh
-from ambiscope.core.captures.labels import Affixes, Labels, are_bare, load_columns
+from ambiscope.core.captures.affixes import Affixes, are_bare, only_mark_repeats
+from ambiscope.core.captures.evidence import Decision, never_repeat, weigh
+from ambiscope.core.captures.labels import Labels, load_columns
 from ambiscope.core.checks.report import Report
 
 
@@ -78,38 +79,54 @@ def find_captures(
                 "bad_setting", None, cause, f"Change {option('captures')}, or leave it out."
             )
         return Captures(labels, Decision(True, "the settings say so"))
-    found = []
-    for captures in _candidates(counts, columns, settings.min_molecules):
-        if captures.decision.apart:
-            return captures
-        found.append(captures)
-    return min(found, key=lambda each: each.decision.apart is False, default=None)
+    return _best(counts, columns, settings.min_molecules)
 
 
-def _candidates(
+def _best(
     counts: Counts, columns: Mapping[str, Labels], min_molecules: int | None
-) -> Iterator[Captures]:
-    for labels in columns.values():
-        if len(labels.names) > 1:
-            yield Captures(labels, weigh(counts, labels, min_molecules))
-    if found := _by_affix(counts.barcodes):
-        labels, are_wells = found
-        wells = Decision(False, "they are wells or sublibraries of combinatorial indexing")
-        yield Captures(labels, wells if are_wells else weigh(counts, labels, min_molecules))
+) -> Captures | None:
+    """The finest groups that empty droplets prove. Else the barcodes' own, before any column's."""
+    affix, ruled_out = _by_affix(counts.barcodes)
+    found: list[Captures] = []
+    for labels in (*columns.values(), *filter(None, [affix])):
+        if not labels.names[1:] or any(labels.divide_as(each.labels) for each in found):
+            continue
+        decision = ruled_out if labels is affix else None
+        decision = decision or weigh(counts, labels, min_molecules)
+        if not (affix or decision.proven) and never_repeat(counts.barcodes, labels):
+            decision = Decision(False, "they share no barcode, as separate captures would", False)
+        found.append(Captures(labels, decision))
+
+    def rank(each: Captures) -> tuple[int, bool, bool]:
+        labels, decision = each.labels, each.decision
+        proven = len(labels.names) * bool(decision.apart and decision.proven)
+        return proven, decision.apart is not False, bool(affix and labels.divide_as(affix))
+
+    return max(found, key=rank, default=None)
 
 
-def _by_affix(barcodes: Bytes) -> tuple[Labels, bool] | None:
+def _by_affix(barcodes: Bytes) -> tuple[Labels | None, Decision | None]:
+    """The groups that the barcodes make, and the decision where their spelling is enough."""
     if not len(barcodes) or are_bare(barcodes):
-        return None
+        return None, None
     affixes = Affixes.of(barcodes)
-    found = affixes.likeliest() if (affixes.core != b"").any() else None
-    return found if found and found[0].names[1:] else None
+    if not (affixes.core != b"").any():
+        return None, None
+    labels, are_wells = affixes.likeliest()
+    if not labels.names[1:]:
+        return None, None
+    if are_wells:
+        return labels, Decision(False, "they are wells or sublibraries of combinatorial indexing")
+    if only_mark_repeats(barcodes, labels):
+        reason = "they only number repeated barcodes. If several captures were merged, "
+        return labels, Decision(False, f"{reason}name them in a column of an h5ad", False)
+    return labels, None
 
 
 def foresee_captures(barcodes: Bytes, settings: Settings, report: Report) -> None:
     """From a sample of the reads, in which empty droplets cannot be told from cells."""
-    if not settings.captures and (found := _by_affix(barcodes)) and not found[1]:
-        labels = found[0]
+    labels, ruled_out = _by_affix(barcodes)
+    if labels and not (settings.captures or ruled_out):
         report.later(
             None, f"By {labels.source} ({some(labels.names)}) there may be several captures."
         )

@@ -37,6 +37,8 @@ def fit_run(
     threads: int,
     progress: Progress,
 ) -> RunFit:
+    if inputs.donor_list and given.genotypes:  # the model takes named donors for pooled
+        settings = settings.model_copy(update={"donors": list(given.genotypes.donors)})
     parts, failed = list[Part](), dict[str, InputError]()
     if not (captures and captures.decision.apart):
         parts = [Part.of("", given, settings, threads, progress)]

@@ -164,12 +164,6 @@ def _anndata_rows(matrix: _Node) -> SparseRows:
     return _compressed(matrix, shape)
 
 
-def _obs_column(column: _Node) -> Bytes:
-    if "categories" in column:  # a missing value has the code -1
-        return np.append(column["categories"].strings(), b"")[column["codes"].node[:]]  # type: ignore[no-any-return]
-    return column.strings()
-
-
 def _capture_columns(obs: _Node) -> list[str]:
     by_plain = {plain(name): name for name in obs.names()}
     return [by_plain[plain(name)] for name in _CAPTURE_COLUMNS if plain(name) in by_plain]
@@ -182,7 +176,7 @@ def _obs_names(obs: _Node) -> Bytes:
         return names
     categorical = (name for name in obs.names() if "categories" in obs[name])
     for column in dict.fromkeys([*_capture_columns(obs), *categorical]):
-        longer = np.strings.add(np.strings.add(names, b"-"), _obs_column(obs[column]))
+        longer = np.strings.add(np.strings.add(names, b"-"), obs[column].strings())
         if longer.itemsize <= limits.BARCODE_BYTES and len(np.unique(longer)) == len(names):
             return longer
     return names
@@ -239,5 +233,5 @@ def read_obs(path: Path, wanted: str | None) -> tuple[Bytes, dict[str, Bytes], l
         known = [name for name in obs.names() if name != obs.attribute("_index", "_index")]
         chosen = [name for name in (wanted, *_capture_columns(obs)) if name and name in known]
         barcodes = _obs_names(obs) if chosen else np.zeros(0, "S1")
-        columns = {name: _obs_column(obs[name]).reshape(barcodes.shape) for name in chosen}
+        columns = {name: obs[name].strings().reshape(barcodes.shape) for name in chosen}
         return barcodes, columns, known
