@@ -35,7 +35,7 @@ def test_no_cutoff_is_suggested_on_estimates_that_the_run_says_not_to_filter_on(
     folder = make_run(tmp_path, features=False).folder
     summary = Run(folder).summary
     summary.alerts[0].code = "ambient_unsettled"
-    summary.alerts[0].message = "The ATAC data cannot settle the ambient fraction of 90% of them."
+    summary.alerts[0].message = "Capture scRNA: The ATAC data cannot settle the ambient fraction."
     (folder / "summary.json").write_text(summary.model_dump_json())
     assert [each.modality for each in Review(folder).suggestions] == ["rna"]
 

@@ -39,7 +39,7 @@ def far_out(values: F64) -> float:
 def _is_unsettled(droplets: Droplets, modality: Modality) -> bool:
     """Whether the run says not to filter on these estimates."""
     alerts = (each for each in droplets.run.summary.alerts if each.code == "ambient_unsettled")
-    return any(TRAITS[modality].label in each.message for each in alerts)
+    return any(f"The {TRAITS[modality].label} " in each.message for each in alerts)
 
 
 def _doubt(droplets: Droplets, modality: Modality) -> float:
