@@ -148,6 +148,20 @@ class Droplets:
         values = self.values(column)
         return values[self.singlet & ~np.isnan(values)]
 
+    def only_bounded(self, modality: Modality) -> bool:
+        """Whether the cells' ambient fractions have intervals and no estimates."""
+        rho, limit = (self.values(f"rho_{modality}{end}")[self.not_empty] for end in ("", "_hi"))
+        return bool(np.isnan(rho).all() and not np.isnan(limit).all())
+
+    def rho_column(self, modality: Modality) -> str:
+        """Where there are no estimates, the upper bounds still rank a cluster's cells."""
+        return f"rho_{modality}_hi" if self.only_bounded(modality) else f"rho_{modality}"
+
+    @cached_property
+    def not_empty(self) -> Bool:
+        """An empty droplet has a rho of 1, whatever the run could measure."""
+        return ~self.call.among(["empty"])
+
     @cached_property
     def modalities(self) -> tuple[Modality, ...]:
         return tuple(m for m in MODALITIES if m in self.run.summary.fitted.modalities)
@@ -171,7 +185,7 @@ class Droplets:
     @cached_property
     def limits(self) -> list[Limit]:
         """The limits that this run has the values for."""
-        return [limit for limit in LIMITS.values() if self.has(limit.column("estimate"))]
+        return [limit for limit in LIMITS.values() if self.has(limit.column("upper"))]
 
     @cached_property
     def barcodes(self) -> Array:

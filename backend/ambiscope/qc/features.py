@@ -103,7 +103,7 @@ class Soup:
                 self._read(m, index)
             observed, corrected = self._held[m, index]
         share = soup_share(self.droplets, self.profiles[m], [index])
-        ambient = self._molecules[m] * self.droplets.values(f"rho_{m}") * share
+        ambient = self._molecules[m] * self.droplets.values(self.droplets.rho_column(m)) * share
         return FeatureInDroplets(name, m, observed, ambient, corrected)
 
     def _read(self, m: Modality, index: int) -> None:

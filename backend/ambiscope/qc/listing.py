@@ -29,7 +29,7 @@ class ListingOptions(BaseModel):
 
 class Estimate(BaseModel):
     modality: Modality
-    rho: float
+    rho: float | None  # None where only its interval is known
     low: float | None
     high: float | None
     from_prior: bool
@@ -102,14 +102,14 @@ def _explained(droplets: Droplets, values: dict[str, Value]) -> Droplet:
         Estimate.model_validate(
             {
                 "modality": m,
-                "rho": values[f"rho_{m}"],
+                "rho": values.get(f"rho_{m}"),
                 "low": values.get(f"rho_{m}_lo"),
                 "high": values.get(f"rho_{m}_hi"),
                 "from_prior": bool(values.get(f"rho_{m}_from_prior")),
             }
         )
         for m in droplets.modalities
-        if f"rho_{m}" in values
+        if values.keys() & {f"rho_{m}", f"rho_{m}_hi"}
     ]
     reason = values.pop("reason", None)
     return Droplet(
@@ -138,6 +138,7 @@ def _verdict(droplets: Droplets, values: dict[str, Value]) -> list[str]:
     else:
         of = f" of {donor} and {donor2}" if donor2 else f" of {donor}" if donor else ""
         of = f" of two cells of {donor}" if donor and donor == donor2 else of
+        of += " and a cell whose donor is unsure" * bool(call == "doublet" and donor and not donor2)
         noun = "An empty droplet" if call == "empty" else f"A {call}{of}"
         sentences = [f"{noun}{chance(f'p_{call}')}."]
     if "runner_up" in values:

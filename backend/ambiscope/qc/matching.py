@@ -24,7 +24,9 @@ def matched_groups(selection: Selection, threshold: float) -> pd.DataFrame:
     droplets = selection.droplets
     rho_columns = [f"rho_{m}" for m in droplets.modalities]
     depth_columns = [droplets.depth_column(m) for m in droplets.modalities]
-    rho = np.array([droplets.values(column) for column in rho_columns])
+    # A modality with no estimates has no say, unless it is the only one.
+    measured = [f"rho_{m}" for m in droplets.modalities if not droplets.only_bounded(m)]
+    rho = np.array([droplets.values(column) for column in measured or rho_columns])
     depth = np.log(np.fmax([droplets.values(column) for column in depth_columns], 1)).T
     eligible = selection.kept & droplets.singlet
     if droplets.cell_type.names:  # two cells with no type are not known to share one

@@ -21,11 +21,7 @@ class Reason:
     label: str
     cutoff: str  # the field of `Cutoffs` that it comes from
     fails: Bool
-
-    @property
-    def is_unmeasured(self) -> bool:
-        """Whether it is a limit on something that no droplet has a value for."""
-        return self.code.startswith("no_") and bool(len(self.fails) and self.fails.all())
+    is_unmeasured: bool = False  # it is a limit on something that no cell has a value for
 
 
 def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
@@ -46,7 +42,9 @@ def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
         column, measure = limit.column(cutoffs.bound), limit.describe(cutoffs.bound)
         values = droplets.values(column)
         if not cutoffs.keep_missing:
-            yield Reason(f"no_{column}", f"No value for {measure}", limit.name, np.isnan(values))
+            blank, cells = np.isnan(values), droplets.not_empty
+            unmeasured = bool(cells.any() and blank[cells].all())
+            yield Reason(f"no_{column}", f"No value for {measure}", limit.name, blank, unmeasured)
         side, fails = ("above", values > value) if limit.is_max else ("below", values < value)
         label = f"{measure[0].upper()}{measure[1:]} {side} {value:,.10g}"
         yield Reason(limit.name, label, limit.name, fails)

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ambiscope.base.arrays import F64, I64, Bool
-from ambiscope.qc.cutoffs import LIMITS
+from ambiscope.qc.cutoffs import LIMITS, rho_limit
 from ambiscope.qc.droplets import NO_LABEL, Groups, titled
 from ambiscope.qc.rosters import Roster, rosters
 from ambiscope.qc.selection import Selection
@@ -97,10 +97,13 @@ def _absent_groups(selection: Selection) -> Iterator[str]:
 
 
 def _absent_measures(selection: Selection) -> Iterator[str]:
+    droplets = selection.droplets
+    bounded = [rho_limit(m).name for m in droplets.modalities if droplets.only_bounded(m)]
     for reason in selection.reasons:
         if reason.is_unmeasured:
             measure = LIMITS[reason.cutoff].measure
-            yield f"This run has no {measure}, so the cutoff on it drops every droplet."
+            remedy = " Lift it, or cut on the upper bound." * (reason.cutoff in bounded)
+            yield f"This run has no {measure}, so the cutoff on it drops every cell.{remedy}"
 
 
 def _lopsided_cutoffs(selection: Selection) -> Iterator[str]:

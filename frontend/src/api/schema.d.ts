@@ -1648,7 +1648,7 @@ export interface components {
              */
             modality: "rna" | "atac";
             /** Rho */
-            rho: number;
+            rho: number | null;
             /** Low */
             low: number | null;
             /** High */

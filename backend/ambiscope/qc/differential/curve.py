@@ -62,6 +62,10 @@ def sides_of(contrast: Contrast, eligible: Bool, groups: Groups, donor: Groups) 
 
 def cells_of(droplets: Droplets, contrast: Contrast) -> tuple[I64, Bool]:
     limit = rho_limit(contrast.modality)
+    if contrast.cutoffs.bound == "estimate" and droplets.only_bounded(contrast.modality):
+        raise _refusal(
+            f"This run has only upper bounds of the {limit.measure}.", "Cut on the upper bound."
+        )
     eligible = droplets.singlet & Selection(droplets, contrast.cutoffs).kept_without(limit.name)
     eligible &= ~np.isnan(droplets.values(limit.column(contrast.cutoffs.bound)))
     if contrast.within is not None:

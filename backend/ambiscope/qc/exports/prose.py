@@ -124,7 +124,9 @@ def _results(runs: _Runs) -> Iterator[str]:
     if untested := [each for each in runs if not each.tested_doublets]:
         yield f"Droplets{_some_of(untested, runs)} were not tested for doublets."
     if scored := [each for each in runs if each.has("doublet_score")]:
-        yield f"Doublets were sought{_some_of(scored, runs)} in the counts, and in any alleles."
+        alleles = any(each.has(f"n_{m}_informative") for each in scored for m in each.modalities)
+        evidence = "counts and the alleles" if alleles else "counts"
+        yield f"Doublets were sought{_some_of(scored, runs)} in the {evidence}."
     if recall := doublet_recall(runs):
         yield recall
     medians = [
@@ -134,6 +136,12 @@ def _results(runs: _Runs) -> Iterator[str]:
     ]
     if medians:
         yield f"The median ambient fraction of singlets was {listed(medians)}."
+    for m, traits in TRAITS.items():
+        if bounded := [each for each in runs if each.only_bounded(m)]:
+            yield (
+                f"The {traits.label} counts{_some_of(bounded, runs)} gave only an upper bound to "
+                "the ambient fraction, so little was removed from them."
+            )
 
 
 def _correction(runs: _Runs) -> Iterator[str]:

@@ -36,7 +36,7 @@ def _counts(droplets: Droplets, locate: Locate) -> tuple[str, str, str]:
 
 def scanpy_script(droplets: Droplets, locate: Locate) -> str:
     file, counts, note = _counts(droplets, locate)
-    covariates = " and ".join(f"rho_{m}" for m in droplets.modalities)
+    covariates = " and ".join(map(droplets.rho_column, droplets.modalities))
     return f"""\
 # Loads the kept droplets, with {note}.
 # Run it in the folder that holds these two files.
@@ -69,7 +69,7 @@ print(f"Loaded the {counts} of {{adata.n_obs}} of the {{len(qc)}} kept droplets 
 def seurat_script(droplets: Droplets, locate: Locate) -> str:
     file, counts, note = _counts(droplets, locate)
     only_peaks = list(droplets.features or droplets.modalities) == ["atac"]
-    covariates = _quoted(*(f"rho_{m}" for m in droplets.modalities))
+    covariates = _quoted(*map(droplets.rho_column, droplets.modalities))
     return f"""\
 # Loads the kept droplets, with {note}.
 # Run it in the folder that holds these two files. It needs the package hdf5r.

@@ -76,6 +76,7 @@ def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> FigurePanel:
     bars = Histogram(axis, TRAITS[m].colour)
     median = Medians(axis.values, np.zeros(len(droplets), np.int64), 1)
     from_prior = droplets.values(f"rho_{m}_from_prior") == 1
+    bounded = droplets.only_bounded(m)
 
     def follow(selection: Selection) -> Patch:
         middle = median.of(selection.kept)[0]
@@ -84,6 +85,8 @@ def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> FigurePanel:
             note = f"Those kept have a median of {middle:.3f}."
         if guessed := np.count_nonzero(from_prior & selection.kept):
             note = f"Kept: median {middle:.3f}; mostly the prior in {guessed:,} of them."
+        if bounded:
+            note = "Not measured. These are upper bounds, and the truth may be far lower."
         return Patch(traces=bars.follow(selection), note=note)
 
     frame = Frame(
@@ -100,7 +103,8 @@ def _histogram(droplets: Droplets, m: Modality, axis: Axis) -> FigurePanel:
 
 def _prior_free(droplets: Droplets, m: Modality) -> str:
     """The prior depends on depth, so the main estimate would beg the question of a trend."""
-    return next((c for c in (f"rho_{m}_ml", f"rho_{m}_features") if droplets.has(c)), f"rho_{m}")
+    free = (f"rho_{m}_ml", f"rho_{m}_features")
+    return next((c for c in free if len(droplets.of_singlets(c))), droplets.rho_column(m))
 
 
 class _Correlation:
@@ -153,7 +157,7 @@ def _against(
     source = (
         "The line (binned median, before the cut on ρ) and the correlation use "
         "the estimate without a prior."
-        if column != f"rho_{m}"
+        if column != droplets.rho_column(m)
         else "The line is the binned median. Part of any trend is the prior's."
     )
     free = droplets.of_singlets(column)
@@ -197,11 +201,12 @@ def _rna_against_atac(droplets: Droplets, rna: Axis, atac: Axis) -> FigurePanel:
     cloud = Cloud(rna, atac, kept_and_dropped(BOTH))
     x, y = (droplets.values(_prior_free(droplets, m)) for m in droplets.modalities)
     correlation = _Correlation(droplets, Spearman(x, y))
+    bounded = any(map(droplets.only_bounded, droplets.modalities))
     frame = Frame(
         id="rho_rna_by_rho_atac",
         title="RNA against ATAC ambient",
         help="The two are often unrelated, so each needs its own cutoff. The correlation uses "
-        "the estimates without a prior.",
+        f"the estimates without a prior{', or upper bounds where there are none' * bounded}.",
         data=cloud.traces,
         layout=cloud.layout,
         handles=cloud.handles,

@@ -96,8 +96,11 @@ def rho_title(modality: Modality, bound: Bound) -> str:
 
 
 def rho_axis(droplets: Droplets, modality: Modality, bound: Bound) -> Axis:
+    """Where there are no estimates it shows the upper bounds, but no cutoff on the estimate."""
     limit = rho_limit(modality)
-    return share_axis(droplets, limit.column(bound), rho_title(modality, bound), limit.name)
+    shown: Bound = "upper" if droplets.only_bounded(modality) else bound
+    cutoff = limit.name if shown == bound else None
+    return share_axis(droplets, limit.column(shown), rho_title(modality, shown), cutoff)
 
 
 def count_axis(droplets: Droplets, column: str, singlets_only: bool = True) -> Axis:

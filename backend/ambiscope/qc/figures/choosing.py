@@ -19,7 +19,7 @@ STEPS = np.arange(201) / 200
 
 def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
     for m in droplets.modalities:
-        if len(droplets.of_singlets(rho_limit(m).column(bound))):
+        if len(droplets.of_singlets(f"rho_{m}")):
             yield _panel(droplets, m, bound)
 
 

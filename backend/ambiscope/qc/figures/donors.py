@@ -106,7 +106,8 @@ def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
         total = found.sum() / max(mixed.sum(), 1e-12)
         by_pair, expected = by_pair + found, expected + total * mixed
         unseen += float(total * (share**2).sum())
-    of_one = doublet & (droplets.donor.code == droplets.donor2.code)
+    named = droplets.donor.among(droplets.donor.names)
+    of_one = doublet & named & (droplets.donor.code == droplets.donor2.code)
     return Pairs(first, second, by_pair, expected, unseen, int(of_one.sum()))
 
 

@@ -34,7 +34,7 @@ def panels(soup: Soup) -> Iterator[FigurePanel]:
         if profiles.soups:
             yield soup_by_capture(droplets, m, profiles)
     for m in droplets.modalities:
-        if droplets.has(f"rho_{m}_alleles", f"rho_{m}_features"):
+        if all(len(droplets.of_singlets(f"rho_{m}_{by}")) for by in ("alleles", "features")):
             noun = TRAITS[m].features
             weight = droplets.run.summary.fitted.modalities[m].feature_weight
             yield agreement_of_estimates(
@@ -107,6 +107,7 @@ def _top_features(
 def feature_frame(feature: FeatureInDroplets, selection: Selection) -> Frame:
     droplets = selection.droplets
     rows = np.flatnonzero(selection.kept & droplets.singlet & ~np.isnan(feature.ambient))
+    at_most = " at most" * droplets.only_bounded(feature.modality)
     names = droplets.cell_type_or_none.names or ("all cells",)
     code = droplets.cell_type_or_none.code.take(rows)
     cells = np.bincount(code, minlength=len(names))
@@ -116,7 +117,7 @@ def feature_frame(feature: FeatureInDroplets, selection: Selection) -> Frame:
     totals = []
     for name, values, fill in (
         ("observed", feature.observed, shade(colour, 0.55)),
-        ("expected ambient", feature.ambient, SOUP),
+        (f"expected ambient{at_most}", feature.ambient, SOUP),
         ("after correction", feature.corrected, colour),
     ):
         if values is not None:

@@ -112,8 +112,9 @@ def _check_summary(run: Run) -> None:
 
 def _check_estimates(run: Run) -> None:
     droplets = run.droplets
-    # Only a run that could not settle rho gives intervals without it.
+    # Only a run that could not settle rho gives intervals without it. Its singlets raise the alert.
     settled = all(alert.code != "ambient_unsettled" for alert in run.summary.alerts)
+    settled &= bool(run.summary.calls.get("singlet"))
     for m in MODALITIES:
         rho, low, high = (droplets[f"rho_{m}{end}"] for end in ("", "_lo", "_hi"))
         require(

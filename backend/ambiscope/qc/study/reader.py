@@ -94,6 +94,10 @@ class Study:
         """Whether each column has a value for some droplet."""
         return all(map(self.columns.has, columns))
 
+    def has_in_singlets(self, column: str) -> bool:
+        """An empty droplet has a rho of 1 even where no cell has an estimate."""
+        return self.has(column) and not np.isnan(self.values(column)[self.singlet]).all()
+
     @cached_property
     def modalities(self) -> tuple[Modality, ...]:
         fitted = {m for droplets in self.libraries.values() for m in droplets.modalities}
@@ -108,7 +112,7 @@ class Study:
     @cached_property
     def limits(self) -> list[Limit]:
         """The limits that some library has the values for."""
-        return [limit for limit in LIMITS.values() if self.has(limit.column("estimate"))]
+        return [limit for limit in LIMITS.values() if self.has(limit.column("upper"))]
 
     @property
     def cluster_noun(self) -> str:

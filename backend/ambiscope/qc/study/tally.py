@@ -66,7 +66,7 @@ def _absent_measures(selection: StudySelection) -> Iterator[str]:
                     lacking.setdefault(LIMITS[reason.cutoff].measure, []).append(library)
     for measure, libraries in lacking.items():
         yield (
-            f"There is no {measure} in {some(libraries)}, so the cutoff on it drops every droplet "
+            f"There is no {measure} in {some(libraries)}, so the cutoff on it drops every cell "
             "there. An exception can lift it."
         )
 

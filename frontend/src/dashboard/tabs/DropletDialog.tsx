@@ -26,21 +26,23 @@ export function DropletDialog({ droplet, columns, onClose }: Props) {
         <div key={modality}>
           <p>
             <strong>
-              {TRAITS[modality].label} ambient fraction (ρ) {rho.toFixed(3)}
+              {TRAITS[modality].label} ambient fraction (ρ) {rho?.toFixed(3) ?? "not measured"}
             </strong>
             {low !== null &&
               high !== null &&
               `, 95% interval ${low.toFixed(3)} to ${high.toFixed(3)}`}
-            {from_prior && ". Its own molecules say little, so this is mostly the run's prior."}
+            {from_prior &&
+              rho !== null &&
+              ". Its own molecules say little, so this is mostly the run's prior."}
           </p>
           <div className="interval" aria-hidden>
             <span
               style={{
-                left: formatPercent(low ?? rho, 2),
-                width: formatPercent((high ?? rho) - (low ?? rho), 2),
+                left: formatPercent(low ?? rho ?? 0, 2),
+                width: formatPercent((high ?? 0) - (low ?? 0), 2),
               }}
             />
-            <i style={{ left: formatPercent(rho, 2) }} />
+            {rho !== null && <i style={{ left: formatPercent(rho, 2) }} />}
           </div>
         </div>
       ))}

@@ -59,7 +59,7 @@ class _Samples:
             "identity": categorical(self._joined(study.identity.take(self.rows))),
             "n_cells": np.bincount(sample, minlength=len(self)),
         }
-        for m in (m for m in study.modalities if study.has(f"rho_{m}")):
+        for m in (m for m in study.modalities if study.has_in_singlets(f"rho_{m}")):
             # By molecules, so that it is the ambient share of the sum.
             rho, weight = study.values(f"rho_{m}")[self.rows], study.values(f"n_{m}")[self.rows]
             weight = np.nan_to_num(weight, nan=1) * ~np.isnan(rho)

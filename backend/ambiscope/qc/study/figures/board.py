@@ -28,7 +28,7 @@ class StudyBoard:
         if len(self.study.condition.names) < 2:
             return []
         replicates = Replicates.of(self.study)
-        estimated = (m for m in self.study.modalities if self.study.has(f"rho_{m}"))
+        estimated = (m for m in self.study.modalities if self.study.has_in_singlets(f"rho_{m}"))
         return [RhoByCondition(self.study, replicates, m) for m in estimated]
 
     def donor_means(self, selection: StudySelection) -> list[DonorMeans]:

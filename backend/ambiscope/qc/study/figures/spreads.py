@@ -39,7 +39,7 @@ _HELP = (
 
 def spread_figures(study: Study, bound: Bound) -> Iterator[Drawer]:
     columns = {m: rho_limit(m).column(bound) for m in study.modalities}
-    steps = {m: _steps(study, column) for m, column in columns.items() if study.has(column)}
+    steps = {m: _steps(study, c) for m, c in columns.items() if study.has_in_singlets(c)}
     of_library = _conditions_of_libraries(study)
     for m in steps:
         paints = [paint or ("mixed or none", shade(INK, 0.3)) for paint in of_library]
