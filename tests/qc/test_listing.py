@@ -57,17 +57,19 @@ def test_an_untested_barcode_is_explained(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("informative", "chances", "words"),
+    ("informative", "chances", "score", "words"),
     [
-        (4, (0.2, 0.6, 0.2), "Only 4 of its molecules"),
-        (200, (0.4, 0.6, 0), "close to the soup's"),
-        (200, (0, 0.6, 0.4), "second cell"),
-        (200, (0, 1, 0), "two donors"),
+        (4, (0.2, 0.6, 0.2), 0, "Only 4 of its molecules"),
+        (200, (0.4, 0.6, 0), 0, "close to the soup's"),
+        (200, (0, 0.6, 0.4), 0, "second cell"),
+        (200, (0, 0.6, 0.4), 0.2, "counts and depth"),
+        (200, (0, 1, 0), 0, "two donors"),
     ],
 )
-def test_an_ambiguous_droplet_says_why(tmp_path, informative, chances, words):
+def test_an_ambiguous_droplet_says_why(tmp_path, informative, chances, score, words):
     values = dict(zip(("p_empty", "p_singlet", "p_doublet"), chances, strict=True))
-    columns = {n: np.array([v]) for n, v in (values | {"n_rna_informative": informative}).items()}
+    values |= {"n_rna_informative": informative, "doublet_score": score}
+    columns = {name: np.array([value]) for name, value in values.items()}
     run = make_run(tmp_path, n=1, call_shares=(0, 0, 0, 1), modalities=("rna",), **columns)
     (droplet,) = listed(run).droplets
     assert words in droplet.verdict

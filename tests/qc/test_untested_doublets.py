@@ -41,3 +41,10 @@ def test_untested_doublets_are_blank(served, tmp_path, p_doublet):  # noqa: F811
     report = review.export("report.html", tmp_path / "r.html").read_text()
     assert "<dt>Doublets</dt><dd><strong>–</strong>" in report
     assert "not tested for doublets" in report
+
+
+def test_a_run_that_found_no_doublets_has_still_tested_for_them(tmp_path):
+    run = make_run(
+        tmp_path, **SHAPES["matrix"], p_doublet=np.zeros(400), doublet_score=np.zeros(400)
+    )
+    assert "not tested" not in Review(run).export("methods.txt", tmp_path / "m.txt").read_text()

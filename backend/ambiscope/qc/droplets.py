@@ -99,7 +99,8 @@ class Annotations:
 def tested_doublets(run: Run) -> bool:
     """0.1.0 tested none without donors, and wrote a `p_doublet` of 0."""
     chance = run.droplets["p_doublet"]
-    return bool((chance > 0 if run.donors.empty else chance.notna()).any())
+    scored = run.droplets["doublet_score"].notna()  # with no doublets, every chance may round to 0
+    return bool((scored | (chance > 0 if run.donors.empty else chance.notna())).any())
 
 
 class Droplets:
