@@ -16,7 +16,7 @@ from ambiscope.qc.study.confounding import confounding_warnings
 from ambiscope.qc.study.contrast import StudyContrast
 from ambiscope.qc.study.cutoffs import StudyCutoffs
 from ambiscope.qc.study.differential import study_curve
-from ambiscope.qc.study.figures import StudyBoard, study_frames
+from ambiscope.qc.study.figures import StudyBoard
 from ambiscope.qc.study.selection import StudySelection
 from ambiscope.qc.study.tally import study_tally
 from tests.qc.features import FEATURES
@@ -72,6 +72,12 @@ def table(study):
 
 def select(study, **cutoffs):
     return StudySelection(study, StudyCutoffs(**cutoffs))
+
+
+def study_frames(selection):
+    board = StudyBoard(selection.study)
+    frames = [board.grid, *board.ambient(selection, board.donor_means(selection))]
+    return [frame.with_lines(selection.cutoffs) for frame in frames if frame]
 
 
 @pytest.fixture(scope="module")

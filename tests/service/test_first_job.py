@@ -22,12 +22,14 @@ from tests.service.pools import carry_out
 from tests.service.processes import clean_environment, wait_until
 from tests.service.servers import isolated_config
 
-# The whole demo is a fresh worker's first job in browser/test_first_run.py.
+# The whole demos are run in browser/test_first_run.py and browser/test_study_page.py.
 WITH_A_SMALL_DEMO = """
 import runpy
-from ambiscope.core.simulation import PRESETS
+from ambiscope.core.simulation import PRESETS, STUDY_PRESETS
 
-PRESETS["demo"] = PRESETS["demo"].but(nuclei=60, depth=600, empties=600, genes=300, peaks=300)
+small = {"nuclei": 60, "depth": 600, "empties": 600, "genes": 300, "peaks": 300}
+PRESETS["demo"] = PRESETS["demo"].but(**small)
+STUDY_PRESETS["demo-study"] = STUDY_PRESETS["demo-study"].but(**small, libraries=3)
 runpy.run_module("ambiscope_worker.lane", run_name="__main__")
 """
 
@@ -128,7 +130,7 @@ def test_a_task_works_in_a_fresh_process(store, user, pool, kind):
             row = session.get_one(Job, job.id)
         return row.state not in ACTIVE and row
 
-    program = ("-c", WITH_A_SMALL_DEMO) if kind == "demo" else ("-m", "ambiscope_worker.lane")
+    program = ("-c", WITH_A_SMALL_DEMO) if "demo" in kind else ("-m", "ambiscope_worker.lane")
     command = [sys.executable, *program, job.lane, "fresh"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=clean_environment()) as lane:
         lane.stdin.write(store.config.model_dump_json().encode() + b"\n")

@@ -24,6 +24,7 @@ from ambiscope.core import pipeline
 from ambiscope.core.simulation import read_truth
 from ambiscope.qc.exports.study import pseudobulk
 from ambiscope.qc.study import counts
+from ambiscope.study import running
 from benchmarks.study_accuracy import LEAST_CHANGE, discoveries, flagged, planted, with_truth
 from tests.integrity.released import unpack_released_runs
 from tests.programs import program
@@ -333,6 +334,10 @@ def test_finished_libraries_are_kept_and_a_failure_stops_no_other(multiome, tmp_
     )
     assert set(anndata.read_h5ad(out / "cells.h5ad").obs["library"]) == {"../two", "one"}
 
+    (tmp_path / "pool2/gex_possorted_bam.bam").write_text("other reads under the same name")
+    again = cli("study", sheet, "--out", out, "--only", "two")
+    assert again.exit_code == 1 and ran[-2:] == ["two", "two"]
+
     shutil.rmtree(tmp_path / "pool2")
     study(multiome.sheet["donors"]["pool2"])
     assert ran == ["broken"] and tsv(out / "libraries.tsv", index_col=0).equals(libraries)
@@ -377,6 +382,19 @@ def test_a_donor_who_is_treated_by_library_stays_apart_in_the_pseudobulk(twelve,
     assert obs.groupby(["donor", "cluster"], observed=True).size().max() == 2
     found = set(zip(obs["library"], obs["condition"], obs["day"], strict=True))
     assert found == {("pool02", "none", 1), ("pool10", "LPS", 2.5)}
+
+
+def test_a_wrong_sex_is_named_so_without_a_list_of_donors(twelve, tmp_path):
+    library, donor, *_ = min(row for row in planted(twelve.files) if row[1] == row[2] != "")
+    run = shutil.copytree(twelve.out / "libraries" / library, tmp_path / "run")
+    summary = json.loads((run / "summary.json").read_bytes())
+    summary["settings"]["donors"] = []
+    (run / "summary.json").write_text(json.dumps(summary))
+    sheet = twelve.sheet_of_runs(tmp_path / "sheet", [library], ["vcf"], run=[run])
+    running.run_study(sheet, tmp_path / "study", twelve.files / "donor_table.tsv")
+    rows = ambiscope.StudyReview(tmp_path / "study").identities.set_index("found")
+    assert rows["verdict"].isna().any()
+    assert list(rows.loc[donor, ["expected", "verdict"]]) == [donor, "swapped"]
 
 
 def test_runs_of_the_first_release_make_a_study(tmp_path):

@@ -47,7 +47,7 @@ class Unmatched:
     of_another_run: bool
 
 
-def _type_keys(names: Iterable[str], mark: str) -> dict[str, str]:
+def type_keys(names: Iterable[str], mark: str) -> dict[str, str]:
     return {name: f"{name}@{mark}" if _NUMBERED.fullmatch(name) else name for name in names}
 
 
@@ -60,16 +60,16 @@ def rosters(droplets: Droplets) -> Iterator[Roster]:
     yield Roster("donor", "donor", droplets.donor, donors)
     has_table = droplets.annotations.cell_types is not None
     types = droplets.cell_type_or_none
-    keys = _type_keys(types.names, f"{mark}-{droplets.table_mark}" if has_table else mark)
+    keys = type_keys(types.names, f"{mark}-{droplets.table_mark}" if has_table else mark)
     yield Roster("cell_type", droplets.cell_type_noun, types, keys)
     if has_table:
         own = droplets.cluster_or_none
         taken = set(keys.values())
-        keys = {name: key for name, key in _type_keys(own.names, mark).items() if key not in taken}
+        keys = {name: key for name, key in type_keys(own.names, mark).items() if key not in taken}
         yield Roster("replaced", droplets.cluster_noun, own, keys)
     if names := droplets.capture.names:
         yield Roster(
-            "capture", "capture", droplets.capture, _type_keys(names, droplets.capture_mark)
+            "capture", "capture", droplets.capture, type_keys(names, droplets.capture_mark)
         )
 
 

@@ -75,5 +75,5 @@ def _by_sex(row: Identity, sex: Sex, listed: str | None) -> str:
     if sex.found == listed:
         return f"They are {listed}, as listed."
     if row.verdict != "unexpected":
-        row.verdict = "swapped"
+        row.verdict, row.expected = "swapped", row.expected or row.found
     return f"But they are {sex.found}, and the donor table says {listed}: a label is wrong."

@@ -79,7 +79,17 @@ def _as_run(member: Member, run: Run, samples: Sequence[str]) -> People:
         expected = listed["donor"].tolist()  # the VCF is the pool's, and not a cohort's
     learned = donors.query("status == 'learned'")["donor"]
     names = {name: name for name in donors["donor"]}
-    return People(names, expected, set(known), settings.pool_size, learned=dict.fromkeys(learned))
+    return People(names, expected, set(known), _pool_size(run), learned=dict.fromkeys(learned))
+
+
+def _pool_size(run: Run) -> int | None:
+    """With several captures, the size given is of each or of all, whichever is nearer the cells."""
+    size, captures = run.summary.settings.pool_size, run.summary.captures
+    if not (size and captures):
+        return size
+    found = int((run.donors["singlets"] > 0).sum())
+    lacking = sum(size - sum(d.singlets > 0 for d in c.donors) for c in captures if c.fitted)
+    return size if abs(size - found) <= abs(lacking) else found + lacking
 
 
 def _is_named(match: Match | None) -> bool:

@@ -1,6 +1,5 @@
 """Running a sheet's libraries in one process, each only once, and then joining them."""
 
-import json
 import logging
 import os
 from collections.abc import Iterator, Sequence
@@ -18,10 +17,11 @@ from ambiscope.core import pipeline
 from ambiscope.qc.exports.writing import scratch_beside
 from ambiscope.study.assembly import assemble
 from ambiscope.study.members import Member, as_problem
+from ambiscope.study.origin import Origin
 from ambiscope.study.sheet import Planned, planned
 
 _MARK = ".study"  # in a folder that a study has taken
-_ROW = ".row.json"  # in a run that a study made: its files and settings, as the sheet had them
+_ROW = ".row.json"  # in a run that a study made: its `Origin`
 
 
 def run_study(
@@ -74,8 +74,9 @@ def _member(library: Planned, out: Path, threads: int, progress: Progress) -> Me
     cancelled = False
 
     def report(stage: str, done: float) -> None:
+        """An error from `progress` cancels the study, and is not this library's failure."""
         nonlocal cancelled
-        cancelled = True  # if it raises
+        cancelled = True
         progress(stage, done)
         cancelled = False
 
@@ -104,15 +105,16 @@ def _finish(library: Planned, out: Path, threads: int, progress: Progress) -> Pa
             with _replacing_folder(folder) as new:
                 new.symlink_to(os.path.relpath(source, folder.parent.resolve()))
         return folder
-    row = json.dumps([library.row.files, library.row.settings], sort_keys=True)
-    ran = (folder / _ROW).read_text("utf-8") if (folder / _ROW).exists() else None
-    if is_filled and (folder / "summary.json").exists() and ran in (row, None):
-        return folder  # with no row, someone ran it there themselves
-    if is_filled and ran is None:
+    origin, is_finished = Origin.of(library), (folder / "summary.json").exists()
+    if is_filled and not (folder / _ROW).exists():
+        if is_finished:
+            return folder  # someone ran it there themselves
         raise _not_ours(folder, "Move it away, or rename the library.")
+    if is_filled and is_finished and origin.is_as(Origin.read(folder / _ROW)):
+        return folder
     with _replacing_folder(folder) as new:
         pipeline.run(library.inputs, library.settings, new, threads, progress)
-        (new / _ROW).write_text(row, "utf-8")
+        (new / _ROW).write_text(origin.model_dump_json(), "utf-8")
     return folder
 
 

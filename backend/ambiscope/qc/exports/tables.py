@@ -21,15 +21,17 @@ def lines(barcodes: Iterable[str]) -> str:
     return "".join(f"{barcode}\n" for barcode in barcodes)
 
 
+def as_text(text: str) -> str:
+    """What a spreadsheet would run as a formula gets a leading apostrophe."""
+    return f"'{text}" if re.match(FORMULA, text) else text
+
+
 def write_csv(table: pd.DataFrame, path: Path, append: bool = False, separator: str = ",") -> None:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = {}
-    for name in table.select_dtypes(object):
-        risky = {
-            text: f"'{text}" for text in table[name].dropna().unique() if re.match(FORMULA, text)
-        }
-        if risky:
-            safe[str(name)] = table[name].replace(risky)
+    for name in table.select_dtypes([object, "category"]):
+        texts = table[name].dropna().unique()
+        if risky := {text: as_text(text) for text in texts if as_text(text) != text}:
+            safe[str(name)] = table[name].astype(object).replace(risky)
     table.assign(**safe).to_csv(
         path,
         sep=separator,

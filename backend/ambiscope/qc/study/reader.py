@@ -1,5 +1,6 @@
 """A finished study: its libraries, with one name for each donor and one set of clusters."""
 
+import hashlib
 import os
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
@@ -24,6 +25,7 @@ from ambiscope.base.user_files.donor_table import CONDITION
 from ambiscope.base.user_files.streams import Source
 from ambiscope.qc.cutoffs import LIMITS, Limit
 from ambiscope.qc.droplets import Annotations, Droplets, Groups
+from ambiscope.qc.rosters import Exclusion, type_keys
 from ambiscope.qc.study.cell_names import read_cell_types
 from ambiscope.qc.study.columns import StoredColumns
 from ambiscope.qc.study.covariates import Covariates
@@ -118,6 +120,15 @@ class Study:
     def cluster_noun(self) -> str:
         return "cell type" if self.has_cell_types else "cluster"
 
+    @cached_property
+    def keys(self) -> dict[Exclusion, dict[str, str]]:
+        """By name, as in `rosters`: with other libraries, cluster 1 and unknown1 are others."""
+        mark = _mark(self.donor.code)
+        return {
+            "exclude_donors": {name: f"{name}@{mark}" for name in self.summary.unnamed},
+            "exclude_cell_types": type_keys(self.cluster.names, _mark(self.cluster.code)),
+        }
+
     @property
     def covariates(self) -> list[str]:
         return self.known.names
@@ -151,6 +162,10 @@ class Study:
             for library, donor in zip(*np.divmod(pairs, len(donors)), strict=True)
         ]
         return Groups.of(np.array(labels, object)).take(pair)
+
+
+def _mark(labels: Array) -> str:
+    return hashlib.blake2s(labels.tobytes(), digest_size=4).hexdigest()
 
 
 def _in_order(groups: Groups, names: tuple[str, ...]) -> Groups:

@@ -51,11 +51,9 @@ class StudyReview:
 
     def _select(self, cutoffs: StudyCutoffs) -> StudySelection:
         selection = StudySelection(self._study, cutoffs)
-        for noun, name in selection.unknown_names():
-            cause = f"The cutoffs name the {noun} {name!r}, which this study lacks."
-            raise InputError(
-                "unknown_name", self.folder, cause, "Spell it as the study's tables do."
-            )
+        for cause in selection.unknown_names():
+            remedy = "Name it as the study's tables now do."
+            raise InputError("unknown_name", self.folder, cause, remedy)
         return selection
 
     def cut(self, **changes: Any) -> "StudyReview":
@@ -66,7 +64,7 @@ class StudyReview:
 
     @property
     def cutoffs(self) -> StudyCutoffs:
-        return self._selection.cutoffs
+        return self._selection.keyed
 
     @property
     def alerts(self) -> list[Finding]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I64
 from ambiscope.qc.droplets import NO_LABEL
-from ambiscope.qc.rosters import matched
+from ambiscope.qc.rosters import matched, name_of
 from ambiscope.qc.selection import Reason, Selection
 from ambiscope.qc.study.cutoffs import StudyCutoffs
 from ambiscope.qc.study.reader import Study
@@ -15,7 +15,11 @@ from ambiscope.qc.study.reader import Study
 
 class StudySelection:
     def __init__(self, study: Study, cutoffs: StudyCutoffs) -> None:
-        self.study, self.cutoffs = study, cutoffs
+        self.study, self.asked = study, cutoffs
+        names = {key: name for keys in study.keys.values() for name, key in keys.items()}
+        self.cutoffs = cutoffs.model_copy(  # with bare names in place of this study's keys
+            update={kind: [names.get(k, k) for k in getattr(cutoffs, kind)] for kind in study.keys}
+        )
         self.parts = {name: self._select(name) for name in study.libraries}
         self.kept = np.concatenate([part.kept for part in self.parts.values()])
 
@@ -32,8 +36,17 @@ class StudySelection:
     def rows(self) -> I64:
         return np.flatnonzero(self.kept)
 
-    def unknown_names(self) -> Iterator[tuple[str, str]]:
-        """What the cutoffs name and the study lacks, each with its noun."""
+    @property
+    def keyed(self) -> StudyCutoffs:
+        """The cutoffs as they are saved, so that they drop no other group of the same name."""
+        changes: dict[str, list[str]] = {
+            kind: [keys.get(name, name) for name in getattr(self.cutoffs, kind)]
+            for kind, keys in self.study.keys.items()
+        }
+        return self.cutoffs.model_copy(update=changes)
+
+    def unknown_names(self) -> Iterator[str]:
+        """A sentence on each group that the cutoffs name and the study lacks."""
         study, cutoffs = self.study, self.cutoffs
         donors = {name for each in study.libraries.values() for name in each.donor.names}
         clusters = {*study.cluster.names, NO_LABEL[study.cluster_noun]}
@@ -45,4 +58,9 @@ class StudySelection:
             ("capture", cutoffs.exclude_captures, captures),
             ("library", [*cutoffs.exclude_libraries, *cutoffs.exceptions], libraries),
         ):
-            yield from ((noun, name) for name in names if name not in known)
+            for key in (key for key in names if key not in known):
+                name = name_of(key)
+                why = (
+                    ", which this study lacks" if name == key else " of other libraries than these"
+                )
+                yield f"The cutoffs name the {noun} “{name[:60]}”{why}."

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from ambiscope.base.metrics import METRICS
@@ -42,7 +41,7 @@ def library_droplets(selection: StudySelection, library: str) -> pd.DataFrame:
     """Every tested droplet of a library, with the study's names, and why any is dropped."""
     study, rows = selection.study, selection.study.rows[library]
     table = droplet_table(selection.parts[library]).drop(columns="condition", errors="ignore")
-    own = np.arange(rows.start, rows.stop)
-    known = {name: study.covariate(name, own).labels() for name in study.covariates}
+    known = {name: study.covariate(name, rows).labels() for name in study.covariates}
+    known |= {name: known[name].astype(float) for name in filter(study.known.is_number, known)}
     first = pd.DataFrame({"cell": f"{library}_" + table["barcode"], "library": library})
     return pd.concat([first, table, pd.DataFrame(known, table.index)], axis=1)

@@ -8,6 +8,7 @@ from ambiscope.base.arrays import Bool
 from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import LIMITS
 from ambiscope.qc.droplets import NO_LABEL, Groups
+from ambiscope.qc.rosters import Exclusion
 from ambiscope.qc.study.selection import StudySelection
 from ambiscope.qc.tally import Dropped, GroupTally, Tally, dropped_by_reason, lopsided
 
@@ -19,21 +20,18 @@ class StudyTally(Tally):
 def study_tally(selection: StudySelection) -> StudyTally:
     study, reasons = selection.study, _reasons(selection)
     unlabelled = NO_LABEL[study.cluster_noun]
-    clusters = list(_by_group(selection, study.cluster.with_rest(unlabelled)))
+    clusters = _keyed(selection, study.cluster.with_rest(unlabelled), "exclude_cell_types")
     return StudyTally(
         tested=len(study),
         kept=int(np.count_nonzero(selection.kept)),
         dropped=sum(reason.droplets for reason in reasons),
         reasons=reasons,
-        donors=list(_by_group(selection, study.donor)),
+        donors=_keyed(selection, study.donor, "exclude_donors"),
         cell_types=[c for c in clusters if c.name != unlabelled or c.kept + c.dropped],
         replaced=[],
         libraries=list(_by_group(selection, study.library)),
         warnings=[
-            *(
-                f"The cutoffs name the {noun} “{name}”, which this study lacks."
-                for noun, name in selection.unknown_names()
-            ),
+            *selection.unknown_names(),
             *_absent_measures(selection),
             *_lopsided_cutoffs(selection),
         ],
@@ -55,6 +53,14 @@ def _by_group(selection: StudySelection, groups: Groups) -> Iterator[GroupTally]
     counts = np.bincount(groups.code * 3 + state, minlength=3 * len(groups.names) + 3)
     for name, (_, dropped, kept) in zip(groups.names, counts.reshape(-1, 3).tolist(), strict=False):
         yield GroupTally(name=name, key=name, kept=kept, dropped=dropped)
+
+
+def _keyed(selection: StudySelection, groups: Groups, kind: Exclusion) -> list[GroupTally]:
+    """A group that is left out by its bare name keeps that, so that the page can take it back."""
+    found, asked = list(_by_group(selection, groups)), getattr(selection.asked, kind)
+    for group in (group for group in found if group.name not in asked):
+        group.key = selection.study.keys[kind].get(group.name, group.name)
+    return found
 
 
 def _absent_measures(selection: StudySelection) -> Iterator[str]:

@@ -51,8 +51,8 @@ def _selection(
     query: Annotated[_StudyCutoffsQuery, Query()], request: Request, board: TheStudyBoard
 ) -> StudySelection:
     selection = StudySelection(board.study, query.parsed(request, StudyCutoffs))
-    for noun, name in selection.unknown_names():
-        query.meet_missing(f"The cutoffs name the {noun} {name[:60]!r}, which this study lacks.")
+    for cause in selection.unknown_names():
+        query.meet_missing(cause)
     return selection
 
 

@@ -157,7 +157,7 @@ STUDY_EXPORTS = (
         "For the record",
         "Cutoffs",
         "With their exceptions, for the command line.",
-        _text(lambda source: source.selection.cutoffs.model_dump_json(indent=2)),
+        _text(lambda source: source.selection.keyed.model_dump_json(indent=2)),
     ),
     StudyExport(
         "methods.txt",

@@ -14,7 +14,6 @@ from ambiscope.base.arrays import I64
 from ambiscope.base.counts import Modality
 from ambiscope.base.hdf5 import new_hdf5
 from ambiscope.base.modalities import TRAITS
-from ambiscope.base.user_files.donor_table import CONDITION
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.exports.growing import GrowingAnnData
 from ambiscope.qc.exports.study.frames import feature_table, notes
@@ -37,9 +36,7 @@ class _Samples:
             self.cluster = Groups(("all cells",), np.zeros(len(study), np.int64))
         used = source.selection.kept & study.singlet & study.library.among(counts.libraries)
         self.rows = np.flatnonzero(used & (study.donor.code < len(study.donor.names)))
-        self.keys = [self.cluster, study.donor]
-        if CONDITION in study.known.of_libraries:
-            self.keys.append(study.condition)
+        self.keys = [self.cluster, study.donor, *map(study.covariate, study.known.treatments)]
         shape = [len(key.names) + 1 for key in self.keys]
         code = np.ravel_multi_index([key.code[self.rows] for key in self.keys], shape)
         _, first, sample = np.unique(code, return_index=True, return_inverse=True)

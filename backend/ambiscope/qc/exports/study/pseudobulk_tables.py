@@ -15,7 +15,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.exports.study.pseudobulk import pseudobulk_file, write_pseudobulk
 from ambiscope.qc.exports.study.qtl import feature_places, write_qtl_files
 from ambiscope.qc.exports.study.source import StudySource
-from ambiscope.qc.exports.tables import unique_file_names
+from ambiscope.qc.exports.tables import as_text, unique_file_names, write_csv
 from ambiscope.qc.exports.writing import scratch_beside
 
 PSEUDOBULK = "pseudobulk"
@@ -46,15 +46,14 @@ def _write_modality(source: StudySource, m: Modality, file: h5py.File, folder: P
     features: pd.DataFrame = read_elem(file["var"])
     places = feature_places(source.selection.study, m, features["gene_ids"].tolist())
     folder.mkdir()
-    features["gene_ids"].to_csv(
-        folder / "features.tsv", sep="\t", index_label="feature", header=["id"]
-    )
+    names = pd.DataFrame({"feature": features.index, "id": features["gene_ids"]}, dtype=object)
+    write_csv(names, folder / "features.tsv", separator="\t")
     clusters = samples["cluster"].unique().tolist()
     for number, stem in enumerate(unique_file_names(clusters)):
         source.progress(f"Writing tables of {TRAITS[m].features}", number / len(clusters))
         first, last = np.flatnonzero(samples["cluster"] == clusters[number])[[0, -1]].tolist()
         own = samples.iloc[first : last + 1]
-        own.to_csv(folder / f"{stem}.samples.tsv", sep="\t", lineterminator="\n")
+        write_csv(own.reset_index(), folder / f"{stem}.samples.tsv", separator="\t")
         matrices = {
             layer: sparse_dataset(file[name])[first : last + 1].T.tocsr()
             for layer, name in _MATRICES.items()
@@ -76,5 +75,5 @@ def _write_counts(
 ) -> None:
     with path.open("w", encoding="utf-8", newline="") as file:
         table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(["feature", *samples])
-        table.writerows([name, *row] for name, row in zip(features, rows, strict=True))
+        table.writerow(["feature", *map(as_text, samples)])
+        table.writerows([as_text(name), *row] for name, row in zip(features, rows, strict=True))

@@ -11,7 +11,6 @@ from scipy.special import ndtri
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.study_folder import GENE_STARTS
-from ambiscope.base.user_files.donor_table import CONDITION
 from ambiscope.qc.exports.tables import unique_file_names
 from ambiscope.qc.study.reader import Study
 
@@ -47,9 +46,13 @@ def write_qtl_files(
     usable = (samples["n_cells"] >= _FEWEST_CELLS) & ~samples["donor"].isin(study.summary.unnamed)
     sets = {"": usable}
     if samples["donor"].duplicated().any():
-        conditions = samples[CONDITION].dropna().unique().tolist()
-        files = zip(unique_file_names(conditions), conditions, strict=True)
-        sets = {f".{file}": usable & (samples[CONDITION] == name) for file, name in files}
+        groups = samples.groupby(study.known.treatments, observed=True, dropna=False).ngroup()
+        first = samples[study.known.treatments][~groups.duplicated()]
+        files = unique_file_names("_".join(map(str, row)) for row in first.to_numpy())
+        sets = {
+            f".{file}": usable & (groups == group)
+            for file, group in zip(files, groups.unique(), strict=True)
+        }
     for infix, chosen in sets.items():
         if chosen.sum() > 2:
             own = samples[chosen].set_index(samples["donor"][chosen].astype(str).rename("id"))

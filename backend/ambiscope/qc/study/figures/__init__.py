@@ -1,5 +1,5 @@
 """A study's figures, for the page and the report alike."""
 
-from ambiscope.qc.study.figures.board import StudyBoard, study_frames
+from ambiscope.qc.study.figures.board import StudyBoard
 
-__all__ = ["StudyBoard", "study_frames"]
+__all__ = ["StudyBoard"]

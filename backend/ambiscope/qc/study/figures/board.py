@@ -41,10 +41,3 @@ class StudyBoard:
             self._spreads[bound] = list(spread_figures(self.study, bound))
         yield from (condition_frame(self.study, each) for each in means)
         yield from (draw(selection) for draw in self._spreads[bound])
-
-
-def study_frames(selection: StudySelection) -> list[Frame]:
-    """Every figure, with the cutoffs drawn in."""
-    board = StudyBoard(selection.study)
-    frames = [board.grid, *board.ambient(selection, board.donor_means(selection))]
-    return [frame.with_lines(selection.cutoffs) for frame in frames if frame]
