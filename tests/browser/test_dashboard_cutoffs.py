@@ -69,6 +69,7 @@ def test_every_tab_draws_and_dragged_cutoffs_give_the_download(page, open_run, s
 
 def test_each_control_cuts_and_the_address_holds_them_all(page, open_run):
     folder, cutoffs = open_run(), {}
+    page.get_by_role("combobox", name="Add a cutoff on").select_option(label="Peaks")
     for label, name, typed, value in (
         (RHO, "max_rho_rna", "25%", 0.25),
         ("ATAC ambient fraction, at most", "max_rho_atac", "0,3", 0.3),
@@ -78,6 +79,8 @@ def test_each_control_cuts_and_the_address_holds_them_all(page, open_run):
         ("RNA mitochondrial share, at most", "max_mito_rna", 0.06, 0.06),
         ("TSS enrichment, at least", "min_tss_enrichment", 9.5, 9.5),
         ("Nucleosome signal, at most", "max_nucleosome_signal", "1,3", 1.3),
+        ("Genes, at least", "min_n_genes", 300, 300),
+        ("Peaks, at most", "max_n_peaks", 700, 700),
         ("Doublet score, at most", "max_doublet_score", 2.5, 2.5),
         ("Singlet posterior, at least", "min_p_singlet", 0.98, 0.98),
     ):

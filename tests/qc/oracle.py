@@ -20,7 +20,7 @@ def passes(row, cutoffs):
         side, column = name[:3], name[4:]
         if side not in ("min", "max") or limit is None:
             continue
-        if column.startswith("rho") and cutoffs.get("bound") == "upper":
+        if name in ("max_rho_rna", "max_rho_atac") and cutoffs.get("bound") == "upper":
             column += "_hi"
         if not row[column]:
             if not cutoffs.get("keep_missing"):

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ambiscope.base.columns import CALLS
+from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run, write_run
 from ambiscope.base.settings import Settings
 from ambiscope.base.summary import BarcodeRanks, Finding, Fitted, ModalityFit, Summary
@@ -103,6 +104,9 @@ def _measures(rng, m, table, decimals):
         f"n_{m}_informative": rng.binomial(depth.astype(int), 0.2),
         f"mito_{m}": np.round(rng.beta(2, 60, n), decimals + 1),
     }
+    features = TRAITS[m].features
+    measures[f"n_{features}"] = np.ceil(depth**0.8)
+    measures[f"share_in_{features}"] = np.round(0.5 + depth % 0.5, decimals)
     if "donor" in table:
         wrong = rng.random(n) < 0.03
         measures[f"donor_{m}"] = np.where(wrong, table["runner_up"], table["best_guess"])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ambiscope.base.columns import CALLS
+from ambiscope.base.columns import CALLS, DROPLET_COLUMNS
 from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import LIMITS
 from ambiscope.qc.review import Review
@@ -14,7 +14,11 @@ SHARES = st.integers(0, 100).map(lambda n: n / 100)
 CUTOFFS = st.fixed_dictionaries(
     {},
     optional={
-        **{name: st.integers(0, 4000) if "_n_" in name else SHARES for name in LIMITS},
+        **{
+            name: st.integers(0, 4000) if limit.is_count else SHARES
+            for name, limit in LIMITS.items()
+            if limit.is_usual or name in ("min_rho_rna", "max_rho_rna_lo")
+        },
         "bound": st.sampled_from(["estimate", "upper"]),
         "keep_missing": st.booleans(),
         "calls": st.lists(st.sampled_from(CALLS), unique=True),
@@ -40,15 +44,23 @@ def test_the_rule_equals_a_plain_loop_and_accounts_for_every_droplet(run, cutoff
         assert (donor.kept, donor.dropped) == (kept.sum(), (~kept).sum())
 
 
-@pytest.mark.parametrize("name", LIMITS)
-def test_each_limit_alone_keeps_a_droplet_that_lies_on_it(run, name):
-    singlets = run.droplets[run.droplets["call"] == "singlet"].dropna(subset=name[4:])
-    row = singlets.sort_values(name[4:]).iloc[len(singlets) // 4]
-    value = int(row[name[4:]]) if "_n_" in name else float(row[name[4:]])
-    kept = Review(run).cut(**{name: value}).barcodes
-    assert row["barcode"] in kept
-    assert len(kept) < len(singlets)
-    assert kept == kept_barcodes(run.folder, **{name: value})
+def test_every_numeric_column_has_limits_that_keep_a_droplet_that_lies_on_them(tmp_path):
+    rng = np.random.default_rng(0)
+    numbers = {
+        column.name: rng.integers(100, size=400) / (1 if column.kind == "integer" else 100)
+        for column in DROPLET_COLUMNS
+        if column.kind != "text"
+    }
+    run = make_run(tmp_path, features=False, **numbers)
+    review, singlets = Review(run), run.droplets[run.droplets["call"] == "singlet"]
+    for column in numbers:
+        row = singlets.sort_values(column).iloc[len(singlets) // 4]
+        for name in (f"min_{column}", f"max_{column}"):
+            limit = {name: float(row[column])}
+            kept = review.cut(**limit).barcodes
+            assert row["barcode"] in kept
+            assert len(kept) < len(singlets)
+            assert kept == kept_barcodes(run.folder, **limit)
 
 
 def test_a_missing_estimate_has_its_own_reason_and_a_switch(run):

@@ -10,8 +10,9 @@ from sqlalchemy.orm import Session
 
 from ambiscope.base.progress import Progress
 from ambiscope.base.settings import Inputs, Settings
-from ambiscope.store import files, queue, runs
+from ambiscope.store import files, queue, results, runs
 from ambiscope.store.database import Store
+from ambiscope.store.folders import flush
 from ambiscope.store.tables import Job, Json, RunRow
 from ambiscope_worker.staging import Staging
 
@@ -49,6 +50,17 @@ class JobContext:
     def inputs(self, ids: files.FileIds) -> Inputs:
         """Files of the job's owner, by role, as the core takes them."""
         return self.staging.inputs(files.files_of_job(self.store, self.row, ids))
+
+    def keep_analysis(self, name: str) -> None:
+        """The file of this name in `scratch` joins the run's analyses when the job is done."""
+
+        def commit(session: Session) -> None:
+            run = runs.current(session, self.run)
+            results.store_analysis(self.store, session, run, self.scratch / name)
+
+        _ = self.run  # read before the writer's lock is taken
+        flush(self.scratch)
+        self.commits.append(commit)
 
     def progress(self, stage: str, done: float) -> None:
         if self.lost.is_set():

@@ -11,6 +11,7 @@ CALLS: tuple[Call, ...] = get_args(Call)
 CALL_POSTERIOR = 0.9
 # Fractions are rounded once, so that the file, the database and the page hold the same number.
 DECIMALS = 6
+ANY_RATIO = 10**6
 DTYPES = {"text": "object", "integer": "Int64", "number": "float64"}  # in pandas, by kind
 
 
@@ -23,27 +24,71 @@ class Column:
     meaning: str
     # The run format that brought it. In a run of an older format, it is read as blank.
     since: int = 1
+    measure: str = ""  # a numeric column's name in a sentence on a cutoff
+    most: int = 1  # the highest cutoff on a "number"; most are shares
+
+
+def _number(name: str, measure: str, meaning: str, since: int = 1, most: int = 1) -> Column:
+    return Column(name, "number", meaning, since, measure, most)
+
+
+def _integer(name: str, measure: str, meaning: str, since: int = 1) -> Column:
+    return Column(name, "integer", meaning, since, measure)
 
 
 def _estimates(m: Modality) -> list[Column]:
     label = TRAITS[m].label
     return [
-        Column(f"rho_{m}", "number", f"Ambient fraction of {label}: the posterior median"),
-        Column(f"rho_{m}_lo", "number", "Lower end of its 95% interval"),
-        Column(f"rho_{m}_hi", "number", "Upper end of its 95% interval"),
-        Column(f"rho_{m}_ml", "number", "Maximum of the allele likelihood, as in ambimux"),
-        Column(f"n_{m}", "integer", f"{label} molecules"),
-        Column(f"n_{m}_informative", "integer", "Molecules in the model that tell donors apart"),
+        _number(
+            f"rho_{m}",
+            f"{label} ambient fraction",
+            f"Ambient fraction of {label}: the posterior median",
+        ),
+        _number(
+            f"rho_{m}_lo",
+            f"lower bound of the {label} ambient fraction",
+            "Lower end of its 95% interval",
+        ),
+        _number(
+            f"rho_{m}_hi",
+            f"upper bound of the {label} ambient fraction",
+            "Upper end of its 95% interval",
+        ),
+        _number(
+            f"rho_{m}_ml",
+            f"{label} ambient fraction as in ambimux",
+            "Maximum of the allele likelihood, as in ambimux",
+        ),
+        _integer(f"n_{m}", f"{label} molecules", f"{label} molecules"),
+        _integer(
+            f"n_{m}_informative",
+            f"informative {label} molecules",
+            "Molecules in the model that tell donors apart",
+        ),
     ]
 
 
 def _diagnostics(m: Modality) -> list[Column]:
     label = TRAITS[m].label
     return [
-        Column(f"mito_{m}", "number", f"Mitochondrial share of {label} molecules"),
-        Column(f"rho_{m}_alleles", "number", f"Ambient fraction of {label} from alleles alone"),
-        Column(f"rho_{m}_features", "number", "The same from feature counts alone"),
-        Column(f"rho_{m}_from_prior", "integer", "1 where the estimate is mostly the run's prior"),
+        _number(
+            f"mito_{m}", f"{label} mitochondrial share", f"Mitochondrial share of {label} molecules"
+        ),
+        _number(
+            f"rho_{m}_alleles",
+            f"{label} ambient fraction from alleles",
+            f"Ambient fraction of {label} from alleles alone",
+        ),
+        _number(
+            f"rho_{m}_features",
+            f"{label} ambient fraction from features",
+            "The same from feature counts alone",
+        ),
+        _integer(
+            f"rho_{m}_from_prior",
+            f"{label} estimate from the prior",
+            "1 where the estimate is mostly the run's prior",
+        ),
         Column(f"donor_{m}", "text", f"The donor that {label} alone would name"),
     ]
 
@@ -53,30 +98,63 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
     Column("call", "text", "singlet, doublet, empty or ambiguous"),
     Column("donor", "text", "A singlet's donor, or the first of a doublet's"),
     Column("donor2", "text", "A doublet's second donor, who may be the first again, or blank"),
-    Column("p_empty", "number", "Posterior probability of no cell"),
-    Column("p_singlet", "number", "Posterior probability of one cell"),
-    Column("p_doublet", "number", "Posterior probability of two cells that can be told from one"),
+    _number("p_empty", "empty posterior", "Posterior probability of no cell"),
+    _number("p_singlet", "singlet posterior", "Posterior probability of one cell"),
+    _number(
+        "p_doublet",
+        "doublet posterior",
+        "Posterior probability of two cells that can be told from one",
+    ),
     *(column for m in MODALITIES for column in _estimates(m)),
-    Column("n_genes", "integer", "Genes with a molecule"),
-    Column("n_peaks", "integer", "Peaks with a fragment"),
-    Column("share_in_genes", "number", "Share of RNA molecules in genes"),
-    Column("share_in_peaks", "number", "Share of ATAC fragments in peaks"),
+    _integer("n_genes", "genes", "Genes with a molecule"),
+    _integer("n_peaks", "peaks", "Peaks with a fragment"),
+    _number("share_in_genes", "share in genes", "Share of RNA molecules in genes"),
+    _number("share_in_peaks", "share in peaks", "Share of ATAC fragments in peaks"),
     *(column for m in MODALITIES for column in _diagnostics(m)),
-    Column("rho_atac_intra", "number", "Ambient fraction inside peaks, from alleles alone"),
-    Column("rho_atac_inter", "number", "Ambient fraction outside peaks, from alleles alone"),
+    _number(
+        "rho_atac_intra",
+        "ambient fraction inside peaks",
+        "Ambient fraction inside peaks, from alleles alone",
+    ),
+    _number(
+        "rho_atac_inter",
+        "ambient fraction outside peaks",
+        "Ambient fraction outside peaks, from alleles alone",
+    ),
     Column("cluster", "text", "The given cell type, or the group of similar cells that was found"),
     Column("best_guess", "text", "The likeliest identity: empty, a donor, or two joined by +"),
-    Column("p_best_guess", "number", "Its posterior probability"),
+    _number("p_best_guess", "posterior of the best guess", "Its posterior probability"),
     Column("runner_up", "text", "The next likeliest identity"),
-    Column("p_runner_up", "number", "Its posterior probability"),
-    Column("tss_enrichment", "number", "ATAC cuts at genes' starts over those 2 kb away", since=2),
-    Column("nucleosome_signal", "number", "ATAC fragments with one nucleosome over none", since=2),
-    Column(
-        "doublet_score", "number", "Two cells, without alleles: 1 is 90% sure, 2 is 99%", since=2
+    _number("p_runner_up", "posterior of the runner-up", "Its posterior probability"),
+    _number(
+        "tss_enrichment",
+        "TSS enrichment",
+        "ATAC cuts at genes' starts over those 2 kb away",
+        since=2,
+        most=ANY_RATIO,
+    ),
+    _number(
+        "nucleosome_signal",
+        "nucleosome signal",
+        "ATAC fragments with one nucleosome over none",
+        since=2,
+        most=ANY_RATIO,
+    ),
+    _number(
+        "doublet_score",
+        "doublet score",
+        "Two cells, without alleles: 1 is 90% sure, 2 is 99%",
+        since=2,
+        most=ANY_RATIO,
     ),
     Column("capture", "text", "Its capture, where the input holds several", since=2),
     *(
-        Column(f"removed_{m}", "number", "Share of its counts that correction removed", since=2)
+        _number(
+            f"removed_{m}",
+            f"share of {TRAITS[m].label} counts removed",
+            "Share of its counts that correction removed",
+            since=2,
+        )
         for m in MODALITIES
     ),
 )

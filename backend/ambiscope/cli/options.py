@@ -42,7 +42,7 @@ def _flag_type(annotation: Any) -> dict[str, Any]:
 
 
 def options_from(
-    model: type[BaseModel], leave_out: tuple[str, ...] = ()
+    model: type[BaseModel], leave_out: tuple[str, ...] = (), hidden: tuple[str, ...] = ()
 ) -> Callable[[Command], Command]:
     """A flag for each field. Flags have no default of their own: see `given`."""
 
@@ -54,6 +54,7 @@ def options_from(
             command = click.option(
                 "--" + name.replace("_", "-"),
                 help=f"{field.description}{default}",
+                hidden=name in hidden,
                 **_flag_type(field.annotation),
             )(command)
         return command

@@ -7,27 +7,31 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ambiscope.cli.options import Command, given, options_from
-from ambiscope.qc.cutoffs import Cutoffs
+from ambiscope.qc.cutoffs import LIMITS, Cutoffs
 from ambiscope.qc.study.cutoffs import StudyCutoffs
 
 if TYPE_CHECKING:
     from ambiscope.qc.review import Review
 
 FILE = click.Path(path_type=Path, readable=False)
+_UNUSUAL = tuple(name for name, limit in LIMITS.items() if not limit.is_usual)
 
 
 _cell_types_option = click.option(
     "--cell-types", type=FILE, help="A table of barcodes, or of a study's cells, and their types."
 )
 _cutoffs_option = click.option(
-    "--cutoffs", type=FILE, help="The dashboard's JSON; flags override it."
+    "--cutoffs",
+    type=FILE,
+    help="The dashboard's JSON; flags override it. Beside those below, every numeric column of "
+    "droplets.tsv has two, such as --min-n-peaks and --max-n-peaks.",
 )
 
 
 def review_options(command: Command) -> Command:
     for decorate in (
         _cell_types_option,
-        options_from(Cutoffs),
+        options_from(Cutoffs, hidden=_UNUSUAL),
         _cutoffs_option,
         click.argument("folder", type=FILE),
     ):
@@ -37,7 +41,8 @@ def review_options(command: Command) -> Command:
 
 def study_cutoff_options(command: Command) -> Command:
     """Exceptions by library have no flag, and come in the file."""
-    return _cell_types_option(_cutoffs_option(options_from(StudyCutoffs, ("exceptions",))(command)))
+    flags = options_from(StudyCutoffs, ("exceptions",), _UNUSUAL)
+    return _cell_types_option(_cutoffs_option(flags(command)))
 
 
 def open_review(folder: Path, flags: Mapping[str, Any]) -> "Review":

@@ -2,46 +2,109 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+    create_model,
+)
 
-from ambiscope.base.columns import Call
-from ambiscope.base.counts import Modality
+from ambiscope.base.columns import DROPLET_COLUMNS, Call
+from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Names
 from ambiscope.base.validation import cause_of, remedy_for
 
 Bound = Literal["estimate", "upper"]
 Calls = Annotated[list[Call], BeforeValidator(TypeAdapter(Names).validate_python)]
-Share = Annotated[float, Field(ge=0, le=1)]
-Ratio = Annotated[float, Field(ge=0, le=10**6)]
-Count = Annotated[int, Field(ge=0, le=10**9)]
 
 
-def _limit(side: str, measure: str) -> Any:
-    return Field(None, title=measure, description=f"{side} {measure} of a kept droplet.")
+@dataclass(frozen=True)
+class Limit:
+    """A numeric field of `Cutoffs`; its name is its side and the column that it cuts."""
+
+    name: str
+    measure: str
+    is_count: bool
+    most: int
+    is_usual: bool  # the others are left out of forms, files and help until they are set
+
+    @property
+    def is_max(self) -> bool:
+        return self.name.startswith("max_")
+
+    def column(self, bound: Bound) -> str:
+        return self.name[4:] + "_hi" * self._is_on_interval(bound)
+
+    def describe(self, bound: Bound) -> str:
+        return "upper bound of the " * self._is_on_interval(bound) + self.measure
+
+    def value(self, cutoffs: "Cutoffs") -> float | None:
+        value: float | None = getattr(cutoffs, self.name)
+        return value
+
+    def _is_on_interval(self, bound: Bound) -> bool:
+        return bound == "upper" and self.name in _RHO_LIMITS
 
 
-class Cutoffs(BaseModel):
+_RHO_LIMITS = [f"max_rho_{m}" for m in MODALITIES]
+_USUAL = [
+    *_RHO_LIMITS,
+    "min_p_singlet",
+    *(f"{side}_n_{m}" for m in MODALITIES for side in ("min", "max")),
+    *(f"min_n_{m}_informative" for m in MODALITIES),
+    *(f"max_mito_{m}" for m in MODALITIES),
+    *("min_tss_enrichment", "max_nucleosome_signal", "max_doublet_score"),
+    *("min_n_genes", "max_n_genes", "min_share_in_peaks"),
+]
+
+
+def _limits() -> dict[str, Limit]:
+    """Two for each numeric column. A dropped droplet is counted under the first that it fails."""
+    every = {}
+    for column in (each for each in DROPLET_COLUMNS if each.kind != "text"):
+        is_count = column.kind == "integer"
+        most, measure = 10**9 if is_count else column.most, column.measure or column.name
+        for name in (f"min_{column.name}", f"max_{column.name}"):
+            every[name] = Limit(name, measure, is_count, most, name in _USUAL)
+    return {name: every[name] for name in _USUAL} | every
+
+
+LIMITS = _limits()
+
+
+def _field(limit: Limit) -> Any:
+    sides = ("Fewest", "Most") if limit.is_count else ("Lowest", "Highest")
+    return (int if limit.is_count else float) | None, Field(
+        None,
+        ge=0,
+        le=limit.most,
+        title=limit.measure,
+        description=f"{sides[limit.is_max]} {limit.measure} of a kept droplet.",
+        exclude_if=None if limit.is_usual else lambda value: value is None,
+    )
+
+
+if TYPE_CHECKING:
+
+    class _Limits(BaseModel):
+        def __init__(self, **fields: Any) -> None: ...
+        def __getattr__(self, limit: str) -> float | None: ...
+
+else:
+    _Limits = create_model("Limits", **{name: _field(limit) for name, limit in LIMITS.items()})
+
+
+class Cutoffs(_Limits):
     """Which droplets to keep. A limit that is not set cuts nothing; a value on it is kept."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    max_rho_rna: Share | None = _limit("Highest", "RNA ambient fraction")
-    max_rho_atac: Share | None = _limit("Highest", "ATAC ambient fraction")
-    min_p_singlet: Share | None = _limit("Lowest", "singlet posterior")
-    min_n_rna: Count | None = _limit("Fewest", "RNA molecules")
-    max_n_rna: Count | None = _limit("Most", "RNA molecules")
-    min_n_atac: Count | None = _limit("Fewest", "ATAC molecules")
-    max_n_atac: Count | None = _limit("Most", "ATAC molecules")
-    min_n_rna_informative: Count | None = _limit("Fewest", "informative RNA molecules")
-    min_n_atac_informative: Count | None = _limit("Fewest", "informative ATAC molecules")
-    max_mito_rna: Share | None = _limit("Highest", "RNA mitochondrial share")
-    max_mito_atac: Share | None = _limit("Highest", "ATAC mitochondrial share")
-    min_tss_enrichment: Ratio | None = _limit("Lowest", "TSS enrichment")
-    max_nucleosome_signal: Ratio | None = _limit("Highest", "nucleosome signal")
-    max_doublet_score: Ratio | None = _limit("Highest", "doublet score")
     bound: Bound = Field(
         "estimate",
         description="Cut on the ambient fraction's estimate, or on the upper end of its interval.",
@@ -53,35 +116,6 @@ class Cutoffs(BaseModel):
     exclude_donors: Names = Field([], description="Donors to drop.")
     exclude_cell_types: Names = Field([], description="Cell types or clusters to drop.")
     exclude_captures: Names = Field([], description="Captures to drop, in a run of several.")
-
-
-@dataclass(frozen=True)
-class Limit:
-    """A numeric field of `Cutoffs`; its name is its side and the column that it cuts."""
-
-    name: str
-    measure: str
-
-    @property
-    def is_max(self) -> bool:
-        return self.name.startswith("max_")
-
-    def column(self, bound: Bound) -> str:
-        column = self.name[4:]
-        return f"{column}_hi" if bound == "upper" and column.startswith("rho_") else column
-
-    def describe(self, bound: Bound) -> str:
-        on_interval = self.column(bound).endswith("_hi")
-        return f"upper bound of the {self.measure}" if on_interval else self.measure
-
-    def value(self, cutoffs: Cutoffs) -> float | None:
-        value: float | None = getattr(cutoffs, self.name)
-        return value
-
-
-LIMITS = {
-    name: Limit(name, field.title) for name, field in Cutoffs.model_fields.items() if field.title
-}
 
 
 def rho_limit(modality: Modality) -> Limit:

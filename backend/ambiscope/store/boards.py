@@ -4,6 +4,7 @@ import threading
 from collections import OrderedDict
 
 from ambiscope.base import run_folder
+from ambiscope.base.analyses import analysis_versions
 from ambiscope.qc.annotations import Labels, annotations_of
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.board import Board
@@ -16,7 +17,7 @@ from ambiscope.store.tables import RunRow
 TABLES = "table"  # the kind of attachment
 HELD_ROWS, HELD_RUNS = 2_000_000, 64
 
-_Versions = dict[str, float]
+_Versions = tuple[dict[str, float], dict[str, float]]
 _held: OrderedDict[str, tuple[_Versions, Board]] = OrderedDict()
 _holding, _loading = threading.Lock(), threading.Lock()
 
@@ -47,8 +48,9 @@ def _look_up(run_id: str) -> tuple[_Versions | None, Board | None]:
 
 
 def board_of(store: Store, run: RunRow) -> Board:
-    """Made again when a table has changed, which another server process may have done."""
-    versions = attachments.versions(store, run, TABLES)
+    """Made again when another process has changed a table or added an analysis."""
+    analyses = analysis_versions(store.folders.result(run.id))
+    versions = attachments.versions(store, run, TABLES), analyses
     made_for, board = _look_up(run.id)
     if board and made_for == versions:
         return board

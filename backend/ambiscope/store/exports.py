@@ -5,6 +5,7 @@ from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 
+from ambiscope.base.analyses import analysis_versions
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.store import attachments, boards, jobs
 from ambiscope.store.database import Store
@@ -25,6 +26,7 @@ def request_export(store: Store, user: User, run: RunRow, file: str, cutoffs: Cu
         "cutoffs": cutoffs.model_dump(),
         # A job is reused for the same parameters, and the file depends on these too.
         "tables": attachments.versions(store, run, boards.TABLES),
+        "analyses": analysis_versions(store.folders.result(run.id)),
         "name": run.name,
         "finished_at": run.finished_at,  # a study can be assembled again
         "version": _VERSION,

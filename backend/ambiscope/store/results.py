@@ -10,6 +10,7 @@ from pydantic import BaseModel, model_validator
 from sqlalchemy.orm import Session
 
 from ambiscope.base import run_folder
+from ambiscope.base.analyses import ANALYSES, analysis_path
 from ambiscope.base.columns import CALLS, Call
 from ambiscope.base.corrected import CORRECTED_FOLDER, CORRECTED_H5
 from ambiscope.base.counts import MODALITIES, Modality
@@ -25,7 +26,7 @@ from ambiscope.store.usage import require_room
 
 DOWNLOADS = ("droplets.tsv", "donors.tsv", "summary.json", CORRECTED_H5)
 OWNER_DOWNLOADS = (run_folder.LEARNED_GENOTYPES,)  # sharing results does not share genotypes
-_OTHER_RESULTS = ("counts", CORRECTED_FOLDER, PROFILES)
+_OTHER_RESULTS = ("counts", CORRECTED_FOLDER, PROFILES, ANALYSES)
 
 
 class Overview(BaseModel):
@@ -79,6 +80,14 @@ def store_result(
         run.size += size_of(store.folders.kept(run.id))
     run.state, run.finished_at = "done", time.time()
     move_into_place(result.folder, store.folders.result(run.id))
+
+
+def store_analysis(store: Store, session: Session, run: RunRow, file: Path) -> None:
+    """Move a file among a finished run's analyses, in place of any of its name."""
+    target = analysis_path(store.folders.result(run.id), file.name)
+    run.size += file.stat().st_size - (target.stat().st_size if target.exists() else 0)
+    target.parent.mkdir(exist_ok=True)
+    file.replace(target)
 
 
 def import_run(store: Store, user: User, folder: Path, name: str) -> RunRow:

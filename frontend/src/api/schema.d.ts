@@ -1323,6 +1323,16 @@ export interface components {
              * @default 1
              */
             since?: number;
+            /**
+             * Measure
+             * @default
+             */
+            measure?: string;
+            /**
+             * Most
+             * @default 1
+             */
+            most?: number;
         };
         /**
          * Contrast
@@ -1452,6 +1462,296 @@ export interface components {
              * @description Highest doublet score of a kept droplet.
              */
             max_doublet_score?: number | null;
+            /**
+             * genes
+             * @description Fewest genes of a kept droplet.
+             */
+            min_n_genes?: number | null;
+            /**
+             * genes
+             * @description Most genes of a kept droplet.
+             */
+            max_n_genes?: number | null;
+            /**
+             * share in peaks
+             * @description Lowest share in peaks of a kept droplet.
+             */
+            min_share_in_peaks?: number | null;
+            /**
+             * empty posterior
+             * @description Lowest empty posterior of a kept droplet.
+             */
+            min_p_empty?: number | null;
+            /**
+             * empty posterior
+             * @description Highest empty posterior of a kept droplet.
+             */
+            max_p_empty?: number | null;
+            /**
+             * singlet posterior
+             * @description Highest singlet posterior of a kept droplet.
+             */
+            max_p_singlet?: number | null;
+            /**
+             * doublet posterior
+             * @description Lowest doublet posterior of a kept droplet.
+             */
+            min_p_doublet?: number | null;
+            /**
+             * doublet posterior
+             * @description Highest doublet posterior of a kept droplet.
+             */
+            max_p_doublet?: number | null;
+            /**
+             * RNA ambient fraction
+             * @description Lowest RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna?: number | null;
+            /**
+             * lower bound of the RNA ambient fraction
+             * @description Lowest lower bound of the RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna_lo?: number | null;
+            /**
+             * lower bound of the RNA ambient fraction
+             * @description Highest lower bound of the RNA ambient fraction of a kept droplet.
+             */
+            max_rho_rna_lo?: number | null;
+            /**
+             * upper bound of the RNA ambient fraction
+             * @description Lowest upper bound of the RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna_hi?: number | null;
+            /**
+             * upper bound of the RNA ambient fraction
+             * @description Highest upper bound of the RNA ambient fraction of a kept droplet.
+             */
+            max_rho_rna_hi?: number | null;
+            /**
+             * RNA ambient fraction as in ambimux
+             * @description Lowest RNA ambient fraction as in ambimux of a kept droplet.
+             */
+            min_rho_rna_ml?: number | null;
+            /**
+             * RNA ambient fraction as in ambimux
+             * @description Highest RNA ambient fraction as in ambimux of a kept droplet.
+             */
+            max_rho_rna_ml?: number | null;
+            /**
+             * informative RNA molecules
+             * @description Most informative RNA molecules of a kept droplet.
+             */
+            max_n_rna_informative?: number | null;
+            /**
+             * ATAC ambient fraction
+             * @description Lowest ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac?: number | null;
+            /**
+             * lower bound of the ATAC ambient fraction
+             * @description Lowest lower bound of the ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac_lo?: number | null;
+            /**
+             * lower bound of the ATAC ambient fraction
+             * @description Highest lower bound of the ATAC ambient fraction of a kept droplet.
+             */
+            max_rho_atac_lo?: number | null;
+            /**
+             * upper bound of the ATAC ambient fraction
+             * @description Lowest upper bound of the ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac_hi?: number | null;
+            /**
+             * upper bound of the ATAC ambient fraction
+             * @description Highest upper bound of the ATAC ambient fraction of a kept droplet.
+             */
+            max_rho_atac_hi?: number | null;
+            /**
+             * ATAC ambient fraction as in ambimux
+             * @description Lowest ATAC ambient fraction as in ambimux of a kept droplet.
+             */
+            min_rho_atac_ml?: number | null;
+            /**
+             * ATAC ambient fraction as in ambimux
+             * @description Highest ATAC ambient fraction as in ambimux of a kept droplet.
+             */
+            max_rho_atac_ml?: number | null;
+            /**
+             * informative ATAC molecules
+             * @description Most informative ATAC molecules of a kept droplet.
+             */
+            max_n_atac_informative?: number | null;
+            /**
+             * peaks
+             * @description Fewest peaks of a kept droplet.
+             */
+            min_n_peaks?: number | null;
+            /**
+             * peaks
+             * @description Most peaks of a kept droplet.
+             */
+            max_n_peaks?: number | null;
+            /**
+             * share in genes
+             * @description Lowest share in genes of a kept droplet.
+             */
+            min_share_in_genes?: number | null;
+            /**
+             * share in genes
+             * @description Highest share in genes of a kept droplet.
+             */
+            max_share_in_genes?: number | null;
+            /**
+             * share in peaks
+             * @description Highest share in peaks of a kept droplet.
+             */
+            max_share_in_peaks?: number | null;
+            /**
+             * RNA mitochondrial share
+             * @description Lowest RNA mitochondrial share of a kept droplet.
+             */
+            min_mito_rna?: number | null;
+            /**
+             * RNA ambient fraction from alleles
+             * @description Lowest RNA ambient fraction from alleles of a kept droplet.
+             */
+            min_rho_rna_alleles?: number | null;
+            /**
+             * RNA ambient fraction from alleles
+             * @description Highest RNA ambient fraction from alleles of a kept droplet.
+             */
+            max_rho_rna_alleles?: number | null;
+            /**
+             * RNA ambient fraction from features
+             * @description Lowest RNA ambient fraction from features of a kept droplet.
+             */
+            min_rho_rna_features?: number | null;
+            /**
+             * RNA ambient fraction from features
+             * @description Highest RNA ambient fraction from features of a kept droplet.
+             */
+            max_rho_rna_features?: number | null;
+            /**
+             * RNA estimate from the prior
+             * @description Fewest RNA estimate from the prior of a kept droplet.
+             */
+            min_rho_rna_from_prior?: number | null;
+            /**
+             * RNA estimate from the prior
+             * @description Most RNA estimate from the prior of a kept droplet.
+             */
+            max_rho_rna_from_prior?: number | null;
+            /**
+             * ATAC mitochondrial share
+             * @description Lowest ATAC mitochondrial share of a kept droplet.
+             */
+            min_mito_atac?: number | null;
+            /**
+             * ATAC ambient fraction from alleles
+             * @description Lowest ATAC ambient fraction from alleles of a kept droplet.
+             */
+            min_rho_atac_alleles?: number | null;
+            /**
+             * ATAC ambient fraction from alleles
+             * @description Highest ATAC ambient fraction from alleles of a kept droplet.
+             */
+            max_rho_atac_alleles?: number | null;
+            /**
+             * ATAC ambient fraction from features
+             * @description Lowest ATAC ambient fraction from features of a kept droplet.
+             */
+            min_rho_atac_features?: number | null;
+            /**
+             * ATAC ambient fraction from features
+             * @description Highest ATAC ambient fraction from features of a kept droplet.
+             */
+            max_rho_atac_features?: number | null;
+            /**
+             * ATAC estimate from the prior
+             * @description Fewest ATAC estimate from the prior of a kept droplet.
+             */
+            min_rho_atac_from_prior?: number | null;
+            /**
+             * ATAC estimate from the prior
+             * @description Most ATAC estimate from the prior of a kept droplet.
+             */
+            max_rho_atac_from_prior?: number | null;
+            /**
+             * ambient fraction inside peaks
+             * @description Lowest ambient fraction inside peaks of a kept droplet.
+             */
+            min_rho_atac_intra?: number | null;
+            /**
+             * ambient fraction inside peaks
+             * @description Highest ambient fraction inside peaks of a kept droplet.
+             */
+            max_rho_atac_intra?: number | null;
+            /**
+             * ambient fraction outside peaks
+             * @description Lowest ambient fraction outside peaks of a kept droplet.
+             */
+            min_rho_atac_inter?: number | null;
+            /**
+             * ambient fraction outside peaks
+             * @description Highest ambient fraction outside peaks of a kept droplet.
+             */
+            max_rho_atac_inter?: number | null;
+            /**
+             * posterior of the best guess
+             * @description Lowest posterior of the best guess of a kept droplet.
+             */
+            min_p_best_guess?: number | null;
+            /**
+             * posterior of the best guess
+             * @description Highest posterior of the best guess of a kept droplet.
+             */
+            max_p_best_guess?: number | null;
+            /**
+             * posterior of the runner-up
+             * @description Lowest posterior of the runner-up of a kept droplet.
+             */
+            min_p_runner_up?: number | null;
+            /**
+             * posterior of the runner-up
+             * @description Highest posterior of the runner-up of a kept droplet.
+             */
+            max_p_runner_up?: number | null;
+            /**
+             * TSS enrichment
+             * @description Highest TSS enrichment of a kept droplet.
+             */
+            max_tss_enrichment?: number | null;
+            /**
+             * nucleosome signal
+             * @description Lowest nucleosome signal of a kept droplet.
+             */
+            min_nucleosome_signal?: number | null;
+            /**
+             * doublet score
+             * @description Lowest doublet score of a kept droplet.
+             */
+            min_doublet_score?: number | null;
+            /**
+             * share of RNA counts removed
+             * @description Lowest share of RNA counts removed of a kept droplet.
+             */
+            min_removed_rna?: number | null;
+            /**
+             * share of RNA counts removed
+             * @description Highest share of RNA counts removed of a kept droplet.
+             */
+            max_removed_rna?: number | null;
+            /**
+             * share of ATAC counts removed
+             * @description Lowest share of ATAC counts removed of a kept droplet.
+             */
+            min_removed_atac?: number | null;
+            /**
+             * share of ATAC counts removed
+             * @description Highest share of ATAC counts removed of a kept droplet.
+             */
+            max_removed_atac?: number | null;
             /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
@@ -2047,6 +2347,12 @@ export interface components {
             name: string;
             /** Measure */
             measure: string;
+            /** Is Count */
+            is_count: boolean;
+            /** Most */
+            most: number;
+            /** Is Usual */
+            is_usual: boolean;
         };
         /** LinkLogin */
         LinkLogin: {
@@ -2742,6 +3048,296 @@ export interface components {
              * @description Highest doublet score of a kept droplet.
              */
             max_doublet_score?: number | null;
+            /**
+             * genes
+             * @description Fewest genes of a kept droplet.
+             */
+            min_n_genes?: number | null;
+            /**
+             * genes
+             * @description Most genes of a kept droplet.
+             */
+            max_n_genes?: number | null;
+            /**
+             * share in peaks
+             * @description Lowest share in peaks of a kept droplet.
+             */
+            min_share_in_peaks?: number | null;
+            /**
+             * empty posterior
+             * @description Lowest empty posterior of a kept droplet.
+             */
+            min_p_empty?: number | null;
+            /**
+             * empty posterior
+             * @description Highest empty posterior of a kept droplet.
+             */
+            max_p_empty?: number | null;
+            /**
+             * singlet posterior
+             * @description Highest singlet posterior of a kept droplet.
+             */
+            max_p_singlet?: number | null;
+            /**
+             * doublet posterior
+             * @description Lowest doublet posterior of a kept droplet.
+             */
+            min_p_doublet?: number | null;
+            /**
+             * doublet posterior
+             * @description Highest doublet posterior of a kept droplet.
+             */
+            max_p_doublet?: number | null;
+            /**
+             * RNA ambient fraction
+             * @description Lowest RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna?: number | null;
+            /**
+             * lower bound of the RNA ambient fraction
+             * @description Lowest lower bound of the RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna_lo?: number | null;
+            /**
+             * lower bound of the RNA ambient fraction
+             * @description Highest lower bound of the RNA ambient fraction of a kept droplet.
+             */
+            max_rho_rna_lo?: number | null;
+            /**
+             * upper bound of the RNA ambient fraction
+             * @description Lowest upper bound of the RNA ambient fraction of a kept droplet.
+             */
+            min_rho_rna_hi?: number | null;
+            /**
+             * upper bound of the RNA ambient fraction
+             * @description Highest upper bound of the RNA ambient fraction of a kept droplet.
+             */
+            max_rho_rna_hi?: number | null;
+            /**
+             * RNA ambient fraction as in ambimux
+             * @description Lowest RNA ambient fraction as in ambimux of a kept droplet.
+             */
+            min_rho_rna_ml?: number | null;
+            /**
+             * RNA ambient fraction as in ambimux
+             * @description Highest RNA ambient fraction as in ambimux of a kept droplet.
+             */
+            max_rho_rna_ml?: number | null;
+            /**
+             * informative RNA molecules
+             * @description Most informative RNA molecules of a kept droplet.
+             */
+            max_n_rna_informative?: number | null;
+            /**
+             * ATAC ambient fraction
+             * @description Lowest ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac?: number | null;
+            /**
+             * lower bound of the ATAC ambient fraction
+             * @description Lowest lower bound of the ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac_lo?: number | null;
+            /**
+             * lower bound of the ATAC ambient fraction
+             * @description Highest lower bound of the ATAC ambient fraction of a kept droplet.
+             */
+            max_rho_atac_lo?: number | null;
+            /**
+             * upper bound of the ATAC ambient fraction
+             * @description Lowest upper bound of the ATAC ambient fraction of a kept droplet.
+             */
+            min_rho_atac_hi?: number | null;
+            /**
+             * upper bound of the ATAC ambient fraction
+             * @description Highest upper bound of the ATAC ambient fraction of a kept droplet.
+             */
+            max_rho_atac_hi?: number | null;
+            /**
+             * ATAC ambient fraction as in ambimux
+             * @description Lowest ATAC ambient fraction as in ambimux of a kept droplet.
+             */
+            min_rho_atac_ml?: number | null;
+            /**
+             * ATAC ambient fraction as in ambimux
+             * @description Highest ATAC ambient fraction as in ambimux of a kept droplet.
+             */
+            max_rho_atac_ml?: number | null;
+            /**
+             * informative ATAC molecules
+             * @description Most informative ATAC molecules of a kept droplet.
+             */
+            max_n_atac_informative?: number | null;
+            /**
+             * peaks
+             * @description Fewest peaks of a kept droplet.
+             */
+            min_n_peaks?: number | null;
+            /**
+             * peaks
+             * @description Most peaks of a kept droplet.
+             */
+            max_n_peaks?: number | null;
+            /**
+             * share in genes
+             * @description Lowest share in genes of a kept droplet.
+             */
+            min_share_in_genes?: number | null;
+            /**
+             * share in genes
+             * @description Highest share in genes of a kept droplet.
+             */
+            max_share_in_genes?: number | null;
+            /**
+             * share in peaks
+             * @description Highest share in peaks of a kept droplet.
+             */
+            max_share_in_peaks?: number | null;
+            /**
+             * RNA mitochondrial share
+             * @description Lowest RNA mitochondrial share of a kept droplet.
+             */
+            min_mito_rna?: number | null;
+            /**
+             * RNA ambient fraction from alleles
+             * @description Lowest RNA ambient fraction from alleles of a kept droplet.
+             */
+            min_rho_rna_alleles?: number | null;
+            /**
+             * RNA ambient fraction from alleles
+             * @description Highest RNA ambient fraction from alleles of a kept droplet.
+             */
+            max_rho_rna_alleles?: number | null;
+            /**
+             * RNA ambient fraction from features
+             * @description Lowest RNA ambient fraction from features of a kept droplet.
+             */
+            min_rho_rna_features?: number | null;
+            /**
+             * RNA ambient fraction from features
+             * @description Highest RNA ambient fraction from features of a kept droplet.
+             */
+            max_rho_rna_features?: number | null;
+            /**
+             * RNA estimate from the prior
+             * @description Fewest RNA estimate from the prior of a kept droplet.
+             */
+            min_rho_rna_from_prior?: number | null;
+            /**
+             * RNA estimate from the prior
+             * @description Most RNA estimate from the prior of a kept droplet.
+             */
+            max_rho_rna_from_prior?: number | null;
+            /**
+             * ATAC mitochondrial share
+             * @description Lowest ATAC mitochondrial share of a kept droplet.
+             */
+            min_mito_atac?: number | null;
+            /**
+             * ATAC ambient fraction from alleles
+             * @description Lowest ATAC ambient fraction from alleles of a kept droplet.
+             */
+            min_rho_atac_alleles?: number | null;
+            /**
+             * ATAC ambient fraction from alleles
+             * @description Highest ATAC ambient fraction from alleles of a kept droplet.
+             */
+            max_rho_atac_alleles?: number | null;
+            /**
+             * ATAC ambient fraction from features
+             * @description Lowest ATAC ambient fraction from features of a kept droplet.
+             */
+            min_rho_atac_features?: number | null;
+            /**
+             * ATAC ambient fraction from features
+             * @description Highest ATAC ambient fraction from features of a kept droplet.
+             */
+            max_rho_atac_features?: number | null;
+            /**
+             * ATAC estimate from the prior
+             * @description Fewest ATAC estimate from the prior of a kept droplet.
+             */
+            min_rho_atac_from_prior?: number | null;
+            /**
+             * ATAC estimate from the prior
+             * @description Most ATAC estimate from the prior of a kept droplet.
+             */
+            max_rho_atac_from_prior?: number | null;
+            /**
+             * ambient fraction inside peaks
+             * @description Lowest ambient fraction inside peaks of a kept droplet.
+             */
+            min_rho_atac_intra?: number | null;
+            /**
+             * ambient fraction inside peaks
+             * @description Highest ambient fraction inside peaks of a kept droplet.
+             */
+            max_rho_atac_intra?: number | null;
+            /**
+             * ambient fraction outside peaks
+             * @description Lowest ambient fraction outside peaks of a kept droplet.
+             */
+            min_rho_atac_inter?: number | null;
+            /**
+             * ambient fraction outside peaks
+             * @description Highest ambient fraction outside peaks of a kept droplet.
+             */
+            max_rho_atac_inter?: number | null;
+            /**
+             * posterior of the best guess
+             * @description Lowest posterior of the best guess of a kept droplet.
+             */
+            min_p_best_guess?: number | null;
+            /**
+             * posterior of the best guess
+             * @description Highest posterior of the best guess of a kept droplet.
+             */
+            max_p_best_guess?: number | null;
+            /**
+             * posterior of the runner-up
+             * @description Lowest posterior of the runner-up of a kept droplet.
+             */
+            min_p_runner_up?: number | null;
+            /**
+             * posterior of the runner-up
+             * @description Highest posterior of the runner-up of a kept droplet.
+             */
+            max_p_runner_up?: number | null;
+            /**
+             * TSS enrichment
+             * @description Highest TSS enrichment of a kept droplet.
+             */
+            max_tss_enrichment?: number | null;
+            /**
+             * nucleosome signal
+             * @description Lowest nucleosome signal of a kept droplet.
+             */
+            min_nucleosome_signal?: number | null;
+            /**
+             * doublet score
+             * @description Lowest doublet score of a kept droplet.
+             */
+            min_doublet_score?: number | null;
+            /**
+             * share of RNA counts removed
+             * @description Lowest share of RNA counts removed of a kept droplet.
+             */
+            min_removed_rna?: number | null;
+            /**
+             * share of RNA counts removed
+             * @description Highest share of RNA counts removed of a kept droplet.
+             */
+            max_removed_rna?: number | null;
+            /**
+             * share of ATAC counts removed
+             * @description Lowest share of ATAC counts removed of a kept droplet.
+             */
+            min_removed_atac?: number | null;
+            /**
+             * share of ATAC counts removed
+             * @description Highest share of ATAC counts removed of a kept droplet.
+             */
+            max_removed_atac?: number | null;
             /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
@@ -4531,6 +5127,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -4606,6 +5318,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -4685,6 +5513,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -4763,6 +5707,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -5948,6 +7008,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -6025,6 +7201,122 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Fewest genes of a kept droplet. */
+                min_n_genes?: number | null;
+                /** @description Most genes of a kept droplet. */
+                max_n_genes?: number | null;
+                /** @description Lowest share in peaks of a kept droplet. */
+                min_share_in_peaks?: number | null;
+                /** @description Lowest empty posterior of a kept droplet. */
+                min_p_empty?: number | null;
+                /** @description Highest empty posterior of a kept droplet. */
+                max_p_empty?: number | null;
+                /** @description Highest singlet posterior of a kept droplet. */
+                max_p_singlet?: number | null;
+                /** @description Lowest doublet posterior of a kept droplet. */
+                min_p_doublet?: number | null;
+                /** @description Highest doublet posterior of a kept droplet. */
+                max_p_doublet?: number | null;
+                /** @description Lowest RNA ambient fraction of a kept droplet. */
+                min_rho_rna?: number | null;
+                /** @description Lowest lower bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_lo?: number | null;
+                /** @description Highest lower bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_lo?: number | null;
+                /** @description Lowest upper bound of the RNA ambient fraction of a kept droplet. */
+                min_rho_rna_hi?: number | null;
+                /** @description Highest upper bound of the RNA ambient fraction of a kept droplet. */
+                max_rho_rna_hi?: number | null;
+                /** @description Lowest RNA ambient fraction as in ambimux of a kept droplet. */
+                min_rho_rna_ml?: number | null;
+                /** @description Highest RNA ambient fraction as in ambimux of a kept droplet. */
+                max_rho_rna_ml?: number | null;
+                /** @description Most informative RNA molecules of a kept droplet. */
+                max_n_rna_informative?: number | null;
+                /** @description Lowest ATAC ambient fraction of a kept droplet. */
+                min_rho_atac?: number | null;
+                /** @description Lowest lower bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_lo?: number | null;
+                /** @description Highest lower bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_lo?: number | null;
+                /** @description Lowest upper bound of the ATAC ambient fraction of a kept droplet. */
+                min_rho_atac_hi?: number | null;
+                /** @description Highest upper bound of the ATAC ambient fraction of a kept droplet. */
+                max_rho_atac_hi?: number | null;
+                /** @description Lowest ATAC ambient fraction as in ambimux of a kept droplet. */
+                min_rho_atac_ml?: number | null;
+                /** @description Highest ATAC ambient fraction as in ambimux of a kept droplet. */
+                max_rho_atac_ml?: number | null;
+                /** @description Most informative ATAC molecules of a kept droplet. */
+                max_n_atac_informative?: number | null;
+                /** @description Fewest peaks of a kept droplet. */
+                min_n_peaks?: number | null;
+                /** @description Most peaks of a kept droplet. */
+                max_n_peaks?: number | null;
+                /** @description Lowest share in genes of a kept droplet. */
+                min_share_in_genes?: number | null;
+                /** @description Highest share in genes of a kept droplet. */
+                max_share_in_genes?: number | null;
+                /** @description Highest share in peaks of a kept droplet. */
+                max_share_in_peaks?: number | null;
+                /** @description Lowest RNA mitochondrial share of a kept droplet. */
+                min_mito_rna?: number | null;
+                /** @description Lowest RNA ambient fraction from alleles of a kept droplet. */
+                min_rho_rna_alleles?: number | null;
+                /** @description Highest RNA ambient fraction from alleles of a kept droplet. */
+                max_rho_rna_alleles?: number | null;
+                /** @description Lowest RNA ambient fraction from features of a kept droplet. */
+                min_rho_rna_features?: number | null;
+                /** @description Highest RNA ambient fraction from features of a kept droplet. */
+                max_rho_rna_features?: number | null;
+                /** @description Fewest RNA estimate from the prior of a kept droplet. */
+                min_rho_rna_from_prior?: number | null;
+                /** @description Most RNA estimate from the prior of a kept droplet. */
+                max_rho_rna_from_prior?: number | null;
+                /** @description Lowest ATAC mitochondrial share of a kept droplet. */
+                min_mito_atac?: number | null;
+                /** @description Lowest ATAC ambient fraction from alleles of a kept droplet. */
+                min_rho_atac_alleles?: number | null;
+                /** @description Highest ATAC ambient fraction from alleles of a kept droplet. */
+                max_rho_atac_alleles?: number | null;
+                /** @description Lowest ATAC ambient fraction from features of a kept droplet. */
+                min_rho_atac_features?: number | null;
+                /** @description Highest ATAC ambient fraction from features of a kept droplet. */
+                max_rho_atac_features?: number | null;
+                /** @description Fewest ATAC estimate from the prior of a kept droplet. */
+                min_rho_atac_from_prior?: number | null;
+                /** @description Most ATAC estimate from the prior of a kept droplet. */
+                max_rho_atac_from_prior?: number | null;
+                /** @description Lowest ambient fraction inside peaks of a kept droplet. */
+                min_rho_atac_intra?: number | null;
+                /** @description Highest ambient fraction inside peaks of a kept droplet. */
+                max_rho_atac_intra?: number | null;
+                /** @description Lowest ambient fraction outside peaks of a kept droplet. */
+                min_rho_atac_inter?: number | null;
+                /** @description Highest ambient fraction outside peaks of a kept droplet. */
+                max_rho_atac_inter?: number | null;
+                /** @description Lowest posterior of the best guess of a kept droplet. */
+                min_p_best_guess?: number | null;
+                /** @description Highest posterior of the best guess of a kept droplet. */
+                max_p_best_guess?: number | null;
+                /** @description Lowest posterior of the runner-up of a kept droplet. */
+                min_p_runner_up?: number | null;
+                /** @description Highest posterior of the runner-up of a kept droplet. */
+                max_p_runner_up?: number | null;
+                /** @description Highest TSS enrichment of a kept droplet. */
+                max_tss_enrichment?: number | null;
+                /** @description Lowest nucleosome signal of a kept droplet. */
+                min_nucleosome_signal?: number | null;
+                /** @description Lowest doublet score of a kept droplet. */
+                min_doublet_score?: number | null;
+                /** @description Lowest share of RNA counts removed of a kept droplet. */
+                min_removed_rna?: number | null;
+                /** @description Highest share of RNA counts removed of a kept droplet. */
+                max_removed_rna?: number | null;
+                /** @description Lowest share of ATAC counts removed of a kept droplet. */
+                min_removed_atac?: number | null;
+                /** @description Highest share of ATAC counts removed of a kept droplet. */
+                max_removed_atac?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */

@@ -7,9 +7,12 @@ export type Patch = Schemas["Patch"];
 export type Tally = Schemas["Tally"];
 export type Limit = Schemas["Limit"];
 export type Section = NonNullable<Schemas["ViewRequest"]["section"]>;
-export type Cutoffs = Required<Schemas["Cutoffs"]>;
-export type StudyCutoffs = Required<Schemas["StudyCutoffs"]>;
-export type LimitName = Extract<keyof Cutoffs, `max_${string}` | `min_${string}`>;
+export type LimitName = Extract<keyof Schemas["Cutoffs"], `max_${string}` | `min_${string}`>;
+/** A limit that is not set may be null or absent. */
+type Whole<Some extends Schemas["Cutoffs"]> = Required<Omit<Some, LimitName>> &
+  Pick<Some, LimitName>;
+export type Cutoffs = Whole<Schemas["Cutoffs"]>;
+export type StudyCutoffs = Whole<Schemas["StudyCutoffs"]>;
 
 /** What every part of one run's dashboard is given. */
 export interface Scope {

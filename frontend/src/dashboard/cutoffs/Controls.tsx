@@ -3,8 +3,8 @@ import type { Schemas } from "../../api/client";
 import { MODALITIES, TRAITS } from "../../api/modalities";
 import { Button, ErrorNotice, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
-import { RATIOS, highest, isCount, isMax, same } from "./address";
-import { NumberInput } from "./NumberInput";
+import { RATIOS, sameCutoffs } from "./address";
+import { LimitInput, OtherLimits } from "./Limits";
 import type { Cutter } from "./useCutoffs";
 
 const CALLS: Cutoffs["calls"] = ["singlet", "doublet", "ambiguous", "empty"];
@@ -14,6 +14,14 @@ const GROUPS: { title: string; limits: (m: string) => string[] }[] = [
   { title: "Molecules, from and to", limits: (m) => [`min_n_${m}`, `max_n_${m}`] },
   { title: "Informative molecules, at least", limits: (m) => [`min_n_${m}_informative`] },
   { title: "Mitochondrial share, at most", limits: (m) => [`max_mito_${m}`] },
+];
+
+/** The limits that have a place of their own. */
+const PLACED = [
+  ...MODALITIES.flatMap((m) => [`max_rho_${m}`, ...GROUPS.flatMap(({ limits }) => limits(m))]),
+  ...Object.keys(RATIOS),
+  "min_p_singlet",
+  "max_doublet_score",
 ];
 
 interface Props {
@@ -29,26 +37,13 @@ export function Controls(props: Props) {
   const { cutoffs, none, set, undo, redo } = cutter;
   // A limit from a link is shown even where the run lacks its values, so that it can be lifted.
   const offered = (name: string) =>
-    limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] !== null;
+    limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] != null;
   const ratios = Object.entries(RATIOS).filter(([name]) => offered(name));
   const calls = CALLS.filter(
     (call) => call !== "doublet" || testedDoublets || cutoffs.calls.includes(call),
   );
 
-  function input(key: string) {
-    const name = key as LimitName;
-    const measure = limits.find((limit) => limit.name === name)?.measure ?? name;
-    return (
-      <NumberInput
-        key={name}
-        label={`${capitalised(measure)}, ${isMax(name) ? "at most" : "at least"}`}
-        value={cutoffs[name]}
-        count={isCount(name)}
-        most={highest(name)}
-        onChange={(value) => set({ [name]: value })}
-      />
-    );
-  }
+  const input = (name: string) => <LimitInput key={name} {...{ name, limits, cutter }} />;
 
   function rows(names: (m: string) => string[]) {
     return MODALITIES.filter((m) => names(m).some(offered)).map((m) => {
@@ -83,7 +78,7 @@ export function Controls(props: Props) {
           <Button variant="quiet" disabled={!redo} onClick={redo} title="Ctrl+Shift+Z">
             Redo
           </Button>
-          <Button variant="quiet" disabled={same(cutoffs, none)} onClick={() => set(none)}>
+          <Button variant="quiet" disabled={sameCutoffs(cutoffs, none)} onClick={() => set(none)}>
             Reset
           </Button>
         </div>
@@ -119,6 +114,7 @@ export function Controls(props: Props) {
           ))}
         </fieldset>
       )}
+      <OtherLimits {...{ limits, cutter }} elsewhere={PLACED} />
       <label className="choice">
         <input
           type="checkbox"

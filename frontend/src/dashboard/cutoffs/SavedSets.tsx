@@ -5,7 +5,7 @@ import { about, ids, route, type Subject } from "../../api/subject";
 import { Button, ErrorNotice } from "../../ui";
 import type { Dashboard } from "../types";
 import { useKept } from "../useKept";
-import { keyed, same } from "./address";
+import { keyed, sameCutoffs } from "./address";
 import type { Cutter } from "./useCutoffs";
 
 type CutoffSet = Schemas["CutoffSet"];
@@ -41,7 +41,7 @@ export function SavedSets({ subject, mine, cutter, keys }: Props) {
       if (cutoffs) await client.PUT(path, { params, body: cutoffs });
       else if (earlier) await client.DELETE(path, { params });
       const still = lost.filter((each) => each !== restores);
-      if (earlier && !(cutoffs && same(whole(earlier.cutoffs), whole(cutoffs))))
+      if (earlier && !(cutoffs && sameCutoffs(whole(earlier.cutoffs), whole(cutoffs))))
         still.push({ ...earlier, fate: cutoffs ? "Replaced" : "Deleted" });
       setLost(still);
       await sets.refetch();
@@ -57,7 +57,7 @@ export function SavedSets({ subject, mine, cutter, keys }: Props) {
           <li key={name}>
             <Button
               variant="quiet"
-              aria-pressed={same(whole(cutoffs), cutter.cutoffs)}
+              aria-pressed={sameCutoffs(whole(cutoffs), cutter.cutoffs)}
               onClick={() => cutter.set(whole(cutoffs))}
             >
               {name}

@@ -1,22 +1,9 @@
 /** Cutoffs in the page's address: `?max_rho_rna=0.2&exclude_donors=A&exclude_donors=B`. */
 
-import type { Cutoffs, Dashboard, LimitName, StudyCutoffs } from "../types";
+import type { Cutoffs, Dashboard, Limit, LimitName, StudyCutoffs } from "../types";
+import { capitalised } from "../types";
 
 export const NO_CUTOFFS: Cutoffs = {
-  max_rho_rna: null,
-  max_rho_atac: null,
-  min_p_singlet: null,
-  min_n_rna: null,
-  max_n_rna: null,
-  min_n_atac: null,
-  max_n_atac: null,
-  min_n_rna_informative: null,
-  min_n_atac_informative: null,
-  max_mito_rna: null,
-  max_mito_atac: null,
-  min_tss_enrichment: null,
-  max_nucleosome_signal: null,
-  max_doublet_score: null,
   bound: "estimate",
   keep_missing: false,
   calls: ["singlet"],
@@ -31,16 +18,19 @@ export const NO_STUDY_CUTOFFS: StudyCutoffs = {
   exceptions: {},
 };
 
-export const same = (a: unknown, b: unknown) => JSON.stringify(a) === JSON.stringify(b);
-export const isCount = (name: LimitName) => name.slice(4).startsWith("n_");
+export const isLimit = (name: string): name is LimitName => /^(min|max)_/.test(name);
+export const same = (a: unknown, b: unknown) =>
+  JSON.stringify(a ?? null) === JSON.stringify(b ?? null);
+export const sameCutoffs = (a: Cutoffs, b: Cutoffs) =>
+  (Object.keys({ ...a, ...b }) as (keyof Cutoffs)[]).every((key) => same(a[key], b[key]));
 export const RATIOS = {
   min_tss_enrichment: "TSS enrichment ≥",
   max_nucleosome_signal: "Nucleosome signal ≤",
+  min_share_in_peaks: "Share in peaks ≥",
 };
-/** The largest value of a limit that is not a count. */
-export const highest = (name: LimitName) =>
-  name in RATIOS || name === "max_doublet_score" ? 1_000_000 : 1;
-export const isMax = (name: LimitName) => name.startsWith("max_");
+export const limitLabel = ({ name, measure }: Limit) =>
+  `${capitalised(measure)}, ${isMax(name) ? "at most" : "at least"}`;
+export const isMax = (name: string) => name.startsWith("max_");
 
 /** The cutoffs that differ from the defaults. */
 export function changedFrom(cutoffs: Cutoffs): Partial<Cutoffs> {
@@ -57,9 +47,18 @@ function parsed(json: string): unknown {
   }
 }
 
+/** Those of the names that are limits, each with no value. */
+export const lifted = (names: string[]) =>
+  Object.fromEntries(
+    names
+      .filter(isLimit)
+      .toSorted()
+      .map((name) => [name, null]),
+  );
+
 /** Values that make no sense are passed on as they are, for the server to name. */
 export function readCutoffs<Some extends Cutoffs>(query: URLSearchParams, none: Some): Some {
-  const entries = Object.entries(none).map(([key, unset]) => {
+  const entries = Object.entries({ ...lifted([...query.keys()]), ...none }).map(([key, unset]) => {
     const text = query.get(key);
     if (text === null) return [key, unset];
     if (Array.isArray(unset)) return [key, query.getAll(key).filter(Boolean)];
@@ -82,7 +81,8 @@ export function keyed<Some extends Cutoffs>(cutoffs: Some, keys: Dashboard["keys
 }
 
 export function withCutoffs(query: URLSearchParams, cutoffs: Cutoffs) {
-  const next = new URLSearchParams([...query].filter(([key]) => !(key in NO_STUDY_CUTOFFS)));
+  const others = [...query].filter(([key]) => !isLimit(key) && !(key in NO_STUDY_CUTOFFS));
+  const next = new URLSearchParams(others);
   for (const [key, value] of Object.entries(changedFrom(cutoffs))) {
     const values = [value].flat();
     for (const each of values.length ? values : [""])

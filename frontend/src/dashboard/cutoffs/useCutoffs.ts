@@ -1,7 +1,7 @@
 import { useEffect, useEffectEvent, useMemo, useState } from "react";
 import { useSearchParams } from "react-router";
 import type { Cutoffs, Dashboard } from "../types";
-import { keyed, readCutoffs, same, withCutoffs } from "./address";
+import { keyed, lifted, readCutoffs, sameCutoffs, withCutoffs } from "./address";
 
 export interface Cutter<Some extends Cutoffs = Cutoffs> {
   cutoffs: Some;
@@ -38,7 +38,7 @@ export function useCutoffs<Some extends Cutoffs>(
   function set(change: Partial<Some>) {
     preview(undefined);
     const next = { ...now, ...change };
-    if (!same(next, now)) go(next, [...past, now], []);
+    if (!sameCutoffs(next, now)) go(next, [...past, now], []);
   }
   const [earlier, later] = [past.at(-1), future[0]];
   const undo = earlier && (() => go(earlier, past.slice(0, -1), [now, ...future]));
@@ -57,5 +57,5 @@ export function useCutoffs<Some extends Cutoffs>(
   }, []);
 
   const cutoffs = useMemo(() => ({ ...now, ...dragged }), [now, dragged]);
-  return { cutoffs, none, preview, set, undo, redo };
+  return { cutoffs, none: { ...lifted(Object.keys(now)), ...none }, preview, set, undo, redo };
 }

@@ -1,8 +1,9 @@
 import { useEffect, useId, useRef, useState } from "react";
 import { Button } from "../../ui";
 import { same } from "../cutoffs/address";
+import { limitOf } from "../cutoffs/Limits";
 import type { Cutter } from "../cutoffs/useCutoffs";
-import type { Frame, Limit, LimitName, Patch } from "../types";
+import type { Frame, Limit, Patch } from "../types";
 import { draw, erase, saveSvg, type Scales } from "./drawing";
 import { Handle } from "./Handle";
 import { afterDrawing, dequeue, enqueue } from "./queue";
@@ -86,12 +87,7 @@ export function Figure({ frame, patch, cutter, limits, prefix }: Props) {
         />
         {scales &&
           frame.handles?.map(({ cutoff, axis }) => (
-            <Handle
-              key={cutoff}
-              name={cutoff as LimitName}
-              label={`Cutoff on ${limits.find(({ name }) => name === cutoff)?.measure ?? cutoff}`}
-              {...{ axis, scales, cutter }}
-            />
+            <Handle key={cutoff} limit={limitOf(cutoff, limits)} {...{ axis, scales, cutter }} />
           ))}
       </div>
       <p className="help">{frame.help}</p>

@@ -1,13 +1,12 @@
 import { useRef, type KeyboardEvent, type PointerEvent } from "react";
 import { formatCount } from "../../ui";
-import { highest, isCount, isMax } from "../cutoffs/address";
+import { isMax } from "../cutoffs/address";
 import type { Cutter } from "../cutoffs/useCutoffs";
-import type { LimitName } from "../types";
+import type { Limit, LimitName } from "../types";
 import { pixelOf, valueAt, type Scales } from "./drawing";
 
 interface Props {
-  name: LimitName;
-  label: string;
+  limit: Limit;
   axis: "x" | "y";
   scales: Scales;
   cutter: Cutter;
@@ -23,17 +22,18 @@ const KEY_STEPS: Record<string, number> = {
 };
 
 /** A cutoff's line, laid over its figure so that it follows the pointer without a redraw. */
-export function Handle({ name, label, axis, scales, cutter }: Props) {
+export function Handle({ limit, axis, scales, cutter }: Props) {
+  const name = limit.name as LimitName;
   const scale = scales[axis];
   const across = scales[axis === "x" ? "y" : "x"];
-  const value = cutter.cutoffs[name];
+  const value = cutter.cutoffs[name] ?? null;
   const idle = isMax(name) ? scale.high : scale.low; // where the line waits while it cuts nothing
   const at = pixelOf(scale, value ?? idle);
   const step = scale.high <= 0.25 ? 0.001 : scale.high <= 1 ? 0.005 : 0.05;
   const drag = useRef<{ offset: number; value?: number | null }>(undefined);
 
   function rounded(exact: number) {
-    if (isCount(name)) return Math.round(Number(exact.toPrecision(2)));
+    if (limit.is_count) return Math.round(Number(exact.toPrecision(2)));
     return Number((Math.round(exact / step) * step).toFixed(3));
   }
   const pointer = (event: PointerEvent) => (axis === "x" ? event.pageX : event.pageY);
@@ -61,8 +61,8 @@ export function Handle({ name, label, axis, scales, cutter }: Props) {
     let next: number | null;
     if (event.key === "Delete" || event.key === "Backspace") next = null;
     else if (!steps) return;
-    else if (isCount(name)) next = rounded(Math.min(from * 1.1 ** steps + Math.sign(steps), 1e9));
-    else next = Math.min(rounded(from + steps * (step === 0.001 ? step : 2 * step)), highest(name));
+    else if (limit.is_count) next = rounded(Math.min(from * 1.1 ** steps + Math.sign(steps), 1e9));
+    else next = Math.min(rounded(from + steps * (step === 0.001 ? step : 2 * step)), limit.most);
     event.preventDefault();
     cutter.set({ [name]: next === null ? null : Math.max(next, 0) });
   }
@@ -75,7 +75,7 @@ export function Handle({ name, label, axis, scales, cutter }: Props) {
   const text =
     value === null
       ? "no cutoff"
-      : `${isMax(name) ? "≤" : "≥"} ${isCount(name) ? formatCount(value) : value}`;
+      : `${isMax(name) ? "≤" : "≥"} ${limit.is_count ? formatCount(value) : value}`;
   const along = (at - scale.from) / (scale.to - scale.from);
   return (
     <div
@@ -83,7 +83,7 @@ export function Handle({ name, label, axis, scales, cutter }: Props) {
       style={style}
       role="slider"
       tabIndex={0}
-      aria-label={label}
+      aria-label={`Cutoff on ${limit.measure}`}
       aria-orientation={axis === "x" ? "horizontal" : "vertical"}
       aria-valuemin={scale.low}
       aria-valuemax={Math.max(scale.high, value ?? 0)}

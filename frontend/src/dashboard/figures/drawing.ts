@@ -65,7 +65,7 @@ const plain = (text: string) => text.replaceAll("&", "&amp;").replaceAll("<", "&
 /** The figure as a file of its own, with its title and its cutoffs drawn in. */
 export function saveSvg(frame: Frame, patch: Patch | undefined, cutoffs: Cutoffs, prefix: string) {
   const shapes = (frame.handles ?? []).flatMap(({ cutoff, axis }) => {
-    const value = cutoffs[cutoff as LimitName];
+    const value = cutoffs[cutoff as LimitName] ?? null;
     const across = axis === "x" ? "y" : "x";
     const ends = { [`${axis}0`]: value, [`${axis}1`]: value, [`${across}0`]: 0, [`${across}1`]: 1 };
     return value === null ? [] : [{ type: "line", [`${across}ref`]: "paper", ...ends }];

@@ -1,14 +1,14 @@
 import { useState } from "react";
 import { Button, Dialog, formatCount } from "../../ui";
-import { highest, isCount, isMax } from "../cutoffs/address";
+import { isMax, limitLabel } from "../cutoffs/address";
 import { NumberInput } from "../cutoffs/NumberInput";
-import { capitalised, type LimitName } from "../types";
+import { type LimitName } from "../types";
 import type { StudyScope } from "./types";
 
-const told = (name: LimitName, value: number | null) =>
+const told = (name: string, value: number | null) =>
   value === null
     ? "not cut"
-    : `${isMax(name) ? "≤" : "≥"} ${isCount(name) ? formatCount(value) : value}`;
+    : `${isMax(name) ? "≤" : "≥"} ${Number.isInteger(value) ? formatCount(value) : value}`;
 
 const without = <Value,>(all: Record<string, Value>, key: string) =>
   Object.fromEntries(Object.entries(all).filter(([other]) => other !== key));
@@ -43,7 +43,8 @@ function ExceptionDialog({ dashboard, cutter, library, onClose }: DialogProps) {
         <tbody>
           {dashboard.limits.map((limit) => {
             const name = limit.name as LimitName;
-            const label = `${capitalised(limit.measure)}, ${isMax(name) ? "at most" : "at least"}`;
+            const label = limitLabel(limit);
+            if (!limit.is_usual && cutter.cutoffs[name] == null && !(name in own)) return null;
             return (
               <tr key={name}>
                 <th scope="row">{label}</th>
@@ -52,8 +53,8 @@ function ExceptionDialog({ dashboard, cutter, library, onClose }: DialogProps) {
                   <NumberInput
                     label={`${label}, in ${library}`}
                     value={own[name] ?? null}
-                    count={isCount(name)}
-                    most={highest(name)}
+                    count={limit.is_count}
+                    most={limit.most}
                     placeholder=""
                     onChange={(value) => change(name, value ?? undefined)}
                   />
@@ -91,7 +92,7 @@ export function Exceptions(scope: StudyScope) {
             <Button variant="quiet" onClick={() => setLibrary(name)}>
               {name}:{" "}
               {Object.entries({ ...limits })
-                .map(([limit, value]) => `${measureOf(limit)} ${told(limit as LimitName, value)}`)
+                .map(([limit, value]) => `${measureOf(limit)} ${told(limit, value)}`)
                 .join(", ")}
             </Button>
             <Button
