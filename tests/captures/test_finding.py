@@ -130,9 +130,15 @@ def test_hashed_samples_of_one_filtered_capture_share_no_barcode():
     truth = pd.DataFrame({"barcode": ["".join(row) + "-1" for row in bases]})
     zeros = dict.fromkeys(["gene", "site", "allele"], 0)
     made = Made(truth, pd.DataFrame({"droplet": np.repeat(np.arange(8000), 100)} | zeros))
-    sample = np.resize([*"ab"], 8000)
+    sample = np.repeat([*"ab"], 4000)
     assert decided(made, sample=sample)[1] is False
     assert decided(made.named([f"{name}_{{}}" for name in sample]), sample=sample)[1] is True
+
+
+def test_a_few_hashed_cells_are_told_from_merged_files_by_the_order_of_their_rows():
+    made, blocks = capture({"ann": 200}, 1, empties=0), np.repeat([*"ab"], [70, 130])
+    assert decided(made, sample=blocks)[1] is True
+    assert decided(made, sample=np.random.default_rng(0).permutation(blocks))[1] is False
 
 
 def test_deep_empty_droplets_are_not_the_cells_of_a_capture_of_their_own():

@@ -163,7 +163,8 @@ def test_an_h5ads_column_names_the_captures_also_in_a_new_fit(tmp_path):
     anndata.AnnData(made.matrix, obs.rename_axis(None)).write_h5ad(path := tmp_path / "a.h5ad")
     run = ambiscope.run(matrix=path, out=tmp_path / "run", threads=1)
     means = run.droplets.query("call == 'singlet'").groupby("capture")["rho_rna"].mean()
-    assert means.to_dict() == pytest.approx({"gut": 0.1, "lung": 0.25}, abs=0.025)
+    true = {"gut": one.truth.rho[:120].mean(), "lung": two.truth.rho[:120].mean()}
+    assert means.to_dict() == pytest.approx(true, abs=0.025)
     assert run.droplets.groupby("cluster")["capture"].nunique().max() == 1
     check_run(run)
     again = ambiscope.run(counts=run.folder, captures="Sample", out=tmp_path / "again", threads=1)

@@ -10,7 +10,7 @@ from ambiscope.base.run_folder import new_folder
 from ambiscope.base.settings import CountSettings, Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.core.captures.finding import read_columns
-from ambiscope.core.captures.labels import lined_up, save_columns
+from ambiscope.core.captures.labels import save_columns
 from ambiscope.core.checks.combination import has_alleles, needs_vcf, no_reads
 from ambiscope.core.checks.report import Report
 from ambiscope.core.inputs.cellsnp.writer import write_cellsnp
@@ -48,6 +48,6 @@ def count(
             for modality in counts.with_alleles
         ]
         map_threads(lambda job: job(), [*jobs, partial(save_counts, counts, folder)], threads)
-        save_columns(lined_up(*read_columns(inputs, all_settings), counts.barcodes), folder)
+        save_columns(read_columns(inputs, all_settings), folder)
         progress(STAGE, 1)
     return counts, report.findings

@@ -12,7 +12,7 @@ from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import SCREENED, Finding
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.captures.finding import Captures, find_captures, read_columns
-from ambiscope.core.captures.labels import Labels, lined_up
+from ambiscope.core.captures.labels import Obs, lined_up
 from ambiscope.core.captures.parts import FitInput, singlets_apart
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.counts import counts_to_fit
@@ -30,7 +30,7 @@ class Gathered(FitInput):
     stored: Counts  # to keep: also at found sites that this fit's donors or VCF did not confirm
     checks: list[Finding]
     funnel: dict[str, int]
-    columns: dict[str, Labels]  # an h5ad's that may name captures
+    columns: Obs  # those that may name captures
     captures: Captures | None  # None where nothing divides the droplets
 
 
@@ -61,8 +61,7 @@ def gather_prepared(
     genotyping = Genotyping(inputs, settings, dict(prepared.funnel), threads, progress, report)
     obs = read_columns(inputs, settings)
     counts, tested = counts_to_fit(prepared, genotyping, counted)
-    columns = lined_up(*obs, counts.barcodes)
-    captures = find_captures(counts, columns, settings)
+    captures = find_captures(counts, lined_up(*obs, counts.barcodes), settings)
     genotypes, sure_snps, stored = None, None, counts
     if counts.has_alleles:
         if "pileup" in counts.origins and inputs.vcf:
@@ -76,7 +75,7 @@ def gather_prepared(
     if captures and not fitting:  # a run says this once its fit has settled any doubt
         report.findings.append(captures.finding)
     given = counts, sure_snps, genotypes, tested, types
-    return Gathered(*given, stored, report.findings, genotyping.funnel, columns, captures)
+    return Gathered(*given, stored, report.findings, genotyping.funnel, obs, captures)
 
 
 def _at_snps(

@@ -63,7 +63,16 @@ def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision
     )
 
 
-def never_repeat(barcodes: Bytes, labels: Labels) -> bool:
+def as_if_hashed(barcodes: Bytes, labels: Labels) -> Decision | None:
+    """Where a column on barcodes with no affix shows signs of samples that shared one capture."""
+    if labels.interleaved:
+        return Decision(False, "their rows are mingled, as those of merged files are not", False)
+    if _never_repeat(barcodes, labels):
+        return Decision(False, "they share no barcode, as separate captures would", False)
+    return None
+
+
+def _never_repeat(barcodes: Bytes, labels: Labels) -> bool:
     """Whether barcodes with no affix are so many that separate captures would have shared some."""
     sizes = np.bincount(labels.code).astype(float)
     expected = (sizes.sum() ** 2 - (sizes**2).sum()) / 2 / _TENX_BARCODES

@@ -14,8 +14,8 @@ from ambiscope.base.settings import CAPTURE_WORDS, Inputs, Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.captures.affixes import Affixes, are_bare, only_mark_repeats
-from ambiscope.core.captures.evidence import Decision, never_repeat, weigh
-from ambiscope.core.captures.labels import Labels, load_columns
+from ambiscope.core.captures.evidence import Decision, as_if_hashed, weigh
+from ambiscope.core.captures.labels import Labels, Obs, load_columns
 from ambiscope.core.checks.report import Report
 
 
@@ -38,7 +38,7 @@ class Captures:
         return Finding(code=code, level="fine" if decision.proven else "unchecked", message=message)
 
 
-def read_columns(inputs: Inputs, settings: Settings) -> tuple[Bytes, dict[str, Bytes]]:
+def read_columns(inputs: Inputs, settings: Settings) -> Obs:
     """An h5ad's barcodes, and the columns that may name captures or that are asked for."""
     wanted = None if settings.captures in CAPTURE_WORDS else settings.captures
     barcodes, columns, known = np.zeros(0, "S1"), dict[str, Bytes](), list[str]()
@@ -93,8 +93,8 @@ def _best(
             continue
         decision = ruled_out if labels is affix else None
         decision = decision or weigh(counts, labels, min_molecules)
-        if not (affix or decision.proven) and never_repeat(counts.barcodes, labels):
-            decision = Decision(False, "they share no barcode, as separate captures would", False)
+        if not (affix or decision.proven):
+            decision = as_if_hashed(counts.barcodes, labels) or decision
         found.append(Captures(labels, decision))
 
     def rank(each: Captures) -> tuple[int, bool, bool]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 from zipfile import BadZipFile
 
 import numpy as np
@@ -15,6 +15,7 @@ from ambiscope.base.user_files.streams import damaged
 
 UNLABELLED = "unlabelled"
 _STORED = "counts/columns.npz"
+Obs = tuple[Bytes, dict[str, Bytes]]  # an h5ad's barcodes and some of its columns, in its order
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Labels:
     source: str  # as a sentence names it
     names: tuple[str, ...]
     code: I32  # per barcode
+    interleaved: bool = False  # in the h5ad's rows, where merged files would each be a block
 
     @classmethod
     def of(cls, source: str, texts: Bytes) -> Self:
@@ -46,31 +48,33 @@ def lined_up(names: Bytes, columns: Mapping[str, Bytes], barcodes: Bytes) -> dic
     for column, values in columns.items():
         texts = np.zeros(len(barcodes), values.dtype)
         texts[rows[rows >= 0]] = values[rows >= 0]
-        found[column] = Labels.of(f"the column {column}", texts)
+        labels = Labels.of(f"the column {column}", texts)
+        found[column] = replace(labels, interleaved=_interleaved(values))
     return found
 
 
-def save_columns(columns: Mapping[str, Labels], folder: Path) -> None:
+def _interleaved(values: Bytes) -> bool:
+    """Whether neighbours differ at least half as often as in a random order."""
+    sizes = np.unique(values, return_counts=True)[1]
+    by_chance = len(values) - (sizes**2).sum() / max(len(values), 1)
+    return bool(2 * np.count_nonzero(values[1:] != values[:-1]) > by_chance)
+
+
+def save_columns(obs: Obs, folder: Path) -> None:
     """Beside the counts, so that a new fit needs no h5ad."""
+    barcodes, columns = obs
     if columns:
-        arrays: dict[str, Any] = {"columns": list(columns)}
-        for at, labels in enumerate(columns.values()):
-            arrays |= {f"names{at}": labels.names, f"code{at}": labels.code}
-        np.savez_compressed(folder / _STORED, **arrays)
+        values = np.array(list(columns.values()))
+        np.savez_compressed(folder / _STORED, barcodes=barcodes, names=[*columns], values=values)
 
 
-def load_columns(folder: Path) -> tuple[Bytes, dict[str, Bytes]]:
-    """The barcodes, and the columns that `save_columns` wrote."""
+def load_columns(folder: Path) -> Obs:
     if not (folder / _STORED).exists():
         return np.zeros(0, "S1"), {}
     try:
-        barcodes = np.load(folder / "counts/barcodes.npy")
         with np.load(folder / _STORED) as stored:
-            return barcodes, {
-                name: np.strings.encode(stored[f"names{at}"], "utf-8")[
-                    stored[f"code{at}"].reshape(barcodes.shape)
-                ]
-                for at, name in enumerate(stored["columns"].tolist())
-            }
+            barcodes, names = stored["barcodes"].astype("S"), stored["names"].tolist()
+            values = stored["values"].astype("S").reshape(len(names), len(barcodes))
+            return barcodes, dict(zip(names, values, strict=True))
     except (OSError, ValueError, LookupError, EOFError, BadZipFile) as error:
         raise damaged(folder, f"its {_STORED} does not fit its barcodes") from error
