@@ -236,4 +236,20 @@ def test_a_filtered_matrix_runs_alone_and_beside_reads(files, tmp_path):
     for run in (alone, beside):
         check_run(run)
         assert run.droplets["barcode"].tolist() == cells.tolist()
-        assert "matrix_filtered" in [alert.code for alert in run.summary.alerts]
+        codes = {alert.code for alert in run.summary.alerts}
+        assert codes & {"matrix_filtered", "no_empty_droplets"} == {"matrix_filtered"}
+
+
+@pytest.mark.parametrize(("read", "other"), [("rna", "atac"), ("atac", "rna")])
+def test_a_multiome_matrix_beside_one_bam_keeps_both_modalities(files, tmp_path, read, other):
+    folder, inputs = files
+    matrix, bam = folder / "raw_feature_bc_matrix.h5", {f"{read}_bam": inputs[f"{read}_bam"]}
+    run = ambiscope.run(**bam, vcf=inputs["vcf"], matrix=matrix, out=tmp_path / "run", threads=1)
+    check_run(run)
+    raw, corrected = (
+        scanpy.read_10x_h5(path, gex_only=False) for path in (matrix, run.folder / "corrected.h5")
+    )
+    assert corrected.var_names.equals(raw.var_names)
+    assert score(run.droplets, read_truth(folder))[f"coverage_{other}"] > 0.9
+    again = ambiscope.run(counts=run.folder, vcf=inputs["vcf"], out=tmp_path / "new", threads=1)
+    assert again.droplets.equals(run.droplets)

@@ -13,7 +13,7 @@ from ambiscope.base.metrics import write_multiqc
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run, new_folder, write_run
 from ambiscope.base.settings import Inputs, Settings
-from ambiscope.base.summary import Summary
+from ambiscope.base.summary import Finding, Summary
 from ambiscope.core.captures.correction import corrected_captures
 from ambiscope.core.captures.joining import count_calls
 from ambiscope.core.captures.labels import save_columns
@@ -88,5 +88,12 @@ def _summary(inputs: Inputs, settings: Settings, found: Gathered, fit: RunFit) -
         fitted=fit.fitted,
         captures=fit.captures,
         checks=found.checks + fit.checks,
-        alerts=[check for check in found.checks if check.level == "warning"] + fit.alerts,
+        alerts=_alerts(found.checks, fit.alerts),
     )
+
+
+def _alerts(checks: list[Finding], of_fit: list[Finding]) -> list[Finding]:
+    """A check that found the matrix filtered has already said that no droplet is empty."""
+    warnings = [check for check in checks if check.level == "warning"]
+    filtered = any(check.code == "matrix_filtered" for check in warnings)
+    return warnings + [a for a in of_fit if not (filtered and a.code == "no_empty_droplets")]

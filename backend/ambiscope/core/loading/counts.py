@@ -75,8 +75,9 @@ def counts_to_fit(
         if counts.has_alleles or inputs.vcf:
             counts = genotyping.trusted(counts, fit)
         if prepared.matrix:
+            from_cellsnp = counts.origins == {"cellsnp"}
             counts, own = with_matrix(counts, prepared.matrix, inputs, report)
-            tested = own if counts.origins == {"cellsnp"} else None
+            tested = own if from_cellsnp else None
         if inputs.counts:
             tested = cellsnp_barcodes(counts)
         if tested is not None and not are_cells(counts, tested):

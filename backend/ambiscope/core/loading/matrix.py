@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from ambiscope.base.arrays import I32, Bool
-from ambiscope.base.counts import UNNAMED, Counts, FeatureCounts, ModalityCounts, Sites
+from ambiscope.base.counts import MODALITIES, UNNAMED, Counts, FeatureCounts, ModalityCounts, Sites
 from ambiscope.base.counts_file import take_barcodes, take_features, union_of_sorted
 from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
@@ -65,11 +65,11 @@ def with_matrix(
     own_rows[np.searchsorted(barcodes, counts.barcodes)] = np.arange(len(counts.barcodes))
     matrix_rows[np.searchsorted(barcodes, names)] = np.arange(len(names))
 
-    modalities = {}
+    # A modality that has no reads is the matrix's alone.
+    modalities = {m: take_barcodes(found, matrix_rows) for m, found in matrix.modalities.items()}
     for modality, modality_counts in counts.modalities.items():
         modality_counts = take_barcodes(modality_counts, own_rows)
-        if modality in matrix.modalities:
-            other = take_barcodes(matrix.modalities[modality], matrix_rows)
+        if other := modalities.get(modality):
             if TRAITS[modality].features == "genes":
                 modality_counts = _with_genes(modality_counts, other, path, report)
             elif inputs.peaks and not inputs.counts and _has_other_peaks(modality_counts, other):
@@ -77,6 +77,7 @@ def with_matrix(
             else:
                 modality_counts = _with_peaks(modality_counts, other, counts.sites)
         modalities[modality] = modality_counts
+    modalities = {m: modalities[m] for m in MODALITIES if m in modalities}
     unmodelled = take_features(matrix.unmodelled, matrix_rows)
     return Counts(barcodes, counts.sites, modalities, unmodelled), own_rows >= 0
 

@@ -84,6 +84,6 @@ def cellsnp_barcodes(counts: Counts) -> Bool | None:
     """Where cellsnp-lite's counts were joined with a matrix, the barcodes that it had counted."""
     modalities = counts.modalities.values()
     with_matrix = any(c.features for c in modalities)
-    if counts.origins != {"cellsnp"} or not with_matrix:
+    if counts.origins - {"matrix"} != {"cellsnp"} or not with_matrix:
         return None
     return np.asarray(np.any([np.diff(c.molecules.start) > 0 for c in modalities], axis=0))
