@@ -32,19 +32,23 @@ def test_a_fixed_number_of_molecules_is_recovered_and_debris_is_no_cell(sample, 
 
 
 def test_a_filtered_matrix_gives_the_dose_with_wider_intervals(sample, before):
-    dosed = sample.dosed(fixed(0.3), SEED)
-    table = dosed.only(dosed.cell).fit.table
+    dosed = sample.dosed(fixed(0.3), SEED).with_debris(np.repeat([400, 1000, 8000], 20), SEED)
+    table = dosed.only(dosed.added > 0).fit.table
     figures = recovery(table, dosed.expected(before))
     assert abs(figures["bias"]) < 0.05
     assert figures["coverage"] > 0.9
     assert 0.2 < figures["width"] < 0.4  # a raw matrix gives 0.1
     assert table["p_empty"].isna().all()
+    assert (table["call"][table.index.str.startswith("SOUP")] != "ambiguous").mean() <= 0.02
+    assert table["call"][dosed.cells].isin(["singlet", "doublet"]).mean() >= 0.98
 
 
-def test_a_filtered_matrix_of_one_lineage_gives_only_a_limit(sample, before, public_data):
+@pytest.mark.parametrize("lineage", ["MNP", "T_CD4"])
+def test_a_filtered_matrix_of_one_lineage_gives_only_a_limit(sample, before, public_data, lineage):
     """Its states each lack some genes of their mean, which is no measure of soup."""
     names = pd.read_csv(public_data / "pbmc4k" / "clusters.tsv", sep="\t", index_col="barcode")
-    monocytes = names.index[names["Annotation"] == "MNP"]
-    table = sample.only(before.index.isin(monocytes)).fit.table
+    cells = names.index[names["Annotation"] == lineage]
+    table = sample.only(before.index.isin(cells)).fit.table
+    assert (table["call"] == "singlet").mean() > 0.98
     assert table["rho_rna"].isna().all()
     assert before[table.index].between(table["rho_rna_lo"], table["rho_rna_hi"]).mean() > 0.9

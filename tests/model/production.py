@@ -19,7 +19,8 @@ from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.features.calibration import FeatureModel
-from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels
+from ambiscope.core.model.features.debris import debris_chance, discounted
+from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels, shared_error
 from ambiscope.core.model.fit import _if_empty, fit_model
 from ambiscope.core.model.genotypes.base_errors import measure_errors
 from ambiscope.core.model.genotypes.distinct import _Evidence
@@ -27,6 +28,7 @@ from ambiscope.core.model.genotypes.donor_reads import DonorReads
 from ambiscope.core.model.genotypes.prior import GenotypePrior
 from ambiscope.core.model.genotypes.prior_fit import MemberCalls
 from ambiscope.core.model.rho import grid, outside, prior
+from ambiscope.core.model.rho.posterior import RhoPosterior, SharedError
 
 
 def fitted(counts, genotypes, settings):
@@ -211,6 +213,33 @@ def features(found, m, allele_curves, rho_prior, errors):
         likelihood=partial(model.likelihood, rows=everyone, before=before),
         calibrated_curves=partial(model.calibrated_curves, before),  # of each droplet's weight
     )
+
+
+def scarcity(found, m, from_cells):
+    """`from_cells` hides the empty droplets, but keeps the soup's profile."""
+    profiles = found.features[m].profiles
+    counts = replace(
+        profiles.features, soup_counts=profiles.features.soup_counts * (not from_cells)
+    )
+    return Scarcity.of(replace(profiles, features=counts), m == "rna")
+
+
+def level_errors(scarcity, level, variance):
+    """By cluster."""
+    return shared_error(scarcity, level, variance, np.eye(len(level)))
+
+
+def intervals(curves, rho_prior, errors):
+    """[droplet, lower end | estimate | upper end | removed]"""
+    found = RhoPosterior.of(curves.astype("f4"), rho_prior.astype("f4"), SharedError(*errors))
+    return np.column_stack([found.lo, found.median, found.hi, found.removable])
+
+
+def debris(found, m, scarcity, like_soup, evidence):
+    """Each droplet's ε, and its E once that is lowered."""
+    modalities = [(found.features[m].profiles, scarcity)]
+    shares = debris_chance(modalities, like_soup, np.log(evidence))
+    return shares, np.exp(discounted(modalities, shares, np.log(evidence)))
 
 
 def prior_density(coefficients, covariates):

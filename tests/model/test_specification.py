@@ -17,11 +17,13 @@ from ambiscope.core.model.numerics import optimise
 from tests.model import production
 from tests.model.plain import (
     correction,
+    debris,
     distinct,
     features,
     genotype_priors,
     grid,
     identities,
+    intervals,
     levels,
     likelihood,
     priors,
@@ -354,29 +356,60 @@ def test_ceilings_and_levels(modality):
     posterior = levels.level_posterior(
         found, expected, model.p_off, model.allele_level, model.allele_variance
     )
-    shares = 0.5 + np.array([-0.5, 0, 0.5]) * params.INTERVAL
-    ends = np.transpose([grid.quantiles(density, shares) for density in posterior])
-    assert (abs(model.levels - ends) < np.interp(ends, grid.RHO, grid.WIDTH) / 2).all()
+    ends = np.transpose([grid.quantiles(each, intervals.ENDS) for each in posterior.sum(axis=0)])
+    assert_allclose(model.levels, ends, atol=1e-4)
 
 
-def test_odds_that_features_are_off(pool, modality, monkeypatch):
+@pytest.mark.parametrize("from_cells", [False, True])
+def test_odds_that_features_are_off(pool, modality, monkeypatch, from_cells):
     monkeypatch.setattr(params, "SCARCE", 0.03)  # of so few genes, one can fill both sets
-    model = production.features(pool.found, modality.name, modality.alleles, modality.prior, (0, 0))
-    weighted = modality.plain.weighted
-    found, expected = np.stack(
-        [levels.ceiling_counts(weighted, model, s) for s in (params.SCARCEST, params.SCARCE)], 1
-    )
-    low, high = found / expected
-    rise, weight = np.maximum(high - low, 0) / (1 - low), expected[0]
-    k = min(
-        (k for k, r in enumerate(rise) if 2 * weight[rise <= r].sum() >= weight.sum()),
-        key=rise.item,
-    )
-    total = min(weight.sum(), (expected[1] - weight).sum())
-    assert total > 0 and (model.p_off > 0) == (modality.name == "rna")
-    odds = levels.odds_of_off(rise[k], (found[0].sum() + 1) / (total * (1 - low[k])) ** 2)
-    odds *= (modality.name == "rna") * (1 - features.too_small(model)[k])
-    assert model.p_off == pytest.approx(odds / (1 + odds), rel=1e-3)
+    p_off = production.scarcity(pool.found, modality.name, from_cells).p_off
+    odds = levels.odds_of_off(modality.plain.weighted, modality.model, from_cells)
+    assert odds > 0
+    assert p_off / (1 - p_off) == pytest.approx(odds * (modality.name == "rna"), rel=1e-3)
+
+
+@pytest.mark.parametrize(("from_cells", "variance"), [(False, 1e6), (True, 1e6), (True, 2e-3)])
+def test_the_error_that_a_cluster_shares(pool, modality, from_cells, variance):
+    """With no alleles, and with alleles that are about as precise as the counts."""
+    model, e = modality.model, from_cells * params.SOUP_VARIATION**0.5
+    alleles = model.allele_level, np.full(len(model.ceiling), variance)
+    scarcity = production.scarcity(pool.found, modality.name, from_cells)
+    counted = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    by_case = levels.level_posterior(*counted, scarcity.p_off, *alleles, e)
+    expected = intervals.level_errors(by_case, alleles[1], e)
+    found = production.level_errors(scarcity, *alleles)
+    assert_allclose([found.down, found.up], [expected.down, expected.up], atol=1e-4)
+    assert found.bound == pytest.approx(expected.bound, abs=1e-4)
+    assert found.of_log_odds == pytest.approx(expected.of_log_odds)
+    assert found.measured != expected.blank
+
+
+@pytest.mark.parametrize("errors", [(0, 0, 0, 0), (0.03, 0.02, 0.3, 0.1), (0.2, 0.1, 0, 0.9)])
+def test_intervals(pool, errors):
+    curves, prior = pool.curves[:, 0], pool.rho_prior[:, 0]
+    expected = [intervals.droplet(each, *errors) for each in grid.updated(prior, curves)]
+    assert_allclose(production.intervals(curves, prior, errors), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("from_cells", [False, True])
+def test_debris(pool, modality, monkeypatch, from_cells):
+    monkeypatch.setattr(params, "MOST_STEPS", 2000)
+    model, rng = modality.model, np.random.default_rng(10)
+    like_soup = rng.random(len(model.cluster)) < 0.4
+    evidence = rng.lognormal(np.where(model.cluster == 0, 4, -2), 2)  # the first is all debris
+    scarcity = production.scarcity(pool.found, modality.name, from_cells)
+    shares, lowered = production.debris(pool.found, modality.name, scarcity, like_soup, evidence)
+    counted = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    sizes = np.bincount(model.cluster, modality.plain.omega * model.members)
+    most = debris.distinctness(*counted, sizes)
+    expected = np.array(
+        [debris.share(evidence[like_soup & (model.cluster == k)], most) for k in range(len(sizes))]
+    )[model.cluster]
+    assert expected.min() < expected.max() == most
+    assert_allclose(shares, expected, rtol=1e-3)
+    chance = debris.posterior(expected, evidence) * (scarcity.p_off if from_cells else 1)
+    assert_allclose(debris.posterior(shares, lowered), chance, rtol=1e-3, atol=1e-12)
 
 
 def test_feature_curves(modality):

@@ -28,13 +28,13 @@ def droplet_weights(depth):
     return depth * middle / (depth + middle)
 
 
-def cluster_profile(counts, omega, a, psi, level):
+def cluster_profile(counts, omega, a, psi, level, n_features):
     """Equation 18, and the scores (19) of the members, whose counts these are."""
     depth = counts.sum(axis=1)
     parts = omega[:, None] * counts / depth[:, None]
-    total, summed, n_features = omega.sum(), parts.sum(axis=0), len(a)
+    total, summed = omega.sum(), parts.sum(axis=0)
     mu, mean_depth = summed / total, np.average(depth, weights=omega)
-    chi = (mu**2 / a).sum() - 1 - n_features / total
+    chi = ((mu**2 - (omega / (depth * total)) ** 2 @ counts) / a).sum() - 1
     c = 1 + 1 / max(chi, np.sqrt(2 * n_features) / total)
 
     def weights(s):
@@ -83,13 +83,13 @@ def project(features, given, together):
     counts = layers[given.tested].sum(axis=2)
     a, psi, depth = given.soup.astype(float), float(given.dispersion), counts.sum(axis=1)
     omega, share = droplet_weights(depth), counts / np.maximum(depth, 1)[:, None]
-    clusters, z = [], np.zeros(len(counts))
+    clusters, z, seen = [], np.zeros(len(counts)), counts[given.members].any(axis=0).sum()
     for k in range(given.cluster.max() + 1):
         rows = given.cluster == k
         members = rows & given.members
         level = given.rough_levels[k]
         own_psi = together * psi / (1 - level) ** 2
-        clusters.append(cluster_profile(counts[members], omega[members], a, own_psi, level))
+        clusters.append(cluster_profile(counts[members], omega[members], a, own_psi, level, seen))
         z[rows] = (share[rows] - a) @ clusters[k].w
         z[members] = clusters[k].z
 
@@ -125,15 +125,16 @@ def project(features, given, together):
 
 def varying_together(features, given, rho):
     """Γ of equation 18, from each droplet's `rho` by its alleles."""
-    candidates, fits = np.array([1, 4, 16]), np.zeros(3)
+    candidates, fits = params.TOGETHER_LADDER, np.zeros(len(params.TOGETHER_LADDER))
     for n, together in enumerate(candidates):
         found = project(features, given, together)
         for k in range(given.cluster.max() + 1):
             rows = given.members & (given.cluster == k)
             z, omega = found.z[rows], found.omega[rows]
             (zz, zr), (_, rr) = np.cov(z, rho[rows], aweights=omega, ddof=0)
-            left = (zz - zr**2 / rr) / np.average(z, weights=omega) ** 2
-            fits[n] -= rows.sum() * np.log(left) / 2
+            left = zz - zr**2 / rr
+            ratios = left / np.average(z, weights=omega) ** 2, left / zz
+            fits[n] -= rows.sum() * np.log(ratios).sum() / 2
     return np.exp(np.average(np.log(candidates), weights=np.exp(fits - fits.max())))
 
 

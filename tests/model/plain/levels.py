@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from ambiscope.core.model import params
-from tests.model.plain.features import cluster_means
+from tests.model.plain.features import cluster_means, too_small
 from tests.model.plain.grid import ANGLE, BROAD, RHO, WIDTH, moments, normalised, student, updated
 
 
@@ -13,7 +13,7 @@ def scarce_counts(weighted, a, share):
     halves = weighted[::2].sum(axis=0), weighted[1::2].sum(axis=0)
     found = expected = 0
     for choosing, counting in (halves, halves[::-1]):
-        order = np.argsort((choosing + np.sqrt(choosing) + 2) / a)
+        order = np.argsort((choosing + 1 + np.sqrt(choosing + 1)) / a)
         chosen = order[np.cumsum(a[order]) - a[order] < share]
         found += counting[chosen].sum()
         expected += counting.sum() * a[chosen].sum()
@@ -26,10 +26,24 @@ def ceiling_counts(weighted, given, share):
     return np.transpose([scarce_counts(weighted[rows], given.soup, share) for rows in members])
 
 
-def odds_of_off(rise, variance):
-    """Equation 23."""
+def odds_of_off(weighted, given, from_cells):
+    """Equation 23. `from_cells` is whether the soup's profile is the cells' mean."""
+    (found, expected), (found2, expected2) = (
+        ceiling_counts(weighted, given, share) for share in (params.SCARCEST, params.SCARCE)
+    )
+    h, weight = found / expected, np.minimum(expected, expected2 - expected)
+    rises = np.maximum(found2 / expected2 - h, 0) / (1 - h)
+    past_half = [k for k, r in enumerate(rises) if 2 * weight[rises <= r].sum() >= weight.sum()]
+    k = min(past_half, key=rises.item)
+    total = min(expected.sum(), (expected2 - expected).sum())
+    rise, variance = rises[k], (found.sum() + 1) / (total * (1 - h[k])) ** 2
+    if from_cells:
+        sizes = np.bincount(given.cluster, weighted.sum(axis=1) * given.members)
+        mean = np.average(h, weights=sizes)
+        rise += np.average(abs(h - mean), weights=sizes) / (1 - mean)
+        variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
     density = stats.norm.pdf(rise, 0, np.sqrt(params.PLATEAU_RISE**2 + variance))
-    return density * (1 - params.NEVER_OFF) / params.NEVER_OFF
+    return density * (1 - too_small(given)[k]) * (1 - params.NEVER_OFF) / params.NEVER_OFF
 
 
 def allele_levels(curves, prior, omega, given, errors):
@@ -44,22 +58,25 @@ def allele_levels(curves, prior, omega, given, errors):
     return level, of_mean / reliability + shared + params.ALLELE_BIAS**2, reliability
 
 
-def level_posterior(found, expected, p_off, allele_level, allele_variance):
-    """Equation 25, as [cluster, grid cell]."""
+def level_posterior(found, expected, p_off, allele_level, allele_variance, e=0):
+    """Equation 25, as [not off | off, cluster, grid cell]."""
     n_clusters = len(found)
-    alleles = stats.norm.pdf(RHO, allele_level[:, None], np.sqrt(allele_variance)[:, None])
+    alleles = stats.norm.pdf(
+        RHO, allele_level[:, None], np.sqrt(allele_variance[:, None] + WIDTH**2 / 4)
+    )
     poisson = updated(1, found[:, None] * np.log(RHO) - expected[:, None] * RHO)
     above = np.triu(np.ones((len(RHO), len(RHO)))) * WIDTH
     not_off = poisson @ above.T
     off = (1 - params.NEVER_OFF) * poisson + params.NEVER_OFF * not_off
-    power = allele_variance / (allele_variance + n_clusters * params.PLATEAU_RISE**2)
+    h = found / expected
+    nearly = params.PLATEAU_RISE**2 + (e * h * (1 - h)) ** 2
+    power = allele_variance / (allele_variance + n_clusters * nearly)
     around = normalised(student((ANGLE - ANGLE[:, None]) / params.LEVEL_SPREAD))  # [run, cluster]
     around = (1 - params.OUTLIER_SHARE) * around + params.OUTLIER_SHARE * WIDTH
 
-    posterior = np.zeros_like(alleles)
-    for p_case, counts in ((p_off, off), (1 - p_off, not_off)):
-        evidence = alleles * counts ** power[:, None]
-        for k in range(n_clusters):
-            run = BROAD * np.delete(evidence @ around.T, k, axis=0).prod(axis=0)
-            posterior[k] += p_case * (run @ around) * evidence[k]
-    return normalised(posterior)
+    off, not_off = off ** power[:, None], not_off ** power[:, None]
+    ceiling = normalised((off @ around.T).prod(axis=0) * WIDTH)  # the run's
+    run = np.array([(1 - p_off) * (above > 0) @ ceiling, p_off * ceiling / WIDTH])
+    run *= BROAD * (alleles @ around.T).prod(axis=0)
+    by_case = normalised((run @ around)[:, None] * alleles * np.array([not_off, off]) + 1e-300)
+    return by_case * normalised(run.sum(axis=1))[:, None, None]

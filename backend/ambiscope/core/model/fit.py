@@ -22,7 +22,7 @@ from ambiscope.core.model.doublets.evidence import two_cells, with_overlaps
 from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
-from ambiscope.core.model.features.debris import debris_chance, swayed_by
+from ambiscope.core.model.features.debris import debris_chance, discounted, may_be_soup, swayed_by
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
@@ -251,12 +251,14 @@ class _Stages:
         cells[-1] = True  # the deepest, so that there is a cell to cluster
         features, flat = self._features(first, cells), np.zeros((len(cells), len(BROAD)), "f4")
         curves = {m: each.model(None, flat, flat + BROAD).curves() for m, each in features.items()}
-        if_empty = np.minimum(sum(map(_if_empty, curves.values())), most)
+        levels = [(found.profiles, found.scarcity) for found in features.values()]
+        least = np.where(may_be_soup(levels), 0, -np.inf)
+        if_empty = np.clip(sum(map(_if_empty, curves.values())), least, most)
         rho = {m: updated(BROAD, each) for m, each in curves.items()}
         two = self._with_overlaps(first.two_cells, first, features, rho)
-        levels = [(found.profiles, found.scarcity) for found in features.values()]
         deep = (first.p_class[:, EMPTY] < 0.5) & ~self.droplets.debris
         debris = debris_chance(levels, deep & ~unlike, if_empty) * ~unlike
+        if_empty = discounted(levels, debris, if_empty)
         doubted = if_empty + np.log(debris + 1e-300) > np.log(1 - params.CALL_POSTERIOR)
         if swayed_by(levels[0][0].clusters, doubted):
             features = self._features(first, cells & ~doubted)

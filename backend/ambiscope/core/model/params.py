@@ -91,6 +91,7 @@ SHORTLIST = 4  # donors that are fitted in full for a droplet
 OUT_OF_REACH = 25.0  # a log likelihood ratio past which a hypothesis is not fitted
 AXES, LANCZOS_STEPS = 32, 4  # of the embedding
 MOST_CLUSTERS = 40
+TOGETHER_LADDER = 1, 4, 16  # the numbers of features varying as one that are tried
 DOUBLET_AXES, SOUP_STEPS, TYPE_ROUNDS = 16, 5, 3  # of the cell types that doublets are made of
 MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numbers are fitted to
 MOST_SHALLOW = 50_000  # droplets below the cliff that are tested where nothing screens them

@@ -21,7 +21,7 @@ class EmptyPrior:
         self._least = np.maximum(droplets.least_empty, np.where(depth, params.LEAST_ODDS, 1))
         self._fixed = np.bincount(depth_bins(fixed_depth), minlength=self._bins.max() + 1)
         self._possible = len(droplets.soup) > 0
-        self.probability = np.zeros(len(depth))
+        self.probability = np.zeros(len(depth)) + droplets.least_empty  # debris passes any filter
         self.refit(droplets.shallow.astype(np.float64))
 
     def refit(self, p_empty: F64) -> None:

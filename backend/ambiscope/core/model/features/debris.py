@@ -11,14 +11,14 @@ import numpy as np
 from ambiscope.base.arrays import F64, Bool
 from ambiscope.core.model import params
 from ambiscope.core.model.features.clusters import Clusters
-from ambiscope.core.model.features.levels import Scarcity
+from ambiscope.core.model.features.levels import Scarcity, fit_levels
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho.grid import WIDTH, interval, updated
 
+Modalities = Sequence[tuple[ClusterProfiles, Scarcity]]
 
-def debris_chance(
-    modalities: Sequence[tuple[ClusterProfiles, Scarcity]], like_soup: Bool, if_empty: F64
-) -> F64:
+
+def debris_chance(modalities: Modalities, like_soup: Bool, if_empty: F64) -> F64:
     """Equation 39: per droplet, the share of debris among those of its cluster `like_soup`.
 
     `if_empty` is the log of equation 16.
@@ -32,6 +32,25 @@ def debris_chance(
         found = np.bincount(cluster, odds / (1 + odds), clusters.count)
         share = np.minimum((found + params.PSEUDO_COUNT * most / 2) / sizes, most)
     return share[clusters.first]
+
+
+def discounted(modalities: Modalities, debris: F64, if_empty: F64) -> F64:
+    """`if_empty`, as far as the soup is known. The mean of one lineage's cells is not the soup."""
+    known = max(each.p_off if each.soup_error else 1 for _, each in modalities)
+    odds = np.exp(if_empty) * debris / (1 - debris)
+    return np.asarray(if_empty + np.log(known + 1e-300) - np.log1p(odds * (1 - known)))
+
+
+def may_be_soup(modalities: Modalities) -> Bool:
+    """Per droplet, whether its cluster differs from the cells' mean only as the real soup may.
+
+    Such a cluster has no features that are off, where the others have.
+    """
+    found = []
+    for profiles, scarcity in modalities:
+        apart = scarcity.ceiling > fit_levels(scarcity)[1] + params.NOTABLE_RHO
+        found.append(apart[profiles.clusters.first] & (scarcity.soup_error > 0))
+    return np.asarray(np.all(found, axis=0))
 
 
 def swayed_by(clusters: Clusters, doubted: Bool) -> bool:

@@ -41,7 +41,9 @@ class Scarcity:
         # Features that are off all lie at one ratio. Those that are merely low keep rising.
         room = np.maximum(1 - ceiling, 1e-9)
         order = np.argsort(rise := np.maximum(scarce - ceiling, 0) / room)
-        usual = order[np.searchsorted(np.cumsum(weight[order]), weight.sum() / 2)]
+        # One abundant feature can fill both of a cluster's sets, and shows no plateau.
+        telling = np.minimum(weight, expected[1] - weight) + 1e-9
+        usual = order[np.searchsorted(np.cumsum(telling[order]), telling.sum() / 2)]
         total = min(weight.sum(), (expected[1] - weight).sum() + 1e-9)  # 0 if both sets are one
         variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (total * room[usual]) ** 2
         rise, from_cells = rise[usual], not profiles.features.soup_counts.any()
@@ -70,7 +72,8 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
         for chooser, counter in (halves, halves[::-1]):
-            ratio = (chooser + 2 + np.sqrt(chooser)) / soup  # few counts may be luck
+            # Few counts may be luck, so this is the rate's posterior mean plus its SD.
+            ratio = (chooser + 1 + np.sqrt(chooser + 1)) / soup
             order = np.argsort(ratio.astype(np.float32))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
             ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])

@@ -41,6 +41,18 @@ class ClusterProfiles:
         return float(np.clip(worth @ squares / (worth @ expected) - 1, 1e-2, 1))
 
     @cached_property
+    def unlike_soup(self) -> F64:
+        """Per cluster, the chi-squared distance less what sampling adds, and at least its error."""
+        features, members = self.features, np.flatnonzero(self.clusters.members)
+        rows, cluster = features.rows[members], self.clusters.first[members]
+        chance = features.matrix.row_sums(rows, 1 / self.soup)
+        chance *= (features.weight * features.per_molecule)[members] ** 2
+        total = np.maximum(self.molecules, 1)
+        chance = np.bincount(cluster, chance, len(total)) / total**2
+        error = np.sqrt(2 * np.maximum(self.observed.any(axis=0).sum(), 1)) / total
+        return np.asarray(np.maximum(self.observed**2 @ (1 / self.soup) - 1 - chance, error))
+
+    @cached_property
     def member_weights(self) -> F64:
         """[cluster, droplet]: a droplet's share in the profile. Each row adds up to 1."""
         weights = self.clusters.parts.T * (self.features.weight * self.clusters.members + 1e-12)

@@ -12,11 +12,11 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.jit import float_kernel, inline
 from ambiscope.core.model.features.profiles import ClusterProfiles
+from ambiscope.core.model.params import TOGETHER_LADDER
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.rho.prior import sample
 
 _UNKNOWN = 1e4  # a variance that leaves a curve flat
-_TOGETHER = 4.0 ** np.arange(3)  # the numbers of features that may vary as one
 
 
 @dataclass(frozen=True)
@@ -96,15 +96,16 @@ def _varying_together(profiles: ClusterProfiles, level: F64, by_alleles: F64) ->
     weights, sizes = profiles.member_weights[:, rows], profiles.clusters.parts[rows].sum(axis=0)
     weights /= weights.sum(axis=1, keepdims=True) + 1e-300
     rho = by_alleles[rows] - (weights @ by_alleles[rows])[:, None]
-    for together in _TOGETHER:
+    for together in TOGETHER_LADDER:
         dispersion = together * profiles.dispersion / (1 - level) ** 2
         score = _held_out_scores(profiles, level, dispersion, rows)[0]
         mean = weights @ score
         variance = np.maximum(weights @ score**2 - mean**2, 1e-12)
         explained = ((weights * rho) @ score) ** 2 / ((weights * rho**2).sum(axis=1) + 1e-12)
-        left = np.maximum(variance - explained, 1e-12) / (mean**2 + 1e-12)
-        fits.append(-sizes @ np.log(left) / 2)
-    return float(np.exp(normalised(np.array(fits)) @ np.log(_TOGETHER)))
+        left = np.maximum(variance - explained, 1e-12)
+        # Scores can also be steady by being deaf to rho, which the second ratio shows.
+        fits.append(-sizes @ np.log(left / (mean**2 + 1e-12) * left / variance) / 2)
+    return float(np.exp(normalised(np.array(fits)) @ np.log(TOGETHER_LADDER)))
 
 
 def _held_out_scores(
@@ -114,8 +115,7 @@ def _held_out_scores(
     features, clusters, soup = profiles.features, profiles.clusters, profiles.soup
     total, matrix = np.maximum(profiles.molecules, 1), features.matrix
     # The soup stands in for rare features, and the more so the more the cluster is like it.
-    unlike = np.square(profiles.observed) @ (1 / soup) - 1 - len(soup) / total
-    stand_in = 1 + 1 / np.maximum(unlike, np.sqrt(2 * len(soup)) / total)
+    stand_in = 1 + 1 / profiles.unlike_soup
     variation = dispersion * (profiles.member_weights @ features.depth)
     sums = (profiles.observed * total[:, None]).astype(np.float32)
     facts = np.column_stack([total, stand_in, variation, level]).astype(np.float32)

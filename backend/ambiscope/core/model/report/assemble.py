@@ -51,8 +51,6 @@ def assemble(
     alleles, alerts, sites, paper = found.alleles, list[Finding](), {}, None
     named = found.identities.singlet_donor >= 0 if alleles else ~found.droplets.debris
     table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
-    if not len(found.droplets.soup):  # with no empty droplets to go by, none was tested for it
-        table["p_empty"] = np.full(len(named), np.nan)
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
     if alleles:
         table |= tables.identities(alleles, call, counts.with_alleles)
@@ -73,6 +71,8 @@ def assemble(
         of_paper = None if paper is None else paper[:, index]
         table |= tables.fractions(m, rho, of_paper, found.features.get(m), call)
         alerts += modality_alerts(m, rho, found.features.get(m), table)
+    if not len(found.droplets.soup):  # with no empty droplets to go by, none is surely empty
+        call[call == "empty"], table["p_empty"] = "ambiguous", np.full(len(call), np.nan)
 
     names: list[str] = []
     if clusters := next((each.profiles.clusters for each in found.features.values()), None):

@@ -1,0 +1,28 @@
+"""The share of debris: equation 39."""
+
+import numpy as np
+from scipy import optimize
+
+from ambiscope.core.model import params
+from tests.model.plain.grid import RHO, WIDTH, quantiles, updated
+
+
+def distinctness(found, expected, sizes):
+    """2 ε₀, from K, X and T of every cluster."""
+    densities = updated(WIDTH, np.outer(found, np.log(RHO)) - np.outer(expected, RHO))
+    highest = np.array([quantiles(each, (1 + params.INTERVAL) / 2) for each in densities])
+    return np.average(1 - highest, weights=sizes)
+
+
+def posterior(share, evidence):
+    return share * evidence / (share * evidence + 1 - share)
+
+
+def share(evidence, most):
+    """ε, from E of a cluster's droplets that are like the soup."""
+
+    def excess(x):
+        total = posterior(x, evidence).sum() + params.PSEUDO_COUNT * most / 2
+        return total / (len(evidence) + params.PSEUDO_COUNT) - x
+
+    return min(optimize.brentq(excess, 0, 1), most)

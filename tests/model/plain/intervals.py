@@ -1,0 +1,34 @@
+"""A droplet's interval, and the ρ that is removed: the rules after equations 30 and 32."""
+
+from types import SimpleNamespace
+
+import numpy as np
+from scipy import special, stats
+
+from ambiscope.core.model import params
+from tests.model.plain.grid import GRID_CELLS, quantiles, rho_at
+
+ENDS = 0.5 + np.array([-0.5, 0, 0.5]) * params.INTERVAL
+
+
+def level_errors(by_case, allele_variance, e):
+    """`by_case` is the levels' posterior, as [not off | off, cluster, grid cell]."""
+    lo, level, hi = np.transpose([quantiles(density, ENDS) for density in by_case.sum(axis=0)])
+    s0 = 1 / (1 + (params.PRECISE**2 / allele_variance).sum())
+    p0 = s0 * by_case[0, 0].sum()
+    down = np.hypot(level - (1 - p0) * lo, 2 * s0 * params.PLATEAU_RISE * (1 - level))
+    blank = p0 > 0.5 and np.median(hi) > 2 * params.PRECISE
+    return SimpleNamespace(down=down, up=hi - level, of_log_odds=e * s0, bound=p0, blank=blank)
+
+
+def droplet(density, down, up, of_log_odds, p0):
+    """Its lower end, estimate and upper end, and what is removed."""
+    lo, rho, hi = quantiles(density, ENDS)
+    below, _, above = special.expit(special.logit(rho) + of_log_odds * stats.norm.ppf(ENDS)) - rho
+    lower = rho - np.linalg.norm([rho - lo, down, below])
+    upper = min(rho + np.linalg.norm([hi - rho, up, above]), 1)
+    least = max(lo - down, 0)
+    lower = min(lower, (1 - p0) * lower + p0 * least)
+    moved = np.interp(hi - lo, [params.WIDE / 2, params.WIDE], [0, 1]) + 2 * p0
+    removed = np.interp(moved, [0, 1], [rho, least])
+    return lower * (lower >= rho_at(2 / GRID_CELLS)), rho, upper, removed
