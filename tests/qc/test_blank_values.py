@@ -13,11 +13,11 @@ from ambiscope.qc.listing import ListingOptions, list_droplets
 from ambiscope.qc.review import Review
 from ambiscope.qc.selection import Selection
 from ambiscope.qc.study.cutoffs import StudyCutoffs
-from ambiscope.qc.study.figures import study_frames
 from ambiscope.qc.study.selection import StudySelection
 from ambiscope.qc.study.tally import study_tally
 from tests.qc.runs import SHAPES, make_run
 from tests.qc.studies import make_study
+from tests.qc.test_study_figures import study_frames
 
 
 @pytest.fixture(scope="module")

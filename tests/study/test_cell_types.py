@@ -2,9 +2,11 @@
 
 import numpy as np
 import pandas as pd
-from scipy import io, sparse
+from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
+import ambiscope
+from ambiscope.base.profiles import load_profiles
 from ambiscope.core.cell_types import find_types
 
 
@@ -28,13 +30,31 @@ def test_one_type_is_one_cluster_and_a_rare_type_is_found():
     assert set(find_types(counts[:3], [], "rna").assign(counts)) == {0}
 
 
-def test_real_blood_cells_fall_into_their_published_types(public_data):
+def test_a_run_of_real_blood_cells_has_their_published_types(public_data, tmp_path):
     folder = public_data / "pbmc4k"
-    published = pd.read_csv(folder / "clusters.tsv", sep="\t", index_col=0)
-    (matrix,), (barcodes,) = (list((folder / "raw").glob(f"{n}*")) for n in ("matrix", "barcodes"))
-    names = pd.Index(pd.read_csv(barcodes, header=None)[0].str.removesuffix("-1"))
-    published = published[published.index.isin(names)]
-    counts = sparse.csr_matrix(io.mmread(matrix).T)[names.get_indexer(published.index)]
-    found = find_types(counts, [], "rna").assign(counts)
-    assert adjusted_rand_score(published["Cluster"], found) > 0.8
+    run = ambiscope.run(matrix=folder / "raw", out=tmp_path / "run", threads=1)
+    found = run.droplets.query("call == 'singlet'").set_index("barcode")["cluster"]
+    published = pd.read_csv(folder / "clusters.tsv", sep="\t", index_col=0).loc[found.index]
+    assert adjusted_rand_score(published["Cluster"], found) > 0.85
     assert pd.crosstab(found, published["Annotation"]).max(axis=1).sum() > 0.95 * len(found)
+    profiles = load_profiles(run.folder)["rna"]
+    assert list(found.value_counts()[list(profiles.groups)]) == list(found.value_counts())
+    cd20 = run.counts.modalities["rna"].features.names.index("MS4A1")
+    b_cells = found == profiles.groups[profiles.own[:, cd20].argmax()]
+    assert published["Annotation"][b_cells].mode()[0] == "B"
+
+
+def test_peaks_fall_into_types_and_not_into_depths():
+    rng = np.random.default_rng(1)
+    profiles = rng.lognormal(0, 0.7, 4000) * rng.lognormal(0, 0.6, (4, 4000))
+    counts, kind = cells(rng, profiles, [150] * 4)
+    assert adjusted_rand_score(kind, find_types(counts, [], "atac").assign(counts)) > 0.95
+    counts, _ = cells(rng, profiles, [600])
+    assert set(find_types(counts, [], "atac").assign(counts)) == {0}
+
+
+def test_a_few_cells_in_two_batches_are_still_clustered():
+    rng = np.random.default_rng(2)
+    counts, kind = cells(rng, rng.lognormal(0, 1.5, (2, 300)), [10, 10])
+    found = find_types(counts, [np.arange(20) % 2], "rna").assign(counts)
+    assert adjusted_rand_score(kind, found) == 1

@@ -121,7 +121,7 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
         "ambient fraction outside peaks",
         "Ambient fraction outside peaks, from alleles alone",
     ),
-    Column("cluster", "text", "The given cell type, or the group of similar cells that was found"),
+    Column("cluster", "text", "The given cell type, or the cluster of similar cells"),
     Column("best_guess", "text", "The likeliest identity: empty, a donor, or two joined by +"),
     _number("p_best_guess", "posterior of the best guess", "Its posterior probability"),
     Column("runner_up", "text", "The next likeliest identity"),

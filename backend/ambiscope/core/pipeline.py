@@ -6,10 +6,12 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.counts_file import save_counts
 from ambiscope.base.errors import InputError
 from ambiscope.base.metrics import write_multiqc
+from ambiscope.base.profiles import Profiles
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run, new_folder, write_run
 from ambiscope.base.settings import Inputs, Settings
@@ -20,6 +22,7 @@ from ambiscope.core.captures.labels import save_columns
 from ambiscope.core.captures.naming import with_status
 from ambiscope.core.captures.results import RunFit, fit_run
 from ambiscope.core.checks.combination import paths_by_role
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.outputs import write_corrected, write_correction
 from ambiscope.core.gather import Gathered, gather
 from ambiscope.core.learned_genotypes import Learned, write_learned
@@ -45,27 +48,39 @@ def run(
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
-        removed = _write_corrected(found.counts, fit, folder, threads, progress)
+        added = _write_corrected(found, fit, folder, threads, progress)
         progress("Writing results", 0)
         saving.result()
         save_columns(found.columns, folder)
         _write_learned(found, fit, folder)
         summary = _summary(inputs, settings, found, fit)
-        write_run(folder, fit.droplets | removed, fit.donors, summary)
+        write_run(folder, fit.droplets | added, fit.donors, summary)
         write_multiqc(folder, out, fit.droplets, summary)
         progress("Writing results", 1)
     return Run(out)
 
 
 def _write_corrected(
-    counts: Counts, fit: RunFit, folder: Path, threads: int, progress: Progress
+    found: Gathered, fit: RunFit, folder: Path, threads: int, progress: Progress
 ) -> Columns:
     if not any(part.fit.estimates.features for part in fit.parts):
         return {}
+    counts = found.counts
+    clustering = partial(_clusters, fit.droplets) if found.cell_types is None else None
     if fit.captures:
         correction = partial(corrected_captures, counts, fit.parts, threads)
-        return write_correction(correction, counts, fit.droplets["call"], folder, threads, progress)
-    return write_corrected(counts, fit.parts[0].fit, folder, threads, progress)
+        return write_correction(
+            correction, counts, fit.droplets["call"], folder, threads, progress, clustering
+        )
+    return write_corrected(counts, fit.parts[0].fit, folder, threads, progress, clustering)
+
+
+def _clusters(
+    droplets: Columns, table: Labelled, profiles: dict[Modality, Profiles]
+) -> tuple[Array, dict[Modality, Profiles]]:
+    from ambiscope.core.cell_types.of_run import run_clusters  # slow, so on the clusters' thread
+
+    return run_clusters(droplets, table, profiles)
 
 
 def _write_learned(found: Gathered, fit: RunFit, folder: Path) -> None:

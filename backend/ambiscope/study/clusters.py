@@ -9,7 +9,7 @@ from ambiscope.base.arrays import I64
 from ambiscope.base.counts import Modality
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import Run
-from ambiscope.core.cell_types import MOST_CELLS, MOST_ENTRIES, find_types
+from ambiscope.core.cell_types import MOST_CELLS, MOST_ENTRIES, find_types, numbered_by_size
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.study.columns import save_labels
 from ambiscope.qc.study.counts import StudyCounts
@@ -30,9 +30,7 @@ def share_clusters(
         sizes = [sum(m in r.modalities for r in study.records.values()) for m in study.counted]
         modality = study.counted[int(np.argmax(sizes))]
         code = _find(StudyCounts(study, modality), threads, progress)
-        singlets = np.bincount(code[study.singlet & (code >= 0)], minlength=code.max() + 1)
-        code = np.append(np.argsort(np.argsort(-singlets, kind="stable")), -1)[code]
-        names = tuple(f"cluster {number + 1}" for number in range(len(singlets)))
+        code, names = numbered_by_size(code, study.singlet)
     save_labels(study.folder, "cluster", Groups(names, np.where(code < 0, len(names), code)))
     return modality if names else None
 

@@ -4,6 +4,12 @@ types = find_types(corrected counts of some singlets, their batches, modality)
 types.assign(corrected counts of any droplets)
 """
 
-from ambiscope.core.cell_types.finding import MOST_CELLS, MOST_ENTRIES, CellTypes, find_types
+from ambiscope.core.cell_types.finding import (
+    MOST_CELLS,
+    MOST_ENTRIES,
+    CellTypes,
+    find_types,
+    numbered_by_size,
+)
 
-__all__ = ["MOST_CELLS", "MOST_ENTRIES", "CellTypes", "find_types"]
+__all__ = ["MOST_CELLS", "MOST_ENTRIES", "CellTypes", "find_types", "numbered_by_size"]

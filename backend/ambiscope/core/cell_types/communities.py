@@ -1,44 +1,41 @@
 """Harmony to align batches, and Leiden's communities among each cell's nearest neighbours."""
 
-import random
 from collections.abc import Sequence
 
 import harmonypy
-import igraph
 import numpy as np
+from graspologic_native import leiden_csr
+from scipy import sparse
 
 from ambiscope.base.arrays import F32, I64
 
 _NEIGHBOURS = 15  # with a resolution of 1, scanpy's defaults
+_FEWEST_TO_ALIGN = 60  # Harmony makes a group for every 30 cells
 _ROWS_AT_ONCE = 512
 
 
 def aligned(points: F32, batches: Sequence[I64], threads: int) -> F32:
     """`batches` are labels by cell, such as their libraries and their donors."""
     varying = {str(n): labels for n, labels in enumerate(batches) if len(np.unique(labels)) > 1}
-    if not varying or len(points) <= 2 * points.shape[1]:
+    if not varying or len(points) <= _FEWEST_TO_ALIGN:
         return points
     fit = harmonypy.run_harmony(points, varying, list(varying), verbose=False, ncores=threads)
     return np.asarray(fit.Z_corr, np.float32)
 
 
+def neighbours(points: F32, among: F32) -> I64:
+    """[point, neighbour], in no order. A point that is `among` them is one of its own."""
+    k, half = min(_NEIGHBOURS, len(among) // 3), (among**2).sum(axis=1) / 2
+    blocks = np.array_split(points, len(points) // _ROWS_AT_ONCE + 1)
+    return np.vstack([np.argpartition(half - b @ among.T, k)[:, : k + 1].copy() for b in blocks])
+
+
 def communities(points: F32) -> I64:
-    k, half = min(_NEIGHBOURS, len(points) - 1), (points**2).sum(axis=1) / 2
-    nearest = np.vstack(
-        [
-            np.argpartition(half - points[first : first + _ROWS_AT_ONCE] @ points.T, k)[
-                :, : k + 1
-            ].copy()
-            for first in range(0, len(points), _ROWS_AT_ONCE)
-        ]
-    )
-    edges = np.column_stack([np.repeat(np.arange(len(points)), k + 1), nearest.ravel()])
-    graph = igraph.Graph(len(points), edges.tolist())
-    graph.es["weight"] = 1
-    graph.simplify(combine_edges="sum")  # mutual neighbours count twice
-    igraph.set_random_number_generator(random.Random(0))
-    try:
-        found = graph.community_leiden("modularity", "weight", n_iterations=3)
-    finally:
-        igraph.set_random_number_generator(random)
-    return np.array(found.membership)
+    nearest = neighbours(points, points)
+    n, k = nearest.shape
+    own = np.repeat(np.arange(n), k)
+    edges = sparse.csr_matrix(((own != nearest.ravel()) * 1.0, (own, nearest.ravel())), (n, n))
+    graph = edges + edges.T  # mutual neighbours count twice
+    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
+    _, found = leiden_csr(*arrays, n, iterations=3, seed=1)
+    return np.array([found[cell] for cell in range(n)])

@@ -7,10 +7,14 @@ from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, svds
 
 from ambiscope.base.arrays import F32, F64, I64
+from ambiscope.base.counts import Modality
 
+_FEATURES: dict[Modality, int] = {"rna": 2000, "atac": 20_000}  # a peak says less than a gene
+# Most peaks have one fragment or none, so their first component is depth, which Signac drops.
+_FOLLOWS_DEPTH: dict[Modality, bool] = {"rna": False, "atac": True}
 _AXES = 30
 _MOST_SDS = 10  # that one count may stand out by
-_FEWEST_CELLS = 5  # that have a feature
+_FEWEST_CELLS = 5  # that have a feature, and for each axis
 _BINS = 20  # of the features' means, within which their variances are compared
 
 
@@ -21,11 +25,18 @@ class Components:
     scale: F32  # per chosen feature
     axes: F32  # [chosen feature, axis]
     centre: F32  # per axis
+    drift: F32  # per axis: what is taken out for each unit of log depth
 
     def of(self, counts: sparse.csr_matrix) -> F32:
-        """[cell, axis]"""
+        """[cell, axis]. Each point has length 1, or shallow cells of all types would meet."""
         standard = _standard(counts, self.depth, self.features, self.scale)
-        return np.asarray(standard @ self.axes - self.centre)
+        points = standard @ self.axes - self.centre - np.outer(_log_depth(counts), self.drift)
+        length = np.linalg.norm(points, axis=1, keepdims=True)
+        return np.asarray(points / np.maximum(length, 1e-9))
+
+
+def _log_depth(counts: sparse.csr_matrix) -> F32:
+    return np.log1p(totals(counts)).astype(np.float32)
 
 
 def totals(counts: sparse.csr_matrix) -> F64:
@@ -60,18 +71,18 @@ def _moments(matrix: sparse.csr_matrix) -> tuple[F64, F64]:
     return mean, np.maximum(np.ravel(matrix.sum(axis=0)) / matrix.shape[0] - mean**2, 0)
 
 
-def find_components(counts: sparse.csr_matrix, most_features: int) -> Components | None:
+def find_components(counts: sparse.csr_matrix, modality: Modality) -> Components | None:
     """None where too few features vary."""
     depth = float(np.median(totals(counts)))
     mean, variance = _moments(_logged(counts, depth, None))
     seen = np.flatnonzero((counts.getnnz(axis=0) >= _FEWEST_CELLS) & (variance > 1e-6))
-    if (n_axes := min(_AXES, len(seen) - 1, counts.shape[0] - 1)) < 2:
+    if (n_axes := min(_AXES, len(seen) - 1, counts.shape[0] // _FEWEST_CELLS)) < 2:
         return None
     excess = np.zeros(len(mean))
     for alike in np.array_split(seen[np.argsort(mean[seen])], min(_BINS, len(seen))):
         dispersion = np.log(variance[alike] / mean[alike])
         excess[alike] = (dispersion - dispersion.mean()) / (dispersion.std() + 1e-9)
-    features = np.sort(seen[np.argsort(-excess[seen], kind="stable")[:most_features]])
+    features = np.sort(seen[np.argsort(-excess[seen], kind="stable")[: _FEATURES[modality]]])
     scale = (variance[features] ** -0.5).astype(np.float32)
     standard = _standard(counts, depth, features, scale)
     centre = np.ravel(standard.mean(axis=0)).astype(np.float32)
@@ -82,4 +93,8 @@ def find_components(counts: sparse.csr_matrix, most_features: int) -> Components
         dtype=np.float32,
     )
     axes = svds(centred, n_axes, tol=1e-3, rng=0)[2].T.astype(np.float32)
-    return Components(depth, features, scale, np.ascontiguousarray(axes), centre @ axes)
+    centre, drift = centre @ axes, np.zeros(n_axes, np.float32)
+    if _FOLLOWS_DEPTH[modality]:
+        design = np.column_stack([np.ones(counts.shape[0], np.float32), _log_depth(counts)])
+        centre, drift = np.linalg.lstsq(design, standard @ axes)[0]
+    return Components(depth, features, scale, np.ascontiguousarray(axes), centre, drift)

@@ -47,7 +47,7 @@ class _Profile:
 
     def __init__(self, sums: F64, sizes: F64) -> None:
         (count, by_depth, squares, seen), (cells, molecules, squared_depths) = sums, sizes
-        molecules = max(molecules, 1)
+        self.molecules = molecules = max(molecules, 1)
         self.share, self.seen_in = count / molecules, seen / cells
         residuals = squares - 2 * self.share * by_depth + self.share**2 * squared_depths
         self.variance = (np.maximum(residuals, count) + 1) / molecules**2
@@ -55,7 +55,10 @@ class _Profile:
 
 def _markers(one: _Profile, other: _Profile) -> tuple[int, float]:
     """How many there are, and to break ties, how far apart the profiles are."""
-    clear = (one.share - other.share) ** 2 >= _Z**2 * (one.variance + other.variance)
+    # A small cluster that happens to lack a feature has no variance of its own to show for it.
+    if_alike = one.share / other.molecules + other.share / one.molecules
+    variance = np.maximum(one.variance + other.variance, if_alike)
+    clear = (one.share - other.share) ** 2 >= _Z**2 * variance
     count = sum(
         np.count_nonzero(clear & (high.share >= _FOLD * low.share) & (high.seen_in >= _SEEN_IN))
         for high, low in ((one, other), (other, one))

@@ -1,6 +1,7 @@
 """A run's corrected counts and profiles."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,10 @@ from ambiscope.core.sparse import row_totals
 from ambiscope.core.threads import map_threads
 
 _STAGE = "Correcting counts"
+
+_Profiles = dict[Modality, Profiles]
+# Gives the column `cluster`, and the profiles of those clusters.
+Clustering = Callable[[Labelled, _Profiles], tuple[Array, _Profiles]]
 
 
 def corrected_counts(
@@ -51,11 +56,18 @@ def corrected_counts(
 
 
 def write_corrected(
-    counts: Counts, fit: ModelFit, folder: Path, threads: int, progress: Progress
+    counts: Counts,
+    fit: ModelFit,
+    folder: Path,
+    threads: int,
+    progress: Progress,
+    clustering: Clustering | None = None,
 ) -> Columns:
-    """Gives the droplet table's columns of the shares removed."""
+    """Gives the droplet table's columns of the shares removed, and any new clusters."""
     correction = partial(corrected_counts, counts, fit, threads)
-    return write_correction(correction, counts, fit.droplets["call"], folder, threads, progress)
+    return write_correction(
+        correction, counts, fit.droplets["call"], folder, threads, progress, clustering
+    )
 
 
 def write_correction(
@@ -65,11 +77,31 @@ def write_correction(
     folder: Path,
     threads: int,
     progress: Progress,
+    clustering: Clustering | None = None,
 ) -> Columns:
     """`correction` is of the droplets whose `calls` are not empty, in the barcodes' order."""
     progress(_STAGE, 0)
     table, found = correction()
+    with ThreadPoolExecutor(1) as beside:
+        clustered = beside.submit(clustering, table, found) if clustering else None
+        if threads == 1:
+            beside.shutdown()
+        columns = _write_counts(table, found, counts, calls, folder, threads, progress)
+    if clustered:
+        columns["cluster"], found = clustered.result()
     save_profiles(found, folder)
+    return columns
+
+
+def _write_counts(
+    table: Labelled,
+    found: _Profiles,
+    counts: Counts,
+    calls: Array,
+    folder: Path,
+    threads: int,
+    progress: Progress,
+) -> Columns:
     rows, removed = np.searchsorted(counts.barcodes, table.barcodes), {}
     for m in found:
         before = _totals(counts.modalities[m].features)[rows]

@@ -1,0 +1,84 @@
+"""A run's clusters, from its corrected counts."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from ambiscope.base.arrays import F64, I64, Array, take_rows
+from ambiscope.base.corrected import FEATURE_TYPES
+from ambiscope.base.counts import Modality
+from ambiscope.base.profiles import Profiles
+from ambiscope.core.cell_types.finding import evenly, find_types, numbered_by_size, telling_modality
+from ambiscope.core.correction.labelled import Labelled
+from ambiscope.core.model.features.counts import blend_weights
+
+# A smaller sample than a study's, since the run waits for it.
+_MOST_CELLS, _MOST_ENTRIES = 6000, 12_000_000
+_BLOCK_ROWS = 500
+
+
+def run_clusters(
+    droplets: Mapping[str, Array], table: Labelled, profiles: Mapping[Modality, Profiles]
+) -> tuple[Array, dict[Modality, Profiles]]:
+    """The column `cluster`, and the profiles with these clusters as their groups."""
+    is_cell = droplets["call"] != "empty"
+    column = np.full(len(is_cell), None, object)
+    if not is_cell.any():
+        return column, dict(profiles)
+    singlet = droplets["call"][is_cell] == "singlet"
+    members = singlet if singlet.any() else ~singlet
+    depth = {m: table.totals(m)[members] for m in profiles}
+    m = telling_modality({m: float(np.median(each)) for m, each in depth.items()})
+    rows = np.flatnonzero(members)[np.argsort(depth[m], kind="stable")]
+    entries = np.diff(table.matrix.start)[rows].mean()
+    sample = np.sort(evenly(rows, min(_MOST_CELLS, _MOST_ENTRIES // int(entries + 1))))
+    captures = [droplets["capture"][is_cell][sample].astype(str)] if "capture" in droplets else []
+    batches = [np.unique(each, return_inverse=True)[1] for each in captures]
+    types = find_types(_of(table, m, _rows(table, sample)), batches, m)
+
+    code = np.concatenate([types.assign(_of(table, m, block)) for _, block in _blocks(table)])
+    code, names = numbered_by_size(code, members)
+    column[is_cell] = np.array([*names, None], object)[code]
+    if not names:
+        return column, dict(profiles)
+    sums = np.zeros((len(names), table.matrix.n_features))
+    for span, block in _blocks(table):
+        among = (code[span] == np.arange(len(names))[:, None]) & members[span]
+        sums += (sparse.csr_matrix(among, dtype=np.int32) @ block).toarray()
+    return column, {
+        m: _regrouped(old, names, sums[:, _features(table, m)]) for m, old in profiles.items()
+    }
+
+
+def _regrouped(old: Profiles, names: tuple[str, ...], sums: F64) -> Profiles:
+    own = (sums / np.maximum(sums.sum(axis=1, keepdims=True), 1)).astype(np.float32)
+    sources = blend_weights(old.soup, own).astype(np.float32)
+    return replace(old, groups=names, own=own, sources=sources)
+
+
+def _features(table: Labelled, m: Modality) -> slice:
+    first = table.types.index(FEATURE_TYPES[m])
+    return slice(first, first + table.types.count(FEATURE_TYPES[m]))
+
+
+def _of(table: Labelled, m: Modality, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+    own = _features(table, m)
+    return counts if own == slice(0, counts.shape[1]) else counts[:, own]
+
+
+def _matrix(table: Labelled, start: I64, entries: I64 | slice) -> sparse.csr_matrix:
+    count, feature = table.matrix.count[entries].astype(np.int32), table.matrix.feature[entries]
+    return sparse.csr_matrix((count, feature, start), (len(start) - 1, table.matrix.n_features))
+
+
+def _rows(table: Labelled, rows: I64) -> sparse.csr_matrix:
+    return _matrix(table, *take_rows(table.matrix.start, rows))
+
+
+def _blocks(table: Labelled) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+    for first in range(0, len(table.barcodes), _BLOCK_ROWS):
+        start = table.matrix.start[first : first + _BLOCK_ROWS + 1]
+        block = _matrix(table, start - start[0], slice(start[0], start[-1]))
+        yield slice(first, first + _BLOCK_ROWS), block
