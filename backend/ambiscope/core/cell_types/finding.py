@@ -42,7 +42,7 @@ def telling_modality(depth: Mapping[Modality, float]) -> Modality:
 
 def evenly(rows: I64, most: int) -> I64:
     """At most so many of the rows, at even steps."""
-    return rows[np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(int)]
+    return rows.take(np.linspace(0, len(rows) - 1, min(most, len(rows))).round().astype(np.int64))
 
 
 def numbered_by_size(code: I64, counted: Bool) -> tuple[I64, tuple[str, ...]]:
