@@ -6,6 +6,7 @@ import h5py
 import numpy as np
 from scipy import sparse
 
+from ambiscope.base.chunks import CHUNKED
 from ambiscope.base.columns import CALLS
 from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES
 from ambiscope.base.counts import Counts, FeatureCounts, ModalityCounts
@@ -16,6 +17,7 @@ from ambiscope.base.settings import Settings
 from ambiscope.base.summary import Fitted, ModalityFit, Summary
 
 _TYPES, _POOL, _RHO = 12, 8, 0.15
+_DISTINCT = 5  # with fewer, copies of one cell fill the clustering's sample and make clusters
 
 
 def made_up_study(
@@ -23,18 +25,19 @@ def made_up_study(
 ) -> None:
     """sheet.tsv, donor_table.tsv and the runs. Each donor is in two libraries.
 
-    All runs link to the first one's counts, so that they take the disk of one.
+    Later runs link to the counts of the first few, to spare the disk.
     """
-    rng, first = np.random.default_rng(seed), folder / "pool1"
-    first.mkdir(parents=True)
-    barcodes, molecules = _write_counts(first, rng, cells, genes, depth)
-    sheet = ["name\trun"]
+    rng, made, sheet = np.random.default_rng(seed), [], ["name\trun"]
+    own = rng.lognormal(0, 2, genes) * rng.lognormal(0, 0.7, (_TYPES, genes))
+    own /= own.sum(axis=1, keepdims=True)
     for number in range(libraries):
-        run = folder / f"pool{number + 1}"
-        if run != first:
-            run.mkdir()
+        (run := folder / f"pool{number + 1}").mkdir(parents=True)
+        if number < _DISTINCT:
+            made.append(_write_counts(run, rng, own, cells, depth))
+        else:
             for name in ("counts", CORRECTED_H5, "profiles.npz"):
-                (run / name).symlink_to(Path("..", first.name, name))
+                (run / name).symlink_to(Path("..", f"pool{number % _DISTINCT + 1}", name))
+        barcodes, molecules = made[number % _DISTINCT]
         donors = [f"donor{number // 2 * _POOL + n + 1}" for n in range(_POOL)]
         _write_tables(run, rng, barcodes, molecules, donors)
         sheet.append(f"{run.name}\t{run.name}")
@@ -45,11 +48,9 @@ def made_up_study(
 
 
 def _write_counts(
-    run: Path, rng: np.random.Generator, cells: int, genes: int, depth: int
+    run: Path, rng: np.random.Generator, own: np.ndarray, cells: int, depth: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    own = rng.lognormal(0, 2, genes) * rng.lognormal(0, 0.7, (_TYPES, genes))
-    own /= own.sum(axis=1, keepdims=True)
-    soup, kind = own.mean(axis=0), rng.integers(_TYPES, size=cells)
+    genes, soup, kind = own.shape[1], own.mean(axis=0), rng.integers(_TYPES, size=cells)
 
     def draw(profile: np.ndarray, rows: np.ndarray, each: float) -> sparse.csr_matrix:
         gene = np.repeat(np.arange(genes), rng.multinomial(int(each * len(rows)), profile))
@@ -72,8 +73,7 @@ def _write_counts(
         file["matrix/indptr"] = kept.indptr
         file["matrix/features/feature_type"] = np.full(genes, FEATURE_TYPES["rna"].encode())
         for name, values in (("data", kept.data), ("indices", kept.indices.astype(np.int64))):
-            options = {"chunks": (1 << 16,), "maxshape": (None,), "shuffle": True, "compression": 1}
-            file.create_dataset(f"matrix/{name}", data=values, **options)
+            file.create_dataset(f"matrix/{name}", data=values, **CHUNKED)
     groups = tuple(f"cluster {k + 1}" for k in range(_TYPES))
     save_profiles({"rna": Profiles(soup, groups, own, np.full(_TYPES, 1 / _TYPES))}, run)
     return barcodes, molecules

@@ -203,3 +203,23 @@ def test_libraries_of_every_shape_can_be_drawn_together(run_of, tmp_path, condit
             assert "nan" not in frame.note
     warning = study_tally(select(study, max_rho_atac=0.2)).warnings[0]
     assert warning.startswith("There is no ATAC ambient fraction in rna, cellsnp, matrix")
+
+
+def test_a_library_whose_rho_is_only_bounded_is_never_left_out_in_silence(study, tmp_path):
+    runs = {name: droplets.run.folder for name, droplets in study.libraries.items()}
+    runs["four"] = make_run(tmp_path / "run", donors="FGH", rho_rna=np.full(400, np.nan)).folder
+    mixed = make_study(tmp_path / "mixed", runs, CONDITIONS)
+    assert "only bounded in four" in confounding_warnings(select(mixed))[1]
+    assert len(confounding_warnings(select(mixed, exclude_libraries=["four"]))) == 1
+    noted = {frame.id for frame in study_frames(select(mixed)) if "bounded in four" in frame.note}
+    assert noted == {f"rho_rna_by_{group}" for group in ("condition", "library", "cluster")}
+    groups = {"first": ["ill"], "second": ["well"]}
+    with pytest.raises(InputError, match="only bounded in four"):
+        study_curve(mixed, StudyContrast(**groups))
+    curve = study_curve(mixed, StudyContrast(**groups, cutoffs={"bound": "upper"}))
+    assert curve.points[-1].donors[0] == list("EFGH")
+
+    alone = make_study(tmp_path / "alone", {"four": runs["four"]}, {"F": "x", "G": "y"})
+    assert "could not be checked" in confounding_warnings(select(alone))[0]
+    (frame,) = (f for f in study_frames(select(alone)) if f.id == "rho_rna_by_library")
+    assert "upper bound" in frame.layout["xaxis"]["title"]["text"] and not frame.handles

@@ -4,7 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ambiscope.base.arrays import I64, Array, Bool, Bytes, take_rows
+from ambiscope.base.arrays import I64, Array, Bool, Bytes, starts_of, take_rows
+from ambiscope.base.chunks import read_range
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
@@ -57,10 +58,9 @@ def read_corrected(matrix: Any, rows: I64) -> "csr_matrix":
     found = rows[rows >= 0]
     first, end = (found.min(), found.max() + 1) if len(found) else (0, 0)
     start = matrix["indptr"][first : end + 1]
-    entries = slice(start[0], start[-1])
-    arrays = matrix["data"][entries], matrix["indices"].astype(np.int32)[entries]
-    start = np.append(start, start[-1]) - start[0]
-    span = sparse.csr_matrix((*arrays, start), (end - first + 1, matrix["shape"][0]))
+    arrays = (read_range(matrix[name], *start[[0, -1]].tolist()) for name in ("data", "indices"))
+    own_start = np.append(start, start[-1]) - start[0]
+    span = sparse.csr_matrix((*arrays, own_start), (end - first + 1, matrix["shape"][0]))
     span.check_format()
     return span[np.where(rows >= 0, rows, end) - first]
 
@@ -69,15 +69,19 @@ def as_matrix(features: FeatureCounts, rows: I64, layer: int | None = None) -> "
     """The chosen rows by features: one layer, or the sum of all. Row -1 is empty."""
     from scipy import sparse  # slow to import
 
-    blocks = []
-    for block in np.array_split(rows, len(rows) // _BLOCK_ROWS + 1):
-        starts, entries = take_rows(features.start, block)
-        counts = features.counts[entries]
-        values = counts.sum(axis=1, dtype=np.int32) if layer is None else counts[:, layer].copy()
-        shape = len(block), len(features.ids)
-        blocks.append(sparse.csr_matrix((values, features.feature[entries], starts), shape))
-        blocks[-1].eliminate_zeros()
-    return sparse.csr_matrix(sparse.vstack(blocks))
+    start, feature, counts = map(np.asarray, (features.start, features.feature, features.counts))
+    own_start = starts_of(np.where(rows >= 0, start[rows + 1] - start[rows], 0))
+    values, columns = (np.zeros(own_start[-1], np.int32) for _ in range(2))
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        block = rows[first : first + _BLOCK_ROWS]
+        entries = take_rows(start, block)[1]
+        span = slice(own_start[first], own_start[first + len(block)])
+        columns[span], layers = feature.take(entries), counts.take(entries, axis=0).T
+        for each in layers if layer is None else [layers[layer]]:
+            values[span] += each
+    matrix = sparse.csr_matrix((values, columns, own_start), (len(rows), len(features.ids)))
+    matrix.eliminate_zeros()
+    return matrix
 
 
 def count_matrix(

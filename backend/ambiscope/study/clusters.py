@@ -48,7 +48,8 @@ def _find(counts: StudyCounts, threads: int, progress: Progress) -> I64:
         return code
     sample, cells = sparse.vstack(blocks, "csr"), np.concatenate(sampled)
     blocks.clear()
-    batches = [study.library.code[cells], study.donor.code[cells]]
+    channel = study.library.code[cells] * (len(study.capture.names) + 1) + study.capture.code[cells]
+    batches = [channel, study.donor.code[cells]]
     types = find_types(sample, batches, counts.modality, threads)
     for number, library in enumerate(counts.libraries):
         progress(_STAGE, 0.3 + 0.7 * number / len(counts.libraries))

@@ -13,6 +13,8 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import Inputs
+from ambiscope.core.captures.finding import find_captures
+from ambiscope.core.captures.labels import lined_up, load_columns
 from ambiscope.core.checks.report import Report
 from ambiscope.core.counting import count_alignments
 from ambiscope.core.counting.fragments import count_fragments
@@ -60,15 +62,25 @@ def recount(
     raw = as_matrix(shared, rows)
     beyond = sparse.csr_matrix(raw - raw.minimum(before))
 
-    in_own = _outside_cells(own, rows_among(stored.barcodes, droplets.barcodes[is_cell])) @ onto
-    in_beyond = np.maximum(_outside_cells(shared, rows[is_cell]) - in_own, 0)
-    # Few molecules of empty droplets fall in each peak, so the cells' lend them one apiece.
-    lent = len(shared.ids) / max(before.sum(), 1)
-    soup = (in_beyond + lent * np.ravel(beyond.sum(axis=0))) / (in_own.sum() + len(shared.ids))
+    # Only barcodes that both have show how much soup lies beyond the run's own peaks.
+    in_shared = rows_among(counts.barcodes, stored.barcodes, may_lack=True)
+    is_soup = in_shared >= 0
+    is_soup[rows_among(stored.barcodes, droplets.barcodes[is_cell])] = False
+    of_barcode = _captures(stored, droplets)
     own_depth = np.ravel(kept.sum(axis=1))
     ambient = np.ravel(before.sum(axis=1)) - own_depth
     cluster = np.where(is_cell, droplets.cluster.code, -1)
-    removed = before - kept + _ambient_among(beyond, soup, ambient, own_depth, cluster)
+    removed = before - kept
+    for capture in np.unique(droplets.capture.code):
+        inside = droplets.capture.code == capture
+        empties = np.flatnonzero(is_soup & (of_barcode == capture))
+        in_own = _molecules(own, empties) @ onto
+        in_beyond = np.maximum(_molecules(shared, in_shared[empties]) - in_own, 0)
+        # Few molecules of empty droplets fall in each peak, so the cells' lend them one apiece.
+        lent = len(shared.ids) / max(before[inside].sum(), 1) * np.ravel(beyond[inside].sum(axis=0))
+        soup = (in_beyond + lent) / (in_own.sum() + len(shared.ids))
+        some = sparse.csr_matrix(sparse.diags(inside.astype(np.int32), dtype=np.int32) @ beyond)
+        removed += _ambient_among(some, soup, ambient, own_depth, np.where(inside, cluster, -1))
     return raw, sparse.csr_matrix(raw.minimum(removed))
 
 
@@ -96,9 +108,19 @@ def _count(
     return counts
 
 
-def _outside_cells(features: FeatureCounts, cells: I64) -> F64:
-    """Molecules by feature, in all rows but these."""
-    rows = np.setdiff1d(np.arange(len(features.start) - 1), cells)
+def _captures(stored: Counts, droplets: Droplets) -> I64:
+    """Each barcode's capture, numbered as the droplets' are. The run lists only tested ones."""
+    run, names = droplets.run, droplets.capture.names
+    if names:
+        columns = lined_up(*load_columns(run.folder), stored.barcodes)
+        if found := find_captures(stored, columns, run.summary.settings):
+            place = [names.index(name) if name in names else -1 for name in found.labels.names]
+            return np.array(place)[found.labels.code]
+    return np.full(len(stored.barcodes), len(names))
+
+
+def _molecules(features: FeatureCounts, rows: I64) -> F64:
+    """By feature."""
     matrix = as_matrix(features, rows)
     return np.bincount(
         matrix.indices, features.as_molecules(matrix.data), len(features.ids)

@@ -40,7 +40,7 @@ def _log_depth(counts: sparse.csr_matrix) -> F32:
 
 
 def totals(counts: sparse.csr_matrix) -> F64:
-    return np.ravel(counts.sum(axis=1)).astype(np.float64)
+    return np.asarray(counts @ np.ones(counts.shape[1], np.int32), np.float64)  # quicker than sum
 
 
 def scaled(counts: sparse.csr_matrix, by_cell: F64) -> sparse.csr_matrix:

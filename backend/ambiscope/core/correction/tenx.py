@@ -8,6 +8,7 @@ import deflate
 import numpy as np
 
 from ambiscope.base.arrays import I32, I64, U8
+from ambiscope.base.chunks import CHUNK, CHUNKED, packed
 from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.digits import put_number
 from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
@@ -17,7 +18,6 @@ from ambiscope.core.threads import map_in_rounds
 Piece = TypeVar("Piece")
 
 _LEVEL = 1
-_PIECE = 1 << 16  # entries
 _LONGEST_LINE = 3 * 11
 _ONE_FIELD = str.maketrans("\t\r\n", "   ")
 _SPACE, _NEWLINE = b" \n"
@@ -29,7 +29,7 @@ def write_mtx_folder(
     matrix = table.matrix
 
     def lines(first: int) -> bytes:
-        last = min(first + _PIECE, len(matrix.count))
+        last = min(first + CHUNK, len(matrix.count))
         text = np.empty((last - first) * _LONGEST_LINE, np.uint8)
         row = int(np.searchsorted(matrix.start, first, "right")) - 1
         feature, count = (x[first:last].astype(np.int32) for x in (matrix.feature, matrix.count))
@@ -68,9 +68,8 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
         "shape": np.array([len(table.ids), len(table.barcodes)], np.int32),
     } | {f"features/{name}": np.array([t.encode() for t in text]) for name, text in texts.items()}
 
-    # HDF5's own filters take several times as long, and hold the GIL.
     def chunks(first: int) -> list[bytes]:
-        return [_chunk(matrix.count[first:], 4), _chunk(matrix.feature[first:], 8)]
+        return [packed(matrix.count[first:], 4), packed(matrix.feature[first:], 8)]
 
     with new_hdf5(path) as (file, check_disk):
         file.attrs.update(filetype="matrix", version=2)
@@ -78,14 +77,7 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
             file.create_dataset(f"matrix/{name}", data=array, track_times=False)
         datasets = [
             file.create_dataset(
-                f"matrix/{name}",
-                matrix.count.shape,
-                dtype,
-                chunks=(_PIECE,),
-                maxshape=(None,),
-                shuffle=True,
-                compression=_LEVEL,
-                track_times=False,
+                f"matrix/{name}", matrix.count.shape, dtype, track_times=False, **CHUNKED
             )
             for name, dtype in (("data", "<i4"), ("indices", "<i8"))
         ]
@@ -105,20 +97,12 @@ def _pieces(
     work: Callable[[int], Piece], n_entries: int, threads: int, done: Callable[[float], None]
 ) -> Iterator[tuple[int, Piece]]:
     """Each piece's first entry and `work` on it."""
-    firsts = range(0, n_entries, _PIECE)
+    firsts = range(0, n_entries, CHUNK)
     return zip(firsts, map_in_rounds(work, firsts, threads, done, 32), strict=True)
 
 
 def _gzip(data: bytes | memoryview) -> bytes:
     return bytes(deflate.gzip_compress(data, _LEVEL))
-
-
-def _chunk(values: I32, width: int) -> bytes:
-    """The first values, each of `width` bytes, as HDF5's shuffle and deflate store them."""
-    planes, values = np.zeros((width, _PIECE), np.uint8), values[:_PIECE].astype(np.int32)
-    for byte in range(4):
-        planes[byte, : len(values)] = values >> 8 * byte
-    return bytes(deflate.zlib_compress(planes.data, _LEVEL))
 
 
 @lean_kernel

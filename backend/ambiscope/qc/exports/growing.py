@@ -3,42 +3,35 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-import deflate
 import numpy as np
 import pandas as pd
 from anndata.io import write_elem
 from scipy import sparse
 
-from ambiscope.base.arrays import I32, Array, starts_of
-
-_CHUNK, _LEVEL = 1 << 16, 1
+from ambiscope.base.arrays import Array, starts_of
+from ambiscope.base.chunks import CHUNK, CHUNKED, packed
 
 
 class _GrowingArray:
-    """HDF5's own filters take several times as long as filling its chunks directly."""
-
     def __init__(self, group: Any, name: str) -> None:
-        options = {"chunks": (_CHUNK,), "maxshape": (None,), "shuffle": True, "compression": _LEVEL}
-        self._dataset = group.create_dataset(name, (0,), "<i4", **options)
+        self._dataset = group.create_dataset(name, (0,), "<i4", **CHUNKED)
         self._written, self._rest = 0, np.empty(0, "<i4")
 
     def append(self, values: Array) -> None:
         values = np.concatenate([self._rest, values], dtype="<i4")
         self._dataset.resize((self._written + len(values),))
-        whole = len(values) - len(values) % _CHUNK
-        for chunk in values[:whole].reshape(-1, _CHUNK):
+        whole = len(values) - len(values) % CHUNK
+        for chunk in values[:whole].reshape(-1, CHUNK):
             self._write(chunk)
         self._rest = values[whole:].copy()
 
     def finish(self) -> None:
         if len(self._rest):
-            self._write(np.pad(self._rest, (0, _CHUNK - len(self._rest))))
+            self._write(self._rest)
 
-    def _write(self, chunk: I32) -> None:
-        shuffled = np.ascontiguousarray(chunk.view(np.uint8).reshape(-1, 4).T)
-        packed = bytes(deflate.zlib_compress(shuffled.data, _LEVEL))
-        self._dataset.id.write_direct_chunk((self._written,), packed)
-        self._written += _CHUNK
+    def _write(self, chunk: Array) -> None:
+        self._dataset.id.write_direct_chunk((self._written,), packed(chunk, 4))
+        self._written += CHUNK
 
 
 class _GrowingMatrix:
@@ -75,7 +68,7 @@ class GrowingAnnData:
         }
 
     def annotate(self, obs: pd.DataFrame, var: pd.DataFrame, uns: Mapping[str, str]) -> None:
-        options = {"compression": "gzip", "compression_opts": _LEVEL}
+        options = {"compression": "gzip", "compression_opts": 1}
         for name, element in (("obs", obs), ("var", var), ("uns", dict(uns))):
             write_elem(self._group, name, element, dataset_kwargs=options)
             self._check_disk()

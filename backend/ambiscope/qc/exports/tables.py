@@ -14,6 +14,7 @@ from ambiscope.qc.selection import Selection
 
 # '+a gets an apostrophe as +a does, so that a reader can always take one off.
 FORMULA = r"'*[-=+@\t\r]"
+_FORMULA = re.compile(FORMULA)
 _BLOCK_ROWS = 20_000
 
 
@@ -23,7 +24,7 @@ def lines(barcodes: Iterable[str]) -> str:
 
 def as_text(text: str) -> str:
     """What a spreadsheet would run as a formula gets a leading apostrophe."""
-    return f"'{text}" if re.match(FORMULA, text) else text
+    return f"'{text}" if _FORMULA.match(text) else text
 
 
 def write_csv(table: pd.DataFrame, path: Path, append: bool = False, separator: str = ",") -> None:

@@ -1,5 +1,6 @@
 """Whether the conditions differ in their ambient fraction, so that soup could pass for biology."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.user_files.donors import some
 from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, LARGE_RHO_GAP
 from ambiscope.qc.study.reader import Study
 from ambiscope.qc.study.replicates import Replicates
@@ -32,6 +34,7 @@ class DonorMeans:
     rho: F64
     conditions: list[str]  # those that have such a replicate
     condition: I64  # of each replicate
+    bounded: list[str]  # libraries whose kept cells have no estimates, and so are in no mean
 
     @property
     def means(self) -> F64:
@@ -58,23 +61,33 @@ class DonorMeans:
         return " against ".join(told)
 
     @property
-    def warning(self) -> str | None:
+    def is_confounded(self) -> bool:
         if len(self.conditions) < 2:
-            return None
-        gap, p, traits = np.ptp(self.means), self.p, TRAITS[self.modality]
-        if gap <= LARGE_RHO_GAP and (gap < _SMALL_GAP or p is None or p >= _STEADY_P):
-            return None
-        return (
-            f"The {traits.label} ambient fraction is confounded with the condition: kept cells "
-            f"average {self.extremes}. In raw counts, the soup's {traits.features} will look "
-            "differential."
-        )
+            return False
+        gap, p = float(np.ptp(self.means)), self.p
+        return gap > LARGE_RHO_GAP or (gap >= _SMALL_GAP and p is not None and p < _STEADY_P)
+
+    @property
+    def warnings(self) -> Iterator[str]:
+        traits = TRAITS[self.modality]
+        if self.is_confounded:
+            yield (
+                f"The {traits.label} ambient fraction is confounded with the condition: kept cells "
+                f"average {self.extremes}. In raw counts, the soup's {traits.features} will look "
+                "differential."
+            )
+        if self.bounded:
+            yield (
+                f"The {traits.label} ambient fraction is only bounded in {some(self.bounded)}, so "
+                "whether it goes with the condition there could not be checked."
+            )
 
 
 class RhoByCondition:
     def __init__(self, study: Study, replicates: Replicates, modality: Modality) -> None:
         self._modality, self._replicates = modality, replicates
-        self._conditions = study.condition.names
+        self._study, self._conditions = study, study.condition.names
+        self._has_condition = replicates.groups.code < len(replicates.groups.names)
         groups, rho = replicates.groups, study.values(f"rho_{modality}")
         self._code = np.where(np.isnan(rho), len(groups.names), groups.code)
         self._rho = rho
@@ -93,11 +106,18 @@ class RhoByCondition:
             sums[used] / cells[used],
             [self._conditions[at] for at in present],
             condition,
+            self._study.only_bounded(self._modality, kept & self._has_condition),
         )
 
 
-def confounding_warnings(selection: StudySelection) -> list[str]:
-    study = selection.study
+def rho_by_condition(study: Study) -> list[RhoByCondition]:
+    """For each modality, where the study has conditions to compare."""
+    if len(study.condition.names) < 2:
+        return []
     replicates = Replicates.of(study)
-    found = (RhoByCondition(study, replicates, m).of(selection.kept) for m in study.modalities)
-    return [warning for means in found if (warning := means.warning)]
+    return [RhoByCondition(study, replicates, m) for m in study.modalities]
+
+
+def confounding_warnings(selection: StudySelection) -> list[str]:
+    found = (each.of(selection.kept) for each in rho_by_condition(selection.study))
+    return [warning for means in found for warning in means.warnings]

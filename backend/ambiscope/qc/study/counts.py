@@ -134,8 +134,9 @@ class StudyCounts:
         data = own.data
         if library in self._cut_sites and not self.cut_sites:
             data = (data + 1) >> 1
-        shape = own.shape[0], len(self.ids)
-        matrix = sparse.csr_matrix((data, self._places[library][own.indices], own.indptr), shape)
+        places, shape = self._places[library], (own.shape[0], len(self.ids))
+        moved = own.indices if (places == np.arange(len(places))).all() else places[own.indices]
+        matrix = sparse.csr_matrix((data, moved, own.indptr), shape)
         matrix.sort_indices()
         return matrix
 

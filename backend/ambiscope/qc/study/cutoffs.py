@@ -8,8 +8,12 @@ from ambiscope.base.settings import Names
 from ambiscope.qc.cutoffs import LIMITS, Cutoffs
 
 
+def capture_name(library: str, capture: str) -> str:
+    return f"{library}/{capture}"
+
+
 class StudyCutoffs(Cutoffs):
-    """Donors and clusters are left out by name, which means the same in every library."""
+    """A donor's or cluster's name means the same in every library. A capture is LIBRARY/CAPTURE."""
 
     exclude_libraries: Names = Field([], description="A study's libraries to drop.")
     exceptions: dict[str, dict[str, int | float | None]] = Field(
@@ -30,4 +34,8 @@ class StudyCutoffs(Cutoffs):
 
     def of(self, library: str) -> Cutoffs:
         common = {name: getattr(self, name) for name in Cutoffs.model_fields}
+        prefix = capture_name(library, "")
+        common["exclude_captures"] = [
+            name.removeprefix(prefix) for name in self.exclude_captures if name.startswith(prefix)
+        ]
         return Cutoffs.model_validate(common | self.exceptions.get(library, {}))

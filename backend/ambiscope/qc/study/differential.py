@@ -9,6 +9,7 @@ from ambiscope.base.arrays import I64, Bool
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.progress import Progress, silent
+from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import rho_limit
 from ambiscope.qc.differential.curve import Compared, curve_by_donor, sides_of
 from ambiscope.qc.differential.design import Curve
@@ -28,9 +29,16 @@ def study_curve(study: Study, contrast: StudyContrast, progress: Progress = sile
     parts = StudySelection(study, contrast.cutoffs).parts.values()
     rho = study.values(limit.column(contrast.cutoffs.bound))
     eligible = study.singlet & np.concatenate([part.kept_without(limit.name) for part in parts])
-    eligible &= study.library.among(counts.libraries) & ~np.isnan(rho)
+    eligible &= study.library.among(counts.libraries)
     if contrast.within is not None:
         eligible &= study.cluster.among([contrast.within])
+    eligible &= study.condition.among([*contrast.first, *contrast.second])
+    bounded = study.only_bounded(contrast.modality, eligible)
+    if bounded and contrast.cutoffs.bound == "estimate":
+        cause = f"The {limit.measure} is only bounded in {some(bounded)}."
+        remedy = "Cut on the upper bound, or leave those libraries out."
+        raise InputError("bad_contrast", None, cause, remedy)
+    eligible &= ~np.isnan(rho)
     donor = Replicates.of(study).groups
     rows, in_first = sides_of(contrast, eligible, study.condition, donor)
 
@@ -39,8 +47,8 @@ def study_curve(study: Study, contrast: StudyContrast, progress: Progress = sile
         for library in counts.libraries:
             span = study.rows[library]
             own = wanted[slice(*np.searchsorted(wanted, [span.start, span.stop]))] - span.start
-            for some, block in counts.blocks(library, own, ["raw"]):
-                yield np.searchsorted(rows, some + span.start), block["raw"]
+            for read, block in counts.blocks(library, own, ["raw"]):
+                yield np.searchsorted(rows, read + span.start), block["raw"]
 
     compared = Compared(contrast, rho[rows], in_first)
     return curve_by_donor(compared, donor.take(rows), blocks, len(counts.ids), progress)

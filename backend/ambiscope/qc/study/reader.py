@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ambiscope.base.arrays import F64, Array, starts_of
+from ambiscope.base.arrays import F64, Array, Bool, starts_of
 from ambiscope.base.columns import CALLS
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.run_folder import Run
@@ -29,6 +29,7 @@ from ambiscope.qc.rosters import Exclusion, type_keys
 from ambiscope.qc.study.cell_names import read_cell_types
 from ambiscope.qc.study.columns import StoredColumns
 from ambiscope.qc.study.covariates import Covariates
+from ambiscope.qc.study.cutoffs import capture_name
 
 
 class Study:
@@ -99,6 +100,27 @@ class Study:
     def has_in_singlets(self, column: str) -> bool:
         """An empty droplet has a rho of 1 even where no cell has an estimate."""
         return self.has(column) and not np.isnan(self.values(column)[self.singlet]).all()
+
+    def only_bounded(self, modality: Modality, rows: Bool) -> list[str]:
+        """The libraries that have some of these droplets, and only bounds of their fractions."""
+        return [name for name in self._bounded[modality] if rows[self.rows[name]].any()]
+
+    @cached_property
+    def _bounded(self) -> dict[Modality, list[str]]:
+        libraries = self.libraries.items()
+        return {m: [name for name, d in libraries if d.only_bounded(m)] for m in MODALITIES}
+
+    @cached_property
+    def capture(self) -> Groups:
+        """Of the libraries that have several."""
+        names, code = list[str](), np.full(len(self), -1)
+        for library, droplets in self.libraries.items():
+            own = droplets.capture
+            code[self.rows[library]] = np.where(
+                own.code < len(own.names), own.code + len(names), -1
+            )
+            names += [capture_name(library, name) for name in own.names]
+        return Groups(tuple(names), np.where(code < 0, len(names), code))
 
     @cached_property
     def modalities(self) -> tuple[Modality, ...]:

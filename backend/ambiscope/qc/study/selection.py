@@ -50,12 +50,11 @@ class StudySelection:
         study, cutoffs = self.study, self.cutoffs
         donors = {name for each in study.libraries.values() for name in each.donor.names}
         clusters = {*study.cluster.names, NO_LABEL[study.cluster_noun]}
-        captures = {name for each in study.libraries.values() for name in each.capture.names}
         libraries = {record.name for record in study.summary.libraries}
         for noun, names, known in (
             ("donor", cutoffs.exclude_donors, donors),
             (study.cluster_noun, cutoffs.exclude_cell_types, clusters),
-            ("capture", cutoffs.exclude_captures, captures),
+            ("capture", cutoffs.exclude_captures, set(study.capture.names)),
             ("library", [*cutoffs.exclude_libraries, *cutoffs.exceptions], libraries),
         ):
             for key in (key for key in names if key not in known):
@@ -63,4 +62,9 @@ class StudySelection:
                 why = (
                     ", which this study lacks" if name == key else " of other libraries than these"
                 )
-                yield f"The cutoffs name the {noun} “{name[:60]}”{why}."
+                like = (
+                    f" Its captures have names like “{min(known)}”."
+                    if noun == "capture" and known
+                    else ""
+                )
+                yield f"The cutoffs name the {noun} “{name[:60]}”{why}.{like}"

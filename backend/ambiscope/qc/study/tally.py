@@ -1,4 +1,4 @@
-"""What a study's cutoffs cost: by reason, donor, cluster and library."""
+"""What a study's cutoffs cost: by reason, donor, cluster, library and capture."""
 
 from collections.abc import Iterator
 
@@ -29,6 +29,7 @@ def study_tally(selection: StudySelection) -> StudyTally:
         donors=_keyed(selection, study.donor, "exclude_donors"),
         cell_types=[c for c in clusters if c.name != unlabelled or c.kept + c.dropped],
         replaced=[],
+        captures=list(_by_group(selection, study.capture)),
         libraries=list(_by_group(selection, study.library)),
         warnings=[
             *selection.unknown_names(),
@@ -49,6 +50,8 @@ def _reasons(selection: StudySelection) -> list[Dropped]:
 
 
 def _by_group(selection: StudySelection, groups: Groups) -> Iterator[GroupTally]:
+    if not groups.names:
+        return
     state = selection.study.singlet.view(np.uint8) << selection.kept.view(np.uint8)  # 0, 1 or 2
     counts = np.bincount(groups.code * 3 + state, minlength=3 * len(groups.names) + 3)
     for name, (_, dropped, kept) in zip(groups.names, counts.reshape(-1, 3).tolist(), strict=False):
@@ -90,6 +93,7 @@ def _lopsided_cutoffs(selection: StudySelection) -> Iterator[str]:
         exposed = study.singlet & np.concatenate([p.kept_without(*LIMITS) for p in parts.values()])
         groupings = {
             "library": study.library,
+            "capture": study.capture,
             "condition": study.condition,
             study.cluster_noun: study.cluster,
         }

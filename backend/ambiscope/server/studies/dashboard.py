@@ -109,7 +109,7 @@ def view_study_cutoffs(body: StudyViewRequest, board: TheStudyBoard) -> StudyCut
     means = board.donor_means(selection)
     return StudyCutView(
         tally=study_tally(selection),
-        confounding=[warning for each in means if (warning := each.warning)],
+        confounding=[warning for each in means for warning in each.warnings],
         frames=list(board.ambient(selection, means)) if body.figures else [],
     )
 

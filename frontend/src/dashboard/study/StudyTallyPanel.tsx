@@ -15,6 +15,7 @@ export function StudyTallyPanel({ study, dashboard, cutter, tally, pending }: Pr
   const known = {
     exclude_donors: among(tally.donors, cutoffs.exclude_donors),
     exclude_cell_types: among(tally.cell_types, cutoffs.exclude_cell_types),
+    exclude_captures: among(tally.captures ?? [], cutoffs.exclude_captures),
     exclude_libraries: cutoffs.exclude_libraries.filter(isLibrary),
     exceptions: Object.fromEntries(
       Object.entries(cutoffs.exceptions).filter(([name]) => isLibrary(name)),
@@ -32,6 +33,12 @@ export function StudyTallyPanel({ study, dashboard, cutter, tally, pending }: Pr
         groups={tally.cell_types}
         excluded={cutoffs.exclude_cell_types}
         onChange={(keys) => set({ exclude_cell_types: keys })}
+      />
+      <Groups
+        noun="capture"
+        groups={tally.captures ?? []}
+        excluded={cutoffs.exclude_captures}
+        onChange={(keys) => set({ exclude_captures: keys })}
       />
       <Groups
         noun="donor"

@@ -10,7 +10,7 @@ import pandas as pd
 from anndata.utils import make_index_unique
 from scipy import sparse
 
-from ambiscope.base.arrays import I64
+from ambiscope.base.arrays import I64, Array
 from ambiscope.base.counts import Modality
 from ambiscope.base.hdf5 import new_hdf5
 from ambiscope.base.modalities import TRAITS
@@ -62,6 +62,8 @@ class _Samples:
             weight = np.nan_to_num(weight, nan=1) * ~np.isnan(rho)
             total = np.bincount(sample, weight, len(self))
             mean = np.bincount(sample, weight * np.nan_to_num(rho), len(self))
+            bounded = study.library.among(study.only_bounded(m, study.singlet))[self.rows]
+            total[sample[bounded]] = 0  # the mean of the other cells would not be the sample's
             table[f"rho_{m}"] = (mean / np.where(total > 0, total, np.nan)).round(6)
         for name in study.covariates:
             table[name] = typed(name, self._joined(study.covariate(name, self.rows)))
@@ -96,10 +98,10 @@ def write_pseudobulk(source: StudySource, path: Path, m: Modality) -> None:
         data.finish()
 
 
-def _adding(row: I64, n_rows: int) -> sparse.csr_matrix:
-    """The matrix that adds each row of another to the given one."""
-    ones = np.ones(len(row), np.int32)
-    return sparse.csr_matrix((ones, (row, np.arange(len(row)))), (n_rows, len(row)))
+def _added(matrix: sparse.csr_matrix, row: I64, n_rows: int) -> Array:
+    """Each row of the matrix is added to the given one of the result."""
+    places = np.repeat(row.astype(np.int32), np.diff(matrix.indptr)), matrix.indices
+    return np.asarray(sparse.coo_matrix((matrix.data, places), (n_rows, matrix.shape[1])).toarray())
 
 
 def _sums(
@@ -115,9 +117,9 @@ def _sums(
         sums = {layer: np.zeros((len(own), width), np.int32) for layer in LAYERS}
         for rows, block in counts.blocks(library, np.flatnonzero(sample >= 0)):
             source.progress(stage, number / len(counts.libraries))
-            adding = _adding(np.searchsorted(own, sample[rows]), len(own))
+            row = np.searchsorted(own, sample[rows])
             for layer in LAYERS:
-                sums[layer] += (adding @ block[layer]).toarray()
+                sums[layer] += _added(block[layer], row, len(own))
         for batch in np.unique(own // _SAMPLES_AT_ONCE).tolist():
             inside = own // _SAMPLES_AT_ONCE == batch
             parts[batch].append((name := f"{number}-{batch}", own[inside] % _SAMPLES_AT_ONCE))

@@ -1,15 +1,18 @@
 """The pseudobulk as text, a set of files for each cluster: for DESeq2, edgeR and tensorQTL."""
 
 import csv
+import io
 import zipfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
 import h5py
 import numpy as np
 import pandas as pd
 from anndata.io import read_elem, sparse_dataset
+from scipy import sparse
 
+from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.exports.study.pseudobulk import pseudobulk_file, write_pseudobulk
@@ -19,6 +22,7 @@ from ambiscope.qc.exports.tables import as_text, unique_file_names, write_csv
 from ambiscope.qc.exports.writing import scratch_beside
 
 PSEUDOBULK = "pseudobulk"
+_FEATURES_AT_ONCE = 1000
 _MATRICES = {"raw": "X", "corrected": "layers/corrected"}
 
 
@@ -48,6 +52,7 @@ def _write_modality(source: StudySource, m: Modality, file: h5py.File, folder: P
     folder.mkdir()
     names = pd.DataFrame({"feature": features.index, "id": features["gene_ids"]}, dtype=object)
     write_csv(names, folder / "features.tsv", separator="\t")
+    labels = np.array([_line([name])[:-1] for name in features.index], object)
     clusters = samples["cluster"].unique().tolist()
     for number, stem in enumerate(unique_file_names(clusters)):
         source.progress(f"Writing tables of {TRAITS[m].features}", number / len(clusters))
@@ -60,20 +65,31 @@ def _write_modality(source: StudySource, m: Modality, file: h5py.File, folder: P
         }
         seen = np.flatnonzero(matrices["raw"].getnnz(axis=1))
         for layer, matrix in matrices.items():
-            blocks = np.array_split(seen, len(seen) // 1000 + 1)
-            rows = (row for block in blocks for row in matrix[block].toarray().tolist())
-            _write_counts(
-                folder / f"{stem}.{layer}.tsv", own.index.tolist(), features.index[seen], rows
-            )
+            _write_counts(folder / f"{stem}.{layer}.tsv", own.index, labels[seen], matrix[seen])
         if places is not None:
             study = source.selection.study
             write_qtl_files(folder / stem, study, own, matrices["corrected"], places)
 
 
+def _line(texts: Iterable[str]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerow(map(as_text, texts))
+    return text.getvalue().encode()
+
+
 def _write_counts(
-    path: Path, samples: Sequence[str], features: Iterable[str], rows: Iterable[list[int]]
+    path: Path, samples: Iterable[str], labels: Array, counts: sparse.csr_matrix
 ) -> None:
-    with path.open("w", encoding="utf-8", newline="") as file:
-        table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerow(["feature", *map(as_text, samples)])
-        table.writerows([as_text(name), *row] for name, row in zip(features, rows, strict=True))
+    """A large study has hundreds of millions of these numbers, so each value is spelt once."""
+    code, values = pd.factorize(counts.data)
+    words = np.array([b"\t%d" % value for value in (0, *values.tolist())])
+    coded = sparse.csr_matrix((code + 1, counts.indices, counts.indptr), counts.shape)
+    with path.open("wb") as file:
+        file.write(_line(["feature", *samples]))
+        for first in range(0, len(labels), _FEATURES_AT_ONCE):
+            some = slice(first, first + _FEATURES_AT_ONCE)
+            rows = words.take(coded[some].toarray())
+            file.writelines(
+                label + row.tobytes().translate(None, b"\0") + b"\n"
+                for label, row in zip(labels[some], rows, strict=True)
+            )

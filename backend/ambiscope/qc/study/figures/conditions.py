@@ -8,6 +8,7 @@ from ambiscope.qc.figures.axes import share_end
 from ambiscope.qc.figures.panel import Frame
 from ambiscope.qc.figures.style import INK, group_colour, height_for, named_axis, plain
 from ambiscope.qc.study.confounding import DonorMeans
+from ambiscope.qc.study.figures.spreads import left_out
 from ambiscope.qc.study.reader import Study
 
 _GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly, so that dots seldom hide each other
@@ -19,7 +20,7 @@ def _note(means: DonorMeans) -> str:
     p = "too few donors to test"
     if means.p is not None:
         p = "p < 0.001 by donor" if means.p < 0.001 else f"p = {means.p:.2g} by donor"
-    return f"{'Confounded: ' if means.warning else ''}{means.extremes} ({p})."
+    return f"{'Confounded: ' if means.is_confounded else ''}{means.extremes} ({p})."
 
 
 def condition_frame(study: Study, means: DonorMeans) -> Frame:
@@ -48,7 +49,7 @@ def condition_frame(study: Study, means: DonorMeans) -> Frame:
     return Frame(
         id=f"rho_{means.modality}_by_condition",
         title=f"{label} ambient fraction by condition",
-        note=_note(means),
+        note=_note(means) + left_out(means.bounded),
         help=f"A dot is the mean of one donor's kept singlets, if there are "
         f"{FEWEST_CELLS_OF_A_DONOR} or more; the bar is the mean of the dots.",
         data=[dots, bars],

@@ -7,6 +7,7 @@ import numpy as np
 from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import Bound, rho_limit
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.figures.axes import Axis, rho_title, share_end
@@ -37,18 +38,26 @@ _HELP = (
 )
 
 
+def left_out(bounded: Sequence[str]) -> str:
+    return f" It is only bounded in {some(bounded)}, whose cells are left out." if bounded else ""
+
+
 def spread_figures(study: Study, bound: Bound) -> Iterator[Drawer]:
-    columns = {m: rho_limit(m).column(bound) for m in study.modalities}
+    """Where no library has estimates, they show the upper bounds."""
+    shown: dict[Modality, Bound] = {
+        m: bound if study.has_in_singlets(f"rho_{m}") else "upper" for m in study.modalities
+    }
+    columns = {m: rho_limit(m).column(shown[m]) for m in shown}
     steps = {m: _steps(study, c) for m, c in columns.items() if study.has_in_singlets(c)}
     of_library = _conditions_of_libraries(study)
     for m in steps:
         paints = [paint or ("mixed or none", shade(INK, 0.3)) for paint in of_library]
         if not any(of_library):
             paints = [("", TRAITS[m].colour)] * len(paints)
-        yield _Spreads(study.library, "library", paints, m, bound, steps[m]).draw
+        yield _Spreads(study.library, "library", paints, m, shown[m], steps[m]).draw
     for m in steps if 1 < len(study.cluster.names) <= _MOST_CLUSTERS else ():
         paints = [("", TRAITS[m].colour)] * len(study.cluster.names)
-        yield _Spreads(study.cluster, study.cluster_noun, paints, m, bound, steps[m]).draw
+        yield _Spreads(study.cluster, study.cluster_noun, paints, m, shown[m], steps[m]).draw
 
 
 def _steps(study: Study, column: str) -> I64:
@@ -100,7 +109,7 @@ class _Spreads:
         steps: I64,
     ) -> None:
         self._names, self._noun, self._modality = groups.names, noun, modality
-        size = len(groups.names)
+        self._shown, size = bound, len(groups.names)
         self._bins = Bins(crossed(groups.code, size, steps, _STEPS + 1), size * (_STEPS + 1), 2)
         self._alike = {
             paint: np.flatnonzero([each == paint for each in paints])
@@ -160,17 +169,19 @@ class _Spreads:
             "showlegend": False,
             "hovertemplate": "%{text}: median %{x:.3f} in %{customdata:,} cells<extra></extra>",
         }
+        is_cut = self._shown == selection.cutoffs.bound  # no cutoff on estimates is drawn on bounds
+        bounded = selection.study.only_bounded(self._modality, selection.kept)
         return Frame(
             id=f"rho_{self._modality}_by_{self._noun.replace(' ', '_')}",
             title=f"{TRAITS[self._modality].label} ambient fraction by {self._noun}",
-            note=self._note(kept[2]),
+            note=self._note(kept[2]) + left_out(bounded if self._shown == "estimate" else ()),
             help=_HELP,
-            data=[*data, medians, *self._exceptions(selection)],
+            data=[*data, medians, *(self._exceptions(selection) if is_cut else ())],
             layout={
                 "showlegend": True,
                 "xaxis": self._axis.layout(),
                 "yaxis": named_axis(self._names, downwards=True),
                 **height_for(size),
             },
-            handles=self._axis.handles("x"),
+            handles=self._axis.handles("x") if is_cut else [],
         )
