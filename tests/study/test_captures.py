@@ -65,3 +65,9 @@ def test_a_capture_is_left_out_of_its_own_library_alone(study):
     assert {each.key: (each.kept, each.dropped) for each in tally.captures} == expected
     with pytest.raises(InputError, match="names like “both/1”"):
         study.cut(exclude_captures=["2"])
+
+
+def test_without_alleles_each_capture_stands_for_a_donor(study):
+    names = ["both/1", "both/2", "other/2", "other/3"]
+    samples = anndata.read_h5ad(study.folder / "pseudobulk.h5ad").obs
+    assert sorted(set(samples["donor"])) == sorted(study.identities["found"]) == names

@@ -377,8 +377,11 @@ def test_a_study_replaces_no_folder_that_it_did_not_run(twelve, tmp_path):
 
 def test_a_donor_who_is_treated_by_library_stays_apart_in_the_pseudobulk(twelve, tmp_path):
     names = ["pool02", "pool10"]
-    sheet = twelve.sheet_of_runs(tmp_path / "sheet", names, Treatment=["none", "LPS"], day=[1, 2.5])
-    obs = anndata.read_h5ad(assemble(sheet, tmp_path / "study").folder / "pseudobulk.h5ad").obs
+    (tmp_path / "bad.gtf").write_text("which is no reason to lose the study")
+    columns = {"Treatment": ["none", "LPS"], "day": [1, 2.5], "gtf": "bad.gtf"}
+    study = assemble(twelve.sheet_of_runs(tmp_path / "sheet", names, **columns), tmp_path / "study")
+    assert "genes_not_placed" in [alert.code for alert in study.alerts]
+    obs = anndata.read_h5ad(study.folder / "pseudobulk.h5ad").obs
     assert obs.groupby(["donor", "cluster"], observed=True).size().max() == 2
     found = set(zip(obs["library"], obs["condition"], obs["day"], strict=True))
     assert found == {("pool02", "none", 1), ("pool10", "LPS", 2.5)}
@@ -426,6 +429,9 @@ def test_snakemake_runs_a_job_for_each_library_and_multiqc_reads_them(multiome, 
     )
     assert done.returncode == 0, done.stderr
     assert done.stderr.count("rule library:") == 2
+    own = json.loads((runs[1] / "ambiscope_mqc.json").read_bytes())
+    whole = json.loads((tmp_path / "my study/ambiscope_mqc.json").read_bytes())
+    assert own == whole | {"data": {"pool2": whole["data"]["pool2"]}}
     out = tmp_path / "my study"
     libraries = tsv(out / "libraries.tsv", index_col=0)
     assert tsv(out / "identities.tsv")["sex_expected"].notna().any()

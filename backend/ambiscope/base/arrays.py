@@ -31,7 +31,7 @@ def row_of_items(starts: I64) -> I32:
 
 def take_rows(starts: I64, rows: Array) -> tuple[I64, I64]:
     """The starts of the chosen rows, and their items' old places. Row -1 gives an empty row."""
-    lengths = np.where(rows >= 0, starts[rows + 1] - starts[rows], 0)
+    lengths = np.append(np.diff(starts), 0)[rows]
     new_starts = starts_of(lengths)
     items = np.repeat(starts[rows] - new_starts[:-1], lengths)
     items += np.arange(len(items))

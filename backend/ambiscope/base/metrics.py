@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -87,8 +87,17 @@ def write_multiqc(folder: Path, out: Path, droplets: Table, summary: Summary) ->
     """A row of MultiQC's custom content, named after `out`, the folder that the run will have."""
     out = out.resolve()
     sample = f"{out.parent.name}/{out.name}" if _STOCK_FOLDER.fullmatch(out.name) else out.name
-    row = {name: value for name, value in run_metrics(droplets).items() if value is not None}
-    alerts = ", ".join(dict.fromkeys(alert.code for alert in summary.alerts))
+    row = run_metrics(droplets), [alert.code for alert in summary.alerts]
+    (folder / MULTIQC).write_text(multiqc_table({sample: row}), "utf-8")
+
+
+def multiqc_table(libraries: Mapping[str, tuple[Metrics, Sequence[str]]]) -> str:
+    """From each library's metrics and the codes of its alerts."""
+    rows = {
+        library: {name: value for name, value in metrics.items() if value is not None}
+        | {"alerts": ", ".join(dict.fromkeys(alerts)) or "none"}
+        for library, (metrics, alerts) in libraries.items()
+    }
     content = {
         "id": "ambiscope",
         "section_name": "Ambiscope",
@@ -104,6 +113,6 @@ def write_multiqc(folder: Path, out: Path, droplets: Table, summary: Summary) ->
             for name, metric in METRICS.items()
         }
         | {"alerts": {"title": "Alerts"}},
-        "data": {sample: row | {"alerts": alerts or "none"}},
+        "data": rows,
     }
-    (folder / MULTIQC).write_text(json.dumps(content, indent=2) + "\n", "utf-8")
+    return json.dumps(content, indent=2) + "\n"

@@ -8,12 +8,11 @@ from pydantic import BaseModel
 from ambiscope.base.arrays import F64
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.thresholds import LARGE_SHARE, WIDE
 from ambiscope.qc.cutoffs import Bound, rho_limit
 from ambiscope.qc.droplets import Droplets
 
 _HARMLESS, _MOSTLY_AMBIENT, _MOST_LOST, _FEWEST_SINGLETS = 0.1, 0.5, 0.1, 20
-# As for the alert `ambient_unsettled`: a wide interval, and the share of singlets that sets it off.
-_WIDE, _MANY_WIDE = 0.2, 0.2
 
 ADVICE = (
     "Strict cutoffs lose more power than they gain: in the ambimux paper, the most lenient one "
@@ -45,8 +44,8 @@ def _is_unsettled(droplets: Droplets, modality: Modality) -> bool:
 def _doubt(droplets: Droplets, modality: Modality) -> float:
     """From 0 to 1, as the run goes the second half of the way to being unsettled."""
     lo, rho, hi = (droplets.values(f"rho_{modality}{end}") for end in ("_lo", "", "_hi"))
-    wide = ((hi - lo > _WIDE) & (2 * lo < rho))[droplets.singlet & ~np.isnan(rho)]
-    return float(np.clip(2 * wide.sum() / max(len(wide), 1) / _MANY_WIDE - 1, 0, 1))
+    wide = ((2 * (hi - lo) > WIDE) & (2 * lo < rho))[droplets.singlet & ~np.isnan(rho)]
+    return float(np.clip(2 * wide.sum() / max(len(wide), 1) / LARGE_SHARE - 1, 0, 1))
 
 
 def suggest(droplets: Droplets, modality: Modality, bound: Bound = "estimate") -> Suggestion | None:

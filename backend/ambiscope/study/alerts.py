@@ -60,6 +60,15 @@ def study_alerts(study: Study, runs: Mapping[str, Path]) -> Iterator[Finding]:
         )
 
 
+def genes_not_placed(problem: Finding) -> Finding:
+    return Finding(
+        code="genes_not_placed",
+        message="The sheet's GTF could not be read, so the genes have no files for tensorQTL.",
+        cause=f"{problem.file}: {problem.message}",
+        remedy=problem.remedy,
+    )
+
+
 def _of_counts(study: Study) -> Iterator[Finding]:
     for m in study.counted:
         if lacking := [

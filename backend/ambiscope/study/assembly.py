@@ -27,7 +27,7 @@ from ambiscope.qc.exports.tables import unique_file_names
 from ambiscope.qc.exports.writing import replacing
 from ambiscope.qc.study.columns import save_columns
 from ambiscope.qc.study.reader import Study
-from ambiscope.study.alerts import study_alerts
+from ambiscope.study.alerts import genes_not_placed, study_alerts
 from ambiscope.study.audit import audit
 from ambiscope.study.clusters import share_clusters
 from ambiscope.study.gene_starts import write_gene_starts
@@ -78,7 +78,10 @@ def assemble(
 
     save_columns(folder, tables())
     summary.alerts += share_peaks(finished, folder, threads, progress)
-    write_gene_starts([member for member, _ in finished], folder)
+    try:
+        write_gene_starts([member for member, _ in finished], folder)
+    except InputError as error:
+        summary.alerts.append(genes_not_placed(as_problem(error)))
     study = Study(folder, runs, summary=summary)
     summary.identities = audit(study, people, progress)
     summary.clusters_from = share_clusters(study, threads, progress)

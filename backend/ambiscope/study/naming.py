@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count, filterfalse
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from ambiscope.base.run_folder import Run
 from ambiscope.base.user_files.donors import donor_finder, read_donor_list
 from ambiscope.core.identity import Match, match_learned, run_fingerprints, same_people
 from ambiscope.core.inputs.vcf import read_donor_names
+from ambiscope.qc.study.cutoffs import capture_name
 from ambiscope.study.members import Member
 
 _STAGE = "Looking for the learned donors"
@@ -36,6 +37,7 @@ class People:
     genotyped: set[str]  # who could be recognised: by the run, or in a VCF afterwards
     pool_size: int | None = None
     only_donor: str | None = None
+    by_capture: bool = False  # each of its captures stands for a donor, and not the library
     learned: dict[str, Match | None] = field(default_factory=dict)  # by the run's names
     unnamed: set[str] = field(default_factory=set)  # the study's names of those in no VCF
 
@@ -63,8 +65,10 @@ def name_people(members: Sequence[Member], threads: int, progress: Progress) -> 
 def _as_run(member: Member, run: Run, samples: Sequence[str]) -> People:
     donors, settings = run.donors, run.summary.settings
     if donors.empty:
-        only = member.expected[0] if len(member.expected) == 1 else member.name
-        return People({}, list(member.expected) or None, set(), only_donor=only)
+        if len(member.expected) == 1:
+            return People({}, list(member.expected), set(), only_donor=member.expected[0])
+        alone = People({}, list(member.expected) or None, set(), only_donor=member.name)
+        return replace(alone, by_capture=bool(run.summary.captures))
     listed = donors.query("status != 'learned'")
     known = list(dict.fromkeys([*listed["donor"], *samples]))
     expected = None
@@ -153,7 +157,11 @@ def _join_the_rest(
 def renamed(droplets: pd.DataFrame, people: People) -> pd.DataFrame:
     """A run's droplet table with the study's names."""
     if people.only_donor:
-        return droplets.assign(donor=droplets["call"].map({"singlet": people.only_donor}))
+        donor = droplets["call"].map({"singlet": people.only_donor})
+        if people.by_capture:
+            names = droplets["capture"].map(partial(capture_name, people.only_donor))
+            donor = names.where(donor.notna())
+        return droplets.assign(donor=donor)
 
     def rename(text: str) -> str:
         parts = [text] if text in people.names else text.split(" + ")

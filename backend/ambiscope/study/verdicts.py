@@ -68,7 +68,8 @@ def _of_library(library: str, libraries: Mapping[str, Attendance]) -> Iterator[I
 
     if people.only_donor:
         named = people.only_donor if people.expected == [people.only_donor] else None
-        yield row(named, people.only_donor, None, "The run had no alleles to know a donor by.")
+        for name in here.singlets:
+            yield row(named, name, None, "The run had no alleles to know a donor by.")
         return
     swaps = _swaps(library, libraries)
     unnamed = [name for name in here.extra if name in people.unnamed and name not in swaps.values()]

@@ -21,6 +21,9 @@ _RARE = np.log(params.OUTLIER_SHARE)
 _LINKED_BITS = 17  # sites within about 100 kb may say the same thing
 
 # A kind, the shares of sites with 0, 1 and 2 alleles in common by descent, and a log prior.
+# A pedigree's shares (Cotterman 1940) have equal priors, so that evidence is a likelihood ratio.
+# The others fill the gaps between those, where a pair would be forced decisively to one side. They
+# have the model's prior for whatever follows no fitted density, and tenfold changes hardly matter.
 _KINSHIPS = (
     (SAME, (0, 0, 1), 0),
     (SAME, (1 / 8, 0, 7 / 8), _RARE),  # with some soup unaccounted for
@@ -44,16 +47,10 @@ def _miscalls(wrong: float, lost: float = 0) -> Array:
     return np.array((1 - wrong - lost) * np.eye(3) + wrong * mistakes + lost * np.eye(3)[0])
 
 
-_ERRORS = np.array(
-    [
-        _miscalls(params.ALLELE_BIAS),
-        _miscalls(params.WRONG_GENOTYPES),
-        _miscalls(3 * params.WRONG_GENOTYPES),
-        _miscalls(params.ALLELE_BIAS, lost=2 / 5),
-    ],
-    np.float32,
-)
-_ERROR_PRIOR = np.array([0, _RARE / 2, _RARE, _RARE])
+# Shares of wrong genotypes, under an exponential prior with the model's mean; and calls from RNA.
+_WRONG = np.array([params.ALLELE_BIAS, params.WRONG_GENOTYPES, 3 * params.WRONG_GENOTYPES])
+_ERRORS = np.array([*map(_miscalls, _WRONG), _miscalls(_WRONG[0], lost=2 / 5)], np.float32)
+_ERROR_PRIOR = np.append(-_WRONG / params.WRONG_GENOTYPES, _RARE)
 
 _EDGES = np.sin(np.linspace(0, np.pi / 2, 2 * 14 + 1)) ** 2
 _ALLELES = np.column_stack([1 - _EDGES[1::2], _EDGES[1::2]]).astype(np.float32)  # [frequency, 2]

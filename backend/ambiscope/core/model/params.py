@@ -3,7 +3,7 @@
 "Weak" marks a prior or a guard that the data soon overrule: any value within a factor of two does.
 """
 
-from ambiscope.base import columns
+from ambiscope.base import columns, thresholds
 
 # STATISTICAL CONSTANTS
 
@@ -74,13 +74,14 @@ ONE_TYPE = 0.25  # the most dispersion within one type. It is 0.12 in PBMC 4k, a
 OWN_RANGE = 40.0  # a feature that is on has from 1 / this to this times the soup's level. Weak
 
 # What is reported
-WIDE = 0.4  # an interval that leaves rho open: two thirds of the broad prior's
+WIDE = thresholds.WIDE  # an interval that leaves rho open: two thirds of the broad prior's
 PRECISE = 0.03  # the SD of an estimate that needs no prior. The ambimux paper's errors are larger
 HIGH_AMBIENT = 0.4  # a median rho above the ambimux paper's highest simulation
 FEW_INFORMATIVE = 50  # molecules in the median cell, at which rho has an SD of over 0.1
 DOUBLETS_PER_CELL = 8e-6  # 10x Genomics' rule for a Chromium channel
 NOTABLE_RHO = 0.1  # a difference that would change a user's cutoff
-NOTABLE_SHARE, LARGE_SHARE = 0.05, 0.2  # of cells, genotypes or soup, that are worth an alert
+# Of cells, genotypes or soup, that are worth an alert
+NOTABLE_SHARE, LARGE_SHARE = 0.05, thresholds.LARGE_SHARE
 
 # NUMERICAL SETTINGS. These trade time for precision, and describe nothing in the data.
 

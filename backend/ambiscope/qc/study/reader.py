@@ -75,7 +75,7 @@ class Study:
         if run_digest(folder) != record.mark:
             raise not_a_study(self.folder, f"{record.name} was run again after the study was made.")
         run.droplets = self.columns.table(self.rows[record.name])
-        run.donors = _renamed(run.donors, record, int(self.singlet[self.rows[record.name]].sum()))
+        run.donors = _renamed(run.donors, record, run.droplets["donor"])
         run.summary.inputs["cell_types"] = ["the study's"] * self.has_cell_types
         conditions = {
             donor: condition
@@ -195,10 +195,11 @@ def _in_order(groups: Groups, names: tuple[str, ...]) -> Groups:
     return Groups(names, place[groups.code])
 
 
-def _renamed(donors: pd.DataFrame, record: LibraryRecord, singlets: int) -> pd.DataFrame:
+def _renamed(donors: pd.DataFrame, record: LibraryRecord, of_droplet: pd.Series) -> pd.DataFrame:
     if record.only_donor:
-        row = {"donor": record.only_donor, "singlets": singlets, "status": "named"}
-        return pd.DataFrame([row], columns=donors.columns).astype(donors.dtypes)
+        singlets = of_droplet.value_counts(sort=False).to_dict() or {record.only_donor: 0}
+        table = {"donor": list(singlets), "singlets": list(singlets.values()), "status": "named"}
+        return pd.DataFrame(table, columns=donors.columns).astype(donors.dtypes)
     donors["donor"] = [record.donors[name] for name in donors["donor"]]
     if donors["donor"].is_unique:
         return donors

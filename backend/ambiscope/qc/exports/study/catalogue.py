@@ -6,6 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from ambiscope.base.counts import Modality
+from ambiscope.base.metrics import MULTIQC, multiqc_table
 from ambiscope.qc.exports.catalogue import ExportOf, chosen_export
 from ambiscope.qc.exports.study import tables
 from ambiscope.qc.exports.study.prose import study_methods
@@ -58,6 +59,11 @@ def _report(source: StudySource) -> str:
     from ambiscope.qc.exports.study.report import study_report
 
     return study_report(source.selection, source.name)
+
+
+def _multiqc(source: StudySource) -> str:
+    records = source.selection.study.records
+    return multiqc_table({name: (r.metrics, r.alerts) for name, r in records.items()})
 
 
 def _has_counts(study: Study) -> bool:
@@ -151,6 +157,13 @@ STUDY_EXPORTS = (
         "The audit, tables and figures at these cutoffs, in one file that opens offline.",
         _text(_report),
         heavy=True,
+    ),
+    StudyExport(
+        MULTIQC,
+        "For the record",
+        "MultiQC",
+        "A row of metrics for each library, under its name in the study.",
+        _text(_multiqc),
     ),
     StudyExport(
         "cutoffs.json",
