@@ -207,7 +207,9 @@ def test_libraries_of_every_shape_can_be_drawn_together(run_of, tmp_path, condit
 
 def test_a_library_whose_rho_is_only_bounded_is_never_left_out_in_silence(study, tmp_path):
     runs = {name: droplets.run.folder for name, droplets in study.libraries.items()}
-    runs["four"] = make_run(tmp_path / "run", donors="FGH", rho_rna=np.full(400, np.nan)).folder
+    runs["four"] = make_run(
+        tmp_path / "run", donors=tuple("FGH"), rho_rna=np.full(400, np.nan)
+    ).folder
     mixed = make_study(tmp_path / "mixed", runs, CONDITIONS)
     assert "only bounded in four" in confounding_warnings(select(mixed))[1]
     assert len(confounding_warnings(select(mixed, exclude_libraries=["four"]))) == 1
