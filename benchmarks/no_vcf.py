@@ -11,6 +11,7 @@ from ambiscope.base.counts import Sites
 from ambiscope.base.counts_file import site_keys
 from ambiscope.base.run_folder import LEARNED_GENOTYPES, Run
 from ambiscope.core.identity import match_learned
+from ambiscope.core.inputs.contigs import match_contigs
 from ambiscope.core.inputs.vcf import read_sites
 from ambiscope.core.simulation import PRESETS, Scenario, read_truth, score
 from ambiscope.core.simulation.donors import alt_copies
@@ -63,7 +64,7 @@ def describe_sites(pool: Path, out: Path) -> str:
     is_distorted: Bool = (is_homozygous & (chance % 255 > 0)).any(axis=1)
 
     def tally(sites: Sites) -> str:
-        contig = np.array([snps.contigs.index(name) for name in sites.contigs])[sites.contig]
+        contig = match_contigs(sites.contigs, snps.contigs)[sites.contig]
         among = np.isin(site_keys(snps), site_keys(replace(sites, contig=contig)))
         return (
             f"{len(sites):,}, of which {len(sites) - among.sum():,} are no SNP and "

@@ -95,8 +95,10 @@ def test_a_study_draws_no_blank_estimates_and_warns_of_a_cutoff_on_them(bounded,
     study = make_study(tmp_path / "study", {"peaks": bounded.folder}, {"A": "x", "C": "y"})
     selection = StudySelection(study, StudyCutoffs(max_rho_atac=0.3))
     assert "no ATAC ambient fraction in peaks" in study_tally(selection).warnings[0]
-    drawn = {frame.id.partition("_by_")[0] for frame in study_frames(selection)}
-    assert drawn & {"rho_rna", "rho_atac"} == {"rho_rna"}
+    frames = {frame.id: frame for frame in study_frames(selection)}
+    assert "rho_rna_by_condition" in frames and "rho_atac_by_condition" not in frames
+    bounds = frames["rho_atac_by_library"]
+    assert "upper bound" in bounds.layout["xaxis"]["title"]["text"] and not bounds.handles
 
 
 def test_intervals_alone_need_an_alert_only_where_singlets_could_raise_it(bounded, tmp_path):

@@ -223,5 +223,3 @@ def test_a_library_whose_rho_is_only_bounded_is_never_left_out_in_silence(study,
 
     alone = make_study(tmp_path / "alone", {"four": runs["four"]}, {"F": "x", "G": "y"})
     assert "could not be checked" in confounding_warnings(select(alone))[0]
-    (frame,) = (f for f in study_frames(select(alone)) if f.id == "rho_rna_by_library")
-    assert "upper bound" in frame.layout["xaxis"]["title"]["text"] and not frame.handles

@@ -1,6 +1,7 @@
 """A study whose library holds two captures, each with a soup of its own."""
 
 import anndata
+import h5py
 import numpy as np
 import pysam
 import pytest
@@ -43,6 +44,10 @@ def study(tmp_path_factory):
     write_library(folder / "other", (2, 3), CALLED + UNCALLED, 1)
     rows = (f"{name},{name}/fragments.tsv.gz,{name}/peaks.bed,suffix" for name in ("both", "other"))
     (folder / "sheet").write_text("\n".join(["name,fragments,peaks,captures", *rows]))
+    ambiscope.run_libraries(folder / "sheet", ["both"], out=folder / "study", threads=1)
+    # Without alleles a run removes nothing, so this takes out the true share in its stead.
+    with h5py.File(folder / "study/libraries/both/corrected.h5", "r+") as file:
+        file["matrix/data"][:] = np.random.default_rng(0).binomial(file["matrix/data"], 0.8)
     return ambiscope.run_study(folder / "sheet", out=folder / "study", threads=1)
 
 

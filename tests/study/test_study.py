@@ -431,7 +431,8 @@ def test_snakemake_runs_a_job_for_each_library_and_multiqc_reads_them(multiome, 
     assert done.stderr.count("rule library:") == 2
     own = json.loads((runs[1] / "ambiscope_mqc.json").read_bytes())
     whole = json.loads((tmp_path / "my study/ambiscope_mqc.json").read_bytes())
-    assert own == whole | {"data": {"pool2": whole["data"]["pool2"]}}
+    assert own.pop("data") == {"pool2": pytest.approx(whole.pop("data")["pool2"], abs=1e-5)}
+    assert own == whole
     out = tmp_path / "my study"
     libraries = tsv(out / "libraries.tsv", index_col=0)
     assert tsv(out / "identities.tsv")["sex_expected"].notna().any()

@@ -55,7 +55,7 @@ def run(
         _write_learned(found, fit, folder)
         summary = _summary(inputs, settings, found, fit)
         write_run(folder, fit.droplets | added, fit.donors, summary)
-        write_multiqc(folder, out, fit.droplets, summary)
+        write_multiqc(folder, out, fit.droplets | added, summary)
         progress("Writing results", 1)
     return Run(out)
 
