@@ -31,7 +31,7 @@ SECTIONS = (
         "no_vcf",
         "doublets",
     ),
-    "identity",
+    *("identity", "links", "verification"),
     "soup",
     *("study_accuracy", "study_merge"),
 )

@@ -4,7 +4,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ambiscope.api import check, count, match, run, run_libraries, run_study
+    from ambiscope.api import (
+        check,
+        compare_links,
+        count,
+        find_links,
+        match,
+        run,
+        run_libraries,
+        run_study,
+        verify,
+    )
     from ambiscope.base.errors import InputError
     from ambiscope.base.run_folder import Run
     from ambiscope.qc.cutoffs import Cutoffs
@@ -20,11 +30,14 @@ __all__ = [
     "StudyCutoffs",
     "StudyReview",
     "check",
+    "compare_links",
     "count",
+    "find_links",
     "match",
     "run",
     "run_libraries",
     "run_study",
+    "verify",
 ]
 
 # Imported on first use, so that the server and `--help` never wait for numba or pandas.
@@ -36,11 +49,14 @@ _HOMES = {
     "StudyCutoffs": "qc.study.cutoffs",
     "StudyReview": "qc.study.review",
     "check": "api",
+    "compare_links": "api",
     "count": "api",
+    "find_links": "api",
     "match": "api",
     "run": "api",
     "run_libraries": "api",
     "run_study": "api",
+    "verify": "api",
 }
 
 

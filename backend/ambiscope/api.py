@@ -11,12 +11,18 @@ from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import CountSettings, Inputs, Settings, validated
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.folders import inputs_from
+from ambiscope.base.verification import Verification, keep_verification
 from ambiscope.core import count as counting
 from ambiscope.core import identity, pipeline, preflight
 from ambiscope.core.threads import available_threads
 
 if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+    from ambiscope.links.finding import LinkFinder, Links
     from ambiscope.qc.cutoffs import Cutoffs
+    from ambiscope.qc.link_settings import Ambient
+    from ambiscope.qc.review import Review
     from ambiscope.qc.study.review import StudyReview
 
 Kind = TypeVar("Kind", bound=CountSettings)
@@ -64,6 +70,78 @@ def match(
     if run:
         return identity.match_runs(Path(folder), Path(run), threads)
     return identity.match_learned(Path(folder), paths, threads)
+
+
+def verify(
+    folder: Folder,
+    *,
+    vcf: Folder | Sequence[Folder] = (),
+    threads: int | None = None,
+    progress: Progress = silent,
+    keep: bool = True,
+) -> Verification:
+    """Check a run's ambient fractions against other evidence, as `ambiscope verify` does.
+
+    Unless `keep` is off, the result joins the run's folder, for its report and its dashboard.
+    """
+    from ambiscope.core import verification  # a run needs none of it
+
+    paths, threads = validated(Inputs, {"vcf": vcf}).vcf, threads or available_threads()
+    found = verification.verify(Run(folder), paths, threads, progress)
+    if keep:
+        keep_verification(found, Path(folder))
+    return found
+
+
+def find_links(
+    run: "Review | Run | Folder",
+    *,
+    gtf: Folder | None = None,
+    ambient: "Ambient | None" = None,
+    reference: Folder | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "Links":
+    """Test genes against the peaks near them, as `ambiscope links` does. A Review gives cutoffs.
+
+    >>> ambiscope.find_links("results", gtf="genes.gtf").found
+    """
+    if ambient not in (None, "low", "high"):
+        raise ValueError("ambient must be 'low', 'high' or None")
+    return _link_finder(run, gtf, reference, settings).links(ambient, progress)
+
+
+def compare_links(
+    run: "Review | Run | Folder",
+    *,
+    gtf: Folder | None = None,
+    reference: Folder | None = None,
+    progress: Progress = silent,
+    **settings: Any,
+) -> "tuple[Links, Links, dict[str, Figure]]":
+    """The links of the matched low- and high-ambient groups, and the dashboard's figures."""
+    from ambiscope.qc.review import as_figure
+
+    finder = _link_finder(run, gtf, reference, settings)
+    low, high = finder.links("low", progress), finder.links("high", progress)
+    return low, high, {frame.id: as_figure(frame) for frame in finder.frames(low, high)}
+
+
+def _link_finder(
+    run: "Review | Run | Folder",
+    gtf: Folder | None,
+    reference: Folder | None,
+    settings: dict[str, Any],
+) -> "LinkFinder":
+    from ambiscope.links.finding import LinkFinder  # a run needs no pandas
+    from ambiscope.qc.link_settings import LinkSettings
+    from ambiscope.qc.review import Review
+
+    if unknown := settings.keys() - LinkSettings.model_fields.keys():
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    review = run if isinstance(run, Review) else Review(run)
+    files = (Path(file) if file else None for file in (gtf, reference))
+    return LinkFinder(review.selection, validated(LinkSettings, settings), *files)
 
 
 def run_study(

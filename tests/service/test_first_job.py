@@ -12,7 +12,7 @@ import pytest
 
 from ambiscope.base.settings import Settings
 from ambiscope.qc.cutoffs import Cutoffs
-from ambiscope.store import broker, exports, jobs, labels, queue, results, runs, studies
+from ambiscope.store import broker, exports, files, jobs, labels, queue, results, runs, studies
 from ambiscope.store.job_kinds import JOB_KINDS
 from ambiscope.store.tables import ACTIVE, Job
 from ambiscope_worker import tasks
@@ -99,6 +99,17 @@ def export(store, user, pool):
     return exports.request_export(store, user, run, "filtered.h5ad", Cutoffs())
 
 
+def links(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    gtf = files.register_in_place(store, user, pool.inputs.peaks.with_name("genes.gtf"))
+    return exports.request_file(store, user, run, "links", {"cutoffs": {}, "gtf": gtf.id})
+
+
+def verify(store, user, pool):
+    run = results.import_run(store, user, pool.expected, "A run")
+    return jobs.submit(store, user, "verify", {}, run)
+
+
 def table(store, user, pool):
     def prepare(folder):
         shutil.copy(pool.expected / "droplets.tsv", folder / labels.UPLOADED)
@@ -110,7 +121,7 @@ def table(store, user, pool):
 CASES = {
     **{kind: step_of_a_run(kind) for kind in ("start", "search", "part", "merge")},
     **{case.__name__: case for case in (demo, check, differential, identity, export, table)},
-    **{case.__name__: case for case in (demo_study, assemble)},
+    **{case.__name__: case for case in (demo_study, links, verify, assemble)},
 }
 
 

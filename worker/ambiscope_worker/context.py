@@ -8,6 +8,7 @@ from pathlib import Path
 
 from sqlalchemy.orm import Session
 
+from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.store import files, queue, results, runs
@@ -46,6 +47,15 @@ class JobContext:
     def run_inputs(self) -> Inputs:
         chosen = runs.input_files(self.store, self.run)
         return self.staging.inputs(chosen, self.store.folders.kept(self.run.id))
+
+    def surviving(self, role: str) -> list[Path]:
+        """A finished run's files in one role, or none if they are no longer there."""
+        given = runs.surviving_files(self.store, self.run, role)
+        try:
+            links = self.staging.links(role, given, "own")
+        except InputError:
+            return []
+        return links + self.staging.kept(self.store.folders.kept(self.run.id)).get(role, [])
 
     def inputs(self, ids: files.FileIds) -> Inputs:
         """Files of the job's owner, by role, as the core takes them."""

@@ -161,6 +161,20 @@ def take_features(features: FeatureCounts | None, rows: Array) -> FeatureCounts 
     return replace(features, start=start, feature=feature, counts=counts)
 
 
+def take_molecules(molecules: Molecules, start: I64, chosen: I64) -> Molecules:
+    """The chosen ones, in barcodes that begin at `start`."""
+    call_start, calls = take_rows(molecules.call_start, chosen)
+    return Molecules(
+        start,
+        molecules.feature[chosen],
+        molecules.layer[chosen],
+        call_start,
+        molecules.site[calls],
+        molecules.allele[calls],
+        molecules.quality[calls],
+    )
+
+
 def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCounts:
     """The same of a whole modality."""
     tallies: dict[str, Any] = {
@@ -172,16 +186,7 @@ def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCount
     if isinstance(chosen, slice):
         molecules = replace(molecules, start=start)
     else:
-        call_start, calls = take_rows(molecules.call_start, chosen)
-        molecules = Molecules(
-            start,
-            molecules.feature[chosen],
-            molecules.layer[chosen],
-            call_start,
-            molecules.site[calls],
-            molecules.allele[calls],
-            molecules.quality[calls],
-        )
+        molecules = take_molecules(molecules, start, chosen)
     return replace(modality_counts, molecules=molecules, features=features, **tallies)
 
 

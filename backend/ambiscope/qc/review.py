@@ -14,6 +14,7 @@ from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import validated
+from ambiscope.base.verification import load_verification
 from ambiscope.qc.annotations import TableKind, annotations_of, read_labels
 from ambiscope.qc.cutoffs import Cutoffs, read_cutoffs
 from ambiscope.qc.differential.design import Contrast, Curve, GroupedBy
@@ -24,6 +25,7 @@ from ambiscope.qc.figures.board import Board
 from ambiscope.qc.figures.differential import curve_frame
 from ambiscope.qc.figures.panel import Frame
 from ambiscope.qc.figures.soup import feature_frame
+from ambiscope.qc.figures.verification import verification_frames
 from ambiscope.qc.listing import droplet_table
 from ambiscope.qc.matching import matched_groups, middle_rho
 from ambiscope.qc.selection import Selection
@@ -91,6 +93,10 @@ class Review:
         return changed
 
     @property
+    def selection(self) -> Selection:
+        return self._selection
+
+    @property
     def cutoffs(self) -> Cutoffs:
         return self._selection.cutoffs
 
@@ -119,6 +125,12 @@ class Review:
         """Every figure of the dashboard, by name."""
         panels = self._board.panels(self.cutoffs.bound)
         return {panel.frame.id: as_figure(panel.figure(self._selection)) for panel in panels}
+
+    def verification_figures(self) -> "dict[str, Figure]":
+        """Those of the checks that `ambiscope.verify` has made, by name."""
+        found = load_verification(self.run)
+        frames = verification_frames(found) if found else []
+        return {frame.id: as_figure(frame) for frame in frames}
 
     def feature(self, name: str) -> "Figure":
         """One gene or peak by cell type: observed, expected from the soup, and corrected."""

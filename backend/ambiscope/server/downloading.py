@@ -22,7 +22,7 @@ from ambiscope.store.tables import Job, RunRow
 _clients: Counter[str] = Counter()  # how many wait here for each job
 
 
-def _download(run: RunRow, file: str, path: Path) -> FileResponse:
+def download(run: RunRow, file: str, path: Path) -> FileResponse:
     name = download_name(run, file)
     return FileResponse(path, filename=name, media_type="application/octet-stream")
 
@@ -37,7 +37,7 @@ def written_here(
     except BaseException:
         scratch.cleanup()
         raise
-    response = _download(run, file, path)
+    response = download(run, file, path)
     response.background = BackgroundTask(scratch.cleanup)
     return response
 
@@ -76,4 +76,4 @@ async def built_by_worker(
     store: Store, run: RunRow, file: str, submit: Callable[[], Job], request: Request
 ) -> Response:
     job = await _built(store, submit, request)
-    return failure(job) if job.error else _download(run, file, exports.path_of(store, job))
+    return failure(job) if job.error else download(run, file, exports.path_of(store, job))

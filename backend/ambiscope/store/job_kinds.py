@@ -23,6 +23,8 @@ JOB_KINDS = {
     "table": JobKind("quick", most_waiting=16),
     "export": JobKind("analysis", shared=True, most_waiting=8),
     "differential": JobKind("analysis", shared=True),
+    "links": JobKind("analysis", shared=True, most_waiting=8),
+    "verify": JobKind("analysis", shared=True),
     "identity": JobKind("analysis"),
 }
 

@@ -117,6 +117,13 @@ def input_files(store: Store, run: RunRow) -> dict[str, list[File]]:
         return files.by_role(session, run.owner, ids)
 
 
+def surviving_files(store: Store, run: RunRow, role: str) -> list[File]:
+    """The run's inputs in one role, or none if any of them has been deleted."""
+    with store.read() as session:
+        ids = [item.file_id or "" for item in inputs_of(session, run) if item.role == role]
+        return files.by_role(session, run.owner, {role: ids}).get(role, []) if all(ids) else []
+
+
 def set_inputs(session: Session, run: RunRow, inputs: Mapping[str, Sequence[File]]) -> None:
     """Its other roles keep their files."""
     session.execute(delete(RunInput).where(RunInput.run_id == run.id, RunInput.role.in_(inputs)))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ambiscope.base.study_folder import GENE_STARTS
 from ambiscope.core.inputs.annotations.intervals import read_gtf
+from ambiscope.core.inputs.annotations.places import gene_starts
 from ambiscope.study.members import Member
 
 
@@ -18,15 +19,7 @@ def write_gene_starts(members: Sequence[Member], folder: Path) -> None:
     if gtf is None:
         return
     genes = read_gtf(gtf)
-    parts = genes.parts
-    lines = pd.DataFrame(
-        {"contig": parts.contig, "start": parts.start, "end": parts.end, "strand": genes.strand}
-    )
-    how = {"contig": "first", "start": "min", "end": "max", "strand": "first"}
-    spans = lines.groupby(genes.gene).agg(how)
-    table = {
-        "id": np.array(genes.ids)[spans.index],
-        "contig": np.array(parts.contigs)[spans["contig"]],
-        "start": np.where(spans["strand"] == 1, spans["end"] - 1, spans["start"]),
-    }
+    starts = gene_starts(genes)
+    contigs = np.array(starts.contigs)[starts.contig]
+    table = {"id": genes.ids, "contig": contigs, "start": starts.start}
     pd.DataFrame(table).to_csv(folder / GENE_STARTS, sep="\t", index=False)

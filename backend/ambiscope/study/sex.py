@@ -8,18 +8,13 @@ from ambiscope.base.arrays import F64
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.profiles import load_profiles
 from ambiscope.core.model.params import PSEUDO_COUNT, SIGNIFICANT_Z, USUAL_RHO
+from ambiscope.core.sex_genes import STRAY, sex_genes
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.features import feature_columns, soup_share
 from ambiscope.qc.matrices import rows_among
 
-# Of human and mouse, in upper case. Those of Y are outside its part that X shares, and are on in
-# every tissue.
-_XIST = {"XIST", "ENSG00000229807"}
-_Y_GENES = {"RPS4Y1", "DDX3Y", "EIF1AY", "EIF2S3Y", "KDM5D", "UTY", "USP9Y", "ZFY"}
-_Y_GENES |= {"ENSG00000129824", "ENSG00000067048", "ENSG00000198692"}  # the first three, by ID
 _PER = 10_000
 _SOUP_MARGIN = 1.5  # the soup may bring this many times what its estimate says
-_STRAY = 0.2  # per 10,000 molecules: a level that mismapped reads could reach
 _MINOR = 0.1  # of the other sex's level
 
 
@@ -38,9 +33,7 @@ def donor_sexes(droplets: Droplets) -> dict[str, Sex]:
     counts = load_counts(folder, mapped=True)
     genes = counts.modalities["rna"].features
     assert genes is not None
-    # With two species, a name has its genome in front.
-    names = [name.rpartition("_")[2].partition(".")[0].upper() for name in genes.names]
-    xist, y = ([i for i, name in enumerate(names) if name in kind] for kind in (_XIST, _Y_GENES))
+    xist, y = sex_genes(genes.names)
     if not (xist or y):
         return {}
     singlets = np.flatnonzero(droplets.singlet)
@@ -70,7 +63,7 @@ def donor_sexes(droplets: Droplets) -> dict[str, Sex]:
 def call_sex(observed: F64, from_soup: F64, own_molecules: float) -> Sex:
     """The arrays hold molecules of XIST and of Y. A lack shows nothing: XIST can be lost."""
     level = np.maximum(observed - from_soup, 0) / own_molecules * _PER
-    without = _SOUP_MARGIN * from_soup + _STRAY * own_molecules / _PER
+    without = _SOUP_MARGIN * from_soup + STRAY * own_molecules
     is_on = observed > without + SIGNIFICANT_Z * np.sqrt(without) + PSEUDO_COUNT
     female, male = is_on & (level >= _MINOR * level.max())
     found = "both" if female and male else "female" if female else "male" if male else None

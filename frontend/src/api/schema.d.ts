@@ -662,6 +662,73 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/runs/{run_id}/links": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Start Links
+         * @description Test the kept nuclei, and their matched low- and high-ambient groups.
+         *
+         *     The result has `summary`, `tally` and the `surest` links; and `low`, `high` and `frames` for the
+         *     groups, or in `no_groups` why they cannot be compared.
+         */
+        post: operations["start_links"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/links/{job_id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Download Links
+         * @description All pairs that a finished job tested, as a TSV. After a day, ask for the links again.
+         */
+        get: operations["download_links"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/verification": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * Get Verification
+         * @description Each check's verdict and figure. It is null until the checks have been made.
+         */
+        get: operations["get_verification"];
+        put?: never;
+        /**
+         * Start Verification
+         * @description Have a worker make the checks, which takes about three fits of the run.
+         */
+        post: operations["start_verification"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/runs/{run_id}/exports/{file}": {
         parameters: {
             query?: never;
@@ -2359,6 +2426,46 @@ export interface components {
             /** Token */
             token: string;
         };
+        /** LinksRequest */
+        LinksRequest: {
+            /**
+             * Method
+             * @description Test within clusters, or across all nuclei against matched peaks of other chromosomes, as Signac's LinkPeaks does.
+             * @default clusters
+             * @enum {string}
+             */
+            method?: "clusters" | "signac";
+            /**
+             * Counts
+             * @description The counts to test.
+             * @default raw
+             * @enum {string}
+             */
+            counts?: "raw" | "corrected";
+            /**
+             * Threshold
+             * @description The ambient fraction that parts the matched low and high groups. By default the singlets' median.
+             */
+            threshold?: number | null;
+            /**
+             * @default {
+             *       "bound": "estimate",
+             *       "keep_missing": false,
+             *       "calls": [
+             *         "singlet"
+             *       ],
+             *       "exclude_donors": [],
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": []
+             *     }
+             */
+            cutoffs?: components["schemas"]["Cutoffs"];
+            /**
+             * Gtf
+             * @description An uploaded GTF. By default the run's own, or its matrix's places.
+             */
+            gtf?: string | null;
+        };
         /** Listed */
         Listed: {
             /** Name */
@@ -2601,6 +2708,43 @@ export interface components {
              */
             fingerprint: string;
         };
+        /** Outcome */
+        Outcome: {
+            /**
+             * Evidence
+             * @enum {string}
+             */
+            evidence: "halves" | "sex" | "species" | "dose";
+            /** Modality */
+            modality?: ("rna" | "atac") | null;
+            /**
+             * Verdict
+             * @enum {string}
+             */
+            verdict: "passed" | "failed" | "inconclusive" | "not possible";
+            /** Reason */
+            reason: string;
+            /**
+             * Cells
+             * @default 0
+             */
+            cells?: number;
+            /** Predicted */
+            predicted?: number | null;
+            /** Shown */
+            shown?: number | null;
+            /** Shown Lo */
+            shown_lo?: number | null;
+            /** Shown Hi */
+            shown_hi?: number | null;
+            /**
+             * Points
+             * @default []
+             */
+            points?: components["schemas"]["Points"][];
+            /** Title */
+            readonly title: string;
+        };
         /**
          * Overview
          * @description What a list of runs shows of a finished one.
@@ -2652,6 +2796,28 @@ export interface components {
             name: string;
             /** Path */
             path: string;
+        };
+        /**
+         * Points
+         * @description Cells, or groups of cells with an interval of y. They lie on the diagonal if all is well.
+         */
+        Points: {
+            /** Name */
+            name: string;
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+            /**
+             * Lo
+             * @default []
+             */
+            lo?: number[];
+            /**
+             * Hi
+             * @default []
+             */
+            hi?: number[];
         };
         /**
          * Problem
@@ -3641,6 +3807,15 @@ export interface components {
             free: number;
             /** Max Upload */
             max_upload: number;
+        };
+        /** VerificationView */
+        VerificationView: {
+            /** Conclusion */
+            conclusion: string;
+            /** Outcomes */
+            outcomes: components["schemas"]["Outcome"][];
+            /** Frames */
+            frames: components["schemas"]["Frame"][];
         };
         /** ViewRequest */
         ViewRequest: {
@@ -5075,6 +5250,133 @@ export interface operations {
                 "application/json": components["schemas"]["Candidates"];
             };
         };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_links: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["LinksRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    download_links: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                job_id: string;
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_verification: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["VerificationView"] | null;
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_verification: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
         responses: {
             /** @description Successful Response */
             202: {

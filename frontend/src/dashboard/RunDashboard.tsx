@@ -12,9 +12,11 @@ import { DropletTable } from "./tabs/DropletTable";
 import { Exports } from "./tabs/Exports";
 import { Feature } from "./tabs/Feature";
 import { Identities } from "./tabs/Identities";
+import { Links } from "./tabs/Links";
 import { Matched } from "./tabs/Matched";
 import { Suggestions } from "./tabs/Suggestions";
 import { LabelTables, OtherTools } from "./tabs/Tables";
+import { Verification } from "./tabs/Verification";
 import { TallyPanel } from "./TallyPanel";
 import { runPath, type Dashboard, type Section } from "./types";
 import { useLatest } from "./useLatest";
@@ -63,7 +65,13 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
   const subject = { kind: "run", id: runId } as const;
   const scope = { runId, subject, mine, dashboard, cutoffs };
 
-  const tabs = Object.entries({ ...dashboard.sections, droplets: "Droplets", export: "Export" });
+  const tabs = Object.entries({
+    ...dashboard.sections,
+    ...(dashboard.with_features.length > 1 && { links: "Links" }),
+    verification: "Verification",
+    droplets: "Droplets",
+    export: "Export",
+  });
   const [tab, choose] = useChosenTab(tabs);
   const section = tab in dashboard.sections ? (tab as Section) : null;
 
@@ -134,6 +142,8 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
           </div>
           {tab === "soup" && <Feature scope={scope} cutter={cutter} />}
           {tab === "choosing" && <Matched scope={scope} />}
+          {tab === "links" && <Links scope={scope} cutter={cutter} />}
+          {tab === "verification" && <Verification scope={scope} cutter={cutter} />}
           {tab === "droplets" && <DropletTable scope={scope} />}
           {tab === "export" && <Exports scope={scope} />}
         </Tabs>

@@ -7,16 +7,15 @@ from numpy.random import Generator
 
 from ambiscope.base.arrays import F64
 from ambiscope.base.counts import MODALITIES, Modality
+from ambiscope.core.simulation.donor_genes import with_sex_genes, with_sex_names
 from ambiscope.core.simulation.donors import Donors, draw_shares, make_donors
 from ambiscope.core.simulation.droplets import make_droplets
-from ambiscope.core.simulation.genome import MITO_GENES, Genome, gene_labels, make_genome
+from ambiscope.core.simulation.genome import Genome, gene_labels, make_genome
 from ambiscope.core.simulation.pool import Pool, make_plan
 from ambiscope.core.simulation.profiles import DonorEffects, make_profiles
 from ambiscope.core.simulation.study_design import Design, make_design
 from ambiscope.core.simulation.study_scenario import StudyScenario
 
-# Each gene's share of the molecules of a woman's cell, and of a man's. Some reads go astray.
-_SEX_GENES = {"XIST": (1e-3, 2e-6), "RPS4Y1": (2e-6, 7e-4), "DDX3Y": (2e-6, 3e-4)}
 _SHARED, _OF_LIBRARY, _OF_TYPES, _OF_PERSON = range(4)  # streams of random numbers
 
 
@@ -37,9 +36,7 @@ class Cohort:
 def make_cohort(scenario: StudyScenario, seed: int) -> Cohort:
     for_genome, for_people, for_design = np.random.default_rng([seed, _SHARED]).spawn(3)
     ids, names = gene_labels(scenario.genes)
-    end = len(names) - len(MITO_GENES)
-    names = (*names[: end - len(_SEX_GENES)], *_SEX_GENES, *names[end:])
-    genome = make_genome(scenario, for_genome, ids, names)
+    genome = make_genome(scenario, for_genome, ids, with_sex_names(names))
     # Without the checks of a study, which takes no pool with missing donors.
     everyone = scenario.model_copy(
         update={
@@ -90,9 +87,4 @@ def _effects(cohort: Cohort, m: Modality, pooled: list[int], rng: Generator) -> 
 
     factor = np.array([of_person(person) for person in pooled])
     factor *= rng.lognormal(0, scenario.library_variation, len(names))
-    added = np.zeros_like(factor)
-    for gene in _SEX_GENES.keys() & set(names):
-        at = names.index(gene)
-        added[:, at] = factor[:, at] * np.take(_SEX_GENES[gene], cohort.design.male[pooled])
-        factor[:, at] = 0
-    return DonorEffects(factor, added)
+    return with_sex_genes(factor, names, cohort.design.male[pooled])

@@ -166,6 +166,7 @@ def write_truth(
         "cell_types": droplets.loc[droplets["kind"] != "empty", ["barcode", "cell_type"]],
         "conditions": donors[["donor", "condition"]],
         "features": pd.concat(map(_feature_table, pool.plans)),
+        **({"links": pd.DataFrame(truth.links)} if truth.links else {}),
         **(planted_tables(pool, reference) if reference else {}),
     }
     for name, table in tables.items():

@@ -100,7 +100,7 @@ def _profiles(pool: Pool, plan: ModalityPlan, rng: Generator, rows: slice) -> tu
     else:
         diseased = (cell_type == 0) & pool.donors.diseased[droplets.donor[rows][present]]
         own, which = profiles.cell_types, np.where(diseased, scenario.cell_types, cell_type)
-        if scenario.cell_variation or scenario.cytoplasm_share or profiles.effects:
+        if scenario.cell_variation or scenario.cytoplasm_share or profiles.effects or pool.links:
             own, which = own[which], np.arange(len(which))
         if profiles.effects:
             own = profiles.effects.on(own, droplets.donor[rows][present])
@@ -109,6 +109,10 @@ def _profiles(pool: Pool, plan: ModalityPlan, rng: Generator, rows: slice) -> tu
             own[kept] += _CYTOPLASM * (profiles.soup - own[kept])
         if scenario.cell_variation:
             own *= rng.standard_gamma(scenario.cell_variation**-2, own.shape, np.float32)
+        if pool.links:
+            row, nucleus = np.nonzero(present)
+            activity = pool.links.activity(rows.start + row, nucleus)
+            own[:, pool.links.features[plan.modality]] *= activity
 
     profile_of = np.zeros((len(present), 3), np.int64)
     profile_of[:, SOUP] = present[:, FIRST]

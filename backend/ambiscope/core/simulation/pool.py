@@ -8,6 +8,7 @@ from numpy.random import Generator
 from ambiscope.base.arrays import F64, I64
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.core.simulation.bases import ALWAYS, BIN_BITS, Variants
+from ambiscope.core.simulation.donor_genes import pool_effects, pool_gene_names
 from ambiscope.core.simulation.donors import Donors, make_donors
 from ambiscope.core.simulation.droplets import (
     Load,
@@ -16,6 +17,7 @@ from ambiscope.core.simulation.droplets import (
     make_droplets,
 )
 from ambiscope.core.simulation.genome import Features, Genome, gene_labels, make_genome
+from ambiscope.core.simulation.links import PlantedLinks
 from ambiscope.core.simulation.profiles import TrueProfiles, make_profiles, shifted
 from ambiscope.core.simulation.quirks import distort_alleles, draw_imbalance
 from ambiscope.core.simulation.real_cells import RealCells, read_real_cells
@@ -44,18 +46,19 @@ class Pool:
     droplets: SimulatedDroplets
     plans: tuple[ModalityPlan, ...]
     real_cells: RealCells | None
+    links: PlantedLinks | None = None
 
 
 def make_pool(scenario: Scenario, seed: int) -> Pool:
     # Each step has its own generator, so that an option changes no more than it must.
-    for_genome, for_donors, for_droplets, *for_plans = np.random.default_rng(seed).spawn(
-        3 + len(MODALITIES)
+    for_genome, for_donors, for_droplets, *for_plans, for_links = np.random.default_rng(seed).spawn(
+        4 + len(MODALITIES)
     )
     real = None
     if scenario.source_matrix:
         real = read_real_cells(scenario.source_matrix, scenario.nuclei + count_doublets(scenario))
-    labels = (real.ids, real.names) if real else gene_labels(scenario.genes)
-    genome = make_genome(scenario, for_genome, *labels)
+    ids, names = (real.ids, real.names) if real else gene_labels(scenario.genes)
+    genome = make_genome(scenario, for_genome, ids, pool_gene_names(scenario, names))
     donors = make_donors(scenario, for_donors, genome)
     droplets = make_droplets(scenario, for_droplets, donors, real.depths if real else None)
     plans = tuple(
@@ -63,7 +66,11 @@ def make_pool(scenario: Scenario, seed: int) -> Pool:
         for modality, rng in zip(MODALITIES, for_plans, strict=True)
         if modality in scenario.made
     )
-    return Pool(scenario, genome, donors, droplets, plans, real)
+    links = None
+    if scenario.links:
+        shares = {plan.modality: plan.profiles.cell_types.mean(axis=0) for plan in plans}
+        links = PlantedLinks.of(scenario.links, for_links, genome, shares)
+    return Pool(scenario, genome, donors, droplets, plans, real, links)
 
 
 def make_plan(
@@ -85,8 +92,11 @@ def make_plan(
         profiles = TrueProfiles(
             no_types, source.soup, shifted(scenario, rng, source.soup), unchanged
         )
+    elif source:
+        profiles = source
     else:
-        profiles = source or make_profiles(scenario, rng, modality, mito, donors)
+        effects = pool_effects(scenario, features.names) if modality == "rna" else None
+        profiles = make_profiles(scenario, rng, modality, mito, donors, effects)
 
     imbalance = None
     alt_chance = donors.haplotypes.reshape(len(donors.position), -1) * np.uint8(ALWAYS)

@@ -56,6 +56,17 @@ PRESETS: dict[str, Scenario] = {
         empty_depth=25,
         empty_size=4,
     ),
+    "links": _ROUGH.but(
+        nuclei=3000,
+        depth=5000,
+        linked_depths=True,
+        ambient="mixed",
+        ambient_by=None,
+        genes=3000,
+        peaks=4000,
+        cell_types=3,
+        links=100,
+    ),
     # Pools that are not as planned
     "skewed": Scenario(donors=16, skew=10, independent_soup=True),
     "missing-donors": Scenario(missing_donors=4),

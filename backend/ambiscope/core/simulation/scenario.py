@@ -85,6 +85,9 @@ class Scenario(BaseModel):
         0, ge=0, le=1, description="The share of nuclei whose own RNA is half like the soup."
     )
     disease: bool = Field(False, description="The first cell type is diseased in half the donors.")
+    links: int = Field(0, ge=0, le=10_000, description="Gene-peak links to plant.")
+    sex_genes: bool = Field(False, description="Add XIST and Y genes; every second donor is male.")
+    two_species: bool = Field(False, description="Every second donor has another genome's genes.")
     source_matrix: Path | None = Field(
         None, description="A real raw matrix that gives the cells' own RNA and the soup."
     )
@@ -135,6 +138,10 @@ class Scenario(BaseModel):
             "source-matrix gives no cell types to change.": (
                 self.source_matrix
                 and (self.disease or self.cytoplasm_share or self.ambient_by == "cell_type")
+            ),
+            "links needs both modalities.": self.links and self.modalities != "both",
+            "Choose one of sex-genes, two-species and source-matrix.": (
+                self.sex_genes + self.two_species + bool(self.source_matrix) > 1
             ),
             "A genome this large needs 22 contigs or more, or its BAMs cannot be indexed.": (
                 self.contigs < 22 and (self.genome_mb > 500 or max(self.genes, self.peaks) > 40_000)

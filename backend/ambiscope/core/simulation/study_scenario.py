@@ -8,7 +8,10 @@ from ambiscope.base.errors import InputError
 from ambiscope.core.simulation.scenario import Ambient, Scenario
 
 # What a study settles for itself.
-_OF_ONE_POOL = ("missing_donors", "extra_donors", "sibling", "sites_only", "source_matrix")
+_OF_ONE_POOL = (
+    *("missing_donors", "extra_donors", "sibling", "sites_only", "source_matrix"),
+    *("links", "two_species"),
+)
 
 
 class StudyScenario(Scenario):

@@ -23,6 +23,7 @@ class Truth:
     genotypes: I8  # [site, pooled donor]: copies of ALT
     profiles: dict[Modality, TrueProfiles]
     own_counts: dict[Modality, FeatureCounts] = field(default_factory=dict)
+    links: dict[str, Array] = field(default_factory=dict)  # a row for each planted one
 
 
 def make_truth(pool: Pool, tallies: Mapping[Modality, I64]) -> Truth:
@@ -31,6 +32,7 @@ def make_truth(pool: Pool, tallies: Mapping[Modality, I64]) -> Truth:
         _donor_table(pool),
         alt_copies(pool.donors.haplotypes),
         {plan.modality: plan.profiles for plan in pool.plans},
+        links=pool.links.table(pool.genome) if pool.links else {},
     )
 
 

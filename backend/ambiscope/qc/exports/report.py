@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from html import escape
 
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.run_folder import Run
+from ambiscope.base.verification import load_verification
 from ambiscope.qc.exports import html
 from ambiscope.qc.exports.html import tag
 from ambiscope.qc.exports.prose import methods
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.figures.panel import SECTIONS
+from ambiscope.qc.figures.verification import verification_frames
 from ambiscope.qc.headline import headlines
 from ambiscope.qc.selection import Selection
 from ambiscope.qc.suggestion import ADVICE, suggestions
@@ -34,7 +37,20 @@ def _body(board: Board, selection: Selection) -> Iterator[str]:
                     yield f"<p>{tag('strong', suggested)} {escape(each.reason)}</p>"
                 yield tag("p", ADVICE) + "<br>"
             yield html.figures(panel.figure(selection) for panel in panels)
+    yield from _verification(droplets.run)
     yield tag("h2", "Methods") + tag("p", methods(selection))
+
+
+def _verification(run: Run) -> Iterator[str]:
+    yield tag("h2", "Verification")
+    if not (found := load_verification(run)):
+        how = f"Open the dashboard's Verification tab, or run {tag('code', 'ambiscope verify')}"
+        yield f"<p>The ambient fractions have not been checked. {how}, and export this again.</p>"
+        return
+    yield tag("p", found.conclusion, "alert" if found.failed else "") + "<br>"
+    rows = (map(html.cell, (each.title, each.verdict, each.reason)) for each in found.outcomes)
+    yield html.table(["Check", "Verdict", "What it found"], rows, "words")
+    yield html.figures(verification_frames(found))
 
 
 def report(board: Board, selection: Selection, name: str) -> str:

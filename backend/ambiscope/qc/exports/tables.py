@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,9 @@ def as_text(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def write_csv(table: pd.DataFrame, path: Path, append: bool = False, separator: str = ",") -> None:
+def write_csv(
+    table: pd.DataFrame, path: Path | TextIO, append: bool = False, separator: str = ","
+) -> None:
     safe = {}
     for name in table.select_dtypes([object, "category"]):
         texts = table[name].dropna().unique()

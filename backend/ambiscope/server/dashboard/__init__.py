@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from ambiscope.server.dashboard import additions, analyses, downloads, views
+from ambiscope.server.dashboard import additions, analyses, downloads, links, verification, views
 
 router = APIRouter(tags=["dashboard"])
-for _module in (views, additions, analyses, downloads):
+for _module in (views, additions, analyses, links, verification, downloads):
     router.include_router(_module.router, prefix="/runs/{run_id}")
