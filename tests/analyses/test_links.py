@@ -139,7 +139,7 @@ def test_what_cannot_be_tested_is_refused(multiome, tmp_path):
         (["--gtf", multiome.vcf], "GTF"),
         ([*gtf, "--max-rho-rna", 0.001], "links need 24"),
         ([*gtf, "--ambient", "high", "--threshold", 0.9], "move the threshold"),
-        ([*gtf, "--reference", other], "--method signac"),
+        ([*gtf, "--reference", other], "the method signac"),
         ([*gtf, "--method", "signac", "--reference", other], "not a FASTA"),
     ):
         done = CliRunner().invoke(main, ["links", *map(str, [multiome.folder, *flags])])

@@ -36,6 +36,7 @@ def test_links_and_verification(page, server, tmp_path, assert_accessible):
     expect(page.get_by_text("Little and much soup cannot be compared")).to_be_visible()
 
     open_tab(page, "Verification")
+    page.get_by_role("button", name="Make the checks").click()
     rows = page.get_by_role("table", name="Verdicts").get_by_role("row")
     expect(rows.filter(has_text="Two halves (RNA)")).to_contain_text("Passed")
     expect(rows.filter(has_text="Species")).to_contain_text("Not possible")

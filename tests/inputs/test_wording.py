@@ -15,7 +15,7 @@ from ambiscope.base.mentions import ACTIONS, action, command, option, sentence
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.base.summary import Finding, StoredFinding
 from ambiscope.cli import main
-from ambiscope.qc.exports.report import _sentence
+from ambiscope.qc.exports.html import _sentence
 from ambiscope.store.errors import Problem
 
 ROOT = Path(__file__).parents[2]

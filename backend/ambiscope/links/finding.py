@@ -64,7 +64,7 @@ class LinkFinder:
         require_multiome(self._droplets)
         if reference and settings.method != "signac":
             cause = f"{option('reference')} serves only to match peaks."
-            remedy = f"Leave it out, or set {option('method', 'signac')}."
+            remedy = "Leave it out, or choose the method signac."
             raise InputError("bad_setting", None, cause, remedy)
         self._places = self._read_places()
         given = settings.threshold

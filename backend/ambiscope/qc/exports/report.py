@@ -44,7 +44,7 @@ def _body(board: Board, selection: Selection) -> Iterator[str]:
 def _verification(run: Run) -> Iterator[str]:
     yield tag("h2", "Verification")
     if not (found := load_verification(run)):
-        how = f"Open the dashboard's Verification tab, or run {tag('code', 'ambiscope verify')}"
+        how = f"Use the dashboard's Verification tab, or run {tag('code', 'ambiscope verify')}"
         yield f"<p>The ambient fractions have not been checked. {how}, and export this again.</p>"
         return
     yield tag("p", found.conclusion, "alert" if found.failed else "") + "<br>"

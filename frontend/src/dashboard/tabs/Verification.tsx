@@ -1,10 +1,11 @@
 import { useEffect } from "react";
 import { api, type Schemas } from "../../api/client";
-import { Card, ErrorNotice } from "../../ui";
+import { Button, Card, ErrorNotice } from "../../ui";
 import type { Cutter } from "../cutoffs/useCutoffs";
 import { Figure } from "../figures/Figure";
 import { JobStatus, useJob } from "../jobs";
 import { capitalised, runPath, type Scope } from "../types";
+import { useKept } from "../useKept";
 
 const TONES: Record<Schemas["Outcome"]["verdict"], string> = {
   passed: "fine",
@@ -19,17 +20,15 @@ export function Verification({ scope, cutter }: { scope: Scope; cutter: Cutter }
   const { data, error, refetch } = api.useQuery("get", "/api/runs/{run_id}/verification", {
     params,
   });
-  const start = api.useMutation("post", "/api/runs/{run_id}/verification");
-  const job = useJob(start, start.data?.id);
-  const { mutate, isSuccess: started } = start;
-  const absent = data === null;
+  const [last, setLast] = useKept<string | null>(runId, "verification", null);
+  const start = api.useMutation("post", "/api/runs/{run_id}/verification", {
+    onSuccess: ({ id }) => setLast(id),
+  });
+  const job = useJob(start, last ?? undefined);
 
   useEffect(() => {
-    if (absent) mutate({ params: runPath(runId) });
-  }, [absent, mutate, runId]);
-  useEffect(() => {
-    if (started && !job.working) void refetch();
-  }, [started, job.working, refetch]);
+    if (last && !job.working) void refetch();
+  }, [last, job.working, refetch]);
 
   return (
     <>
@@ -38,7 +37,18 @@ export function Verification({ scope, cutter }: { scope: Scope; cutter: Cutter }
         help="Four checks set the estimates of all singlets against other evidence in this run's own data. One passes only if it has the power to rule out an error by a factor of 2."
       >
         <ErrorNotice error={error} />
-        {absent && job.working && <p role="status">Fitting the run again, three times or more…</p>}
+        {data === null && (
+          <div className="row">
+            <Button
+              variant="primary"
+              disabled={job.working}
+              onClick={() => start.mutate({ params })}
+            >
+              Make the checks
+            </Button>
+            They fit the run three more times or so, and then join its report.
+          </div>
+        )}
         {!data && <JobStatus job={job} label="Checking the estimates" />}
         {data && (
           <>
