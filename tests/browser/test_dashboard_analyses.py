@@ -30,9 +30,9 @@ def test_links_and_verification(page, server, tmp_path, assert_accessible):
     file = download(page, page.get_by_role("link", name="Download all pairs")).path()
     pd.testing.assert_frame_equal(pd.read_csv(file, sep="\t"), expected.table, atol=1e-4)
     assert_accessible(page, "links")
-    type_cutoff(page, "Threshold between the groups", 0.9)
+    page.get_by_label("Counts", exact=True).select_option("Corrected")
     expect(page.get_by_text("have changed since")).to_be_visible()
-    find.click()
+    type_cutoff(page, "Threshold between the groups", 0.9)
     expect(page.get_by_text("Little and much soup cannot be compared")).to_be_visible()
 
     open_tab(page, "Verification")
