@@ -9,6 +9,7 @@ from ambiscope.base.modalities import TRAITS
 Call = Literal["singlet", "doublet", "empty", "ambiguous"]
 CALLS: tuple[Call, ...] = get_args(Call)
 CALL_POSTERIOR = 0.9
+TAGGED_POSTERIOR = 0.5  # the same with hashtags, which are seldom as sure as alleles
 # Fractions are rounded once, so that the file, the database and the page hold the same number.
 DECIMALS = 6
 ANY_RATIO = 10**6
@@ -157,6 +158,14 @@ DROPLET_COLUMNS: tuple[Column, ...] = (
         )
         for m in MODALITIES
     ),
+    Column("sample", "text", "A singlet's sample by its hashtag, or the first of a doublet's", 2),
+    Column("sample2", "text", "A doublet's second sample, which may be the first again", 2),
+    _number("p_sample", "sample posterior", "Posterior of one cell of the likeliest sample", 2),
+    Column("sample_tags", "text", "The sample that the hashtags alone would name", 2),
+    _integer("n_tags", "hashtag molecules", "Hashtag molecules", 2),
+    _number("rho_adt", "antibody ambient fraction", "Ambient fraction of antibodies", 2),
+    _integer("n_adt", "antibody molecules", "Antibody molecules", 2),
+    _integer("aggregate", "aggregate flag", "1 where nearly every antibody is far too high", 2),
 )
 
 DONOR_COLUMNS: tuple[Column, ...] = (

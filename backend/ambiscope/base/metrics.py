@@ -17,7 +17,7 @@ MULTIQC = "ambiscope_mqc.json"  # MultiQC picks up any file whose name ends so
 Metrics = dict[str, float | None]
 
 # Posteriors, intervals and partial estimates describe the fit, and not the library.
-_OF_THE_FIT = re.compile(r"p_.*|rho_[a-z]+_.*|.*_informative")
+_OF_THE_FIT = re.compile(r"p_.*|rho_[a-z]+_.*|.*_informative|aggregate")
 _MEDIANS = [c for c in DROPLET_COLUMNS if c.kind != "text" and not _OF_THE_FIT.fullmatch(c.name)]
 _STOCK_FOLDER = re.compile(r"ambiscope\w*|results?|out(s|put)?", re.IGNORECASE)
 

@@ -58,4 +58,5 @@ _ALLELE_PAIRS = tuple((traits.bam_role, traits.cellsnp_role) for traits in TRAIT
 ALLELE_ROLES = tuple(role for roles in zip(*_ALLELE_PAIRS, strict=True) for role in roles)
 # Of each pair a run takes one. Where a folder has both, it takes the first.
 RIVAL_ROLES = (*_ALLELE_PAIRS, ("atac_bam", "fragments"), ("atac_cellsnp", "fragments"))
-COUNTED_ROLES = (*ALLELE_ROLES, "fragments", "matrix")  # a run needs one of these, or counts
+SURFACE_ROLES = ("hashtags", "antibodies")
+COUNTED_ROLES = (*ALLELE_ROLES, "fragments", "matrix", *SURFACE_ROLES)  # a run needs one, or counts

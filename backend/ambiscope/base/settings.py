@@ -83,6 +83,20 @@ class Inputs(BaseModel):
         title="Count matrix",
         description="A feature-barcode matrix, raw if you have it (10x h5, mtx folder or h5ad).",
     )
+    hashtags: Path | None = Field(
+        None,
+        title="Hashtag counts",
+        description="Counts of hashtags or lipid tags: a table, a CITE-seq-Count folder or a 10x "
+        "matrix. Those of Cell Ranger's Multiplexing Capture are found in the count matrix.",
+    )
+    hashtag_table: Path | None = Field(
+        None, title="Samples of the hashtags", description="A table of hashtags and their samples."
+    )
+    antibodies: Path | None = Field(
+        None,
+        title="Antibody counts",
+        description="Counts of antibodies, raw if you have them, where the count matrix has none.",
+    )
     barcodes: Path | None = Field(
         None, title="Barcodes to test", description="The droplets to test, one barcode a line."
     )
@@ -147,6 +161,12 @@ class Settings(CountSettings):
         le=128,
         title="Number of donors",
         description="Donors in the pool, where genotypes are to be learned.",
+    )
+    hashtag_names: Names = Field(
+        [],
+        title="Hashtags",
+        description="The features that are hashtags, such as some of the antibodies; or none. "
+        "By default all that are counted as hashtags.",
     )
     reads: Reads | None = Field(
         None,

@@ -87,6 +87,14 @@ class DoubletRecall(BaseModel):
     found: int = Field(ge=0)  # of those, the ones that would be called without alleles
 
 
+class SampleFit(BaseModel):
+    sample: str
+    tags: list[str]
+    singlets: int
+    background: float  # its tags' ambient counts in a droplet with a cell
+    signal: float | None  # their usual count on its own cells; None where they stained none
+
+
 class Fitted(BaseModel):
     """Values fitted to the whole run; the donors' shares are in donors.tsv."""
 
@@ -94,7 +102,9 @@ class Fitted(BaseModel):
     soup_from: Literal["empty droplets", "cells"]
     hidden_doublets: float | None = None  # to expect among the singlets
     doublet_recall: DoubletRecall | None = None
-    modalities: dict[Modality, ModalityFit]
+    modalities: dict[Modality, ModalityFit]  # none in a run of only hashtags or antibodies
+    samples: list[SampleFit] = []
+    antibody_soup: dict[str, float] = {}  # each antibody's count in a typical empty droplet
 
 
 class DonorShares(BaseModel):

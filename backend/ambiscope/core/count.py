@@ -18,6 +18,7 @@ from ambiscope.core.loading.counts import count_modalities
 from ambiscope.core.loading.lists import listed_droplets
 from ambiscope.core.loading.matrix import with_matrix
 from ambiscope.core.loading.prepare import prepare
+from ambiscope.core.loading.surface import with_surface
 from ambiscope.core.threads import map_threads
 
 STAGE = "Writing counts"
@@ -40,6 +41,7 @@ def count(
         counts, _ = count_modalities(prepared, all_settings, threads, progress, report)
         if prepared.matrix:
             counts, _ = with_matrix(counts, prepared.matrix, inputs, report)
+        counts = with_surface(counts, prepared.surface, report)
         listed = listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None
         progress(STAGE, 0)
         cells = counts if listed is None else select_barcodes(counts, listed)

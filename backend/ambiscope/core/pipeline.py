@@ -23,6 +23,7 @@ from ambiscope.core.captures.naming import with_status
 from ambiscope.core.captures.results import RunFit, fit_run
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.correction.labelled import Labelled
+from ambiscope.core.correction.antibodies import without_antibody_soup, write_antibodies_alone
 from ambiscope.core.correction.outputs import write_corrected, write_correction
 from ambiscope.core.gather import Gathered, gather
 from ambiscope.core.learned_genotypes import Learned, write_learned
@@ -63,9 +64,11 @@ def run(
 def _write_corrected(
     found: Gathered, fit: RunFit, folder: Path, threads: int, progress: Progress
 ) -> Columns:
+    counts = without_antibody_soup(found.counts, [(p.given.counts, p.fit) for p in fit.parts])
     if not any(part.fit.estimates.features for part in fit.parts):
+        if fit.fitted.antibody_soup:
+            write_antibodies_alone(counts, fit.droplets, folder, threads, progress)
         return {}
-    counts = found.counts
     clustering = partial(_clusters, fit.droplets) if found.cell_types is None else None
     if fit.captures:
         correction = partial(corrected_captures, counts, fit.parts, threads)

@@ -20,7 +20,13 @@ from ambiscope.store.usage import require_room
 FileIds = Mapping[str, Sequence[str]]
 ROLES = tuple(role for role in Inputs.model_fields if role != "counts")
 LIST_ROLES = tuple(role for role in ROLES if Inputs.model_fields[role].default == [])
-FOLDER_ROLES = ("cellsnp", "atac_cellsnp", "matrix")  # given as the folder's files
+FOLDER_ROLES = (
+    "cellsnp",
+    "atac_cellsnp",
+    "matrix",
+    "hashtags",
+    "antibodies",
+)  # given as the folder's files
 
 
 def owned(session: Session, user: User, file_id: str) -> File:

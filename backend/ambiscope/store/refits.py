@@ -15,7 +15,7 @@ from ambiscope.store.tables import STOPPED, Json, RunRow
 from ambiscope.store.usage import require_room
 
 # The roles that a fit reads. All others have done their work once the counts exist.
-FIT_ROLES = ("vcf", "barcodes", "donor_list", "cell_types")
+FIT_ROLES = ("vcf", "barcodes", "donor_list", "cell_types", "hashtag_table")
 
 
 @dataclass(frozen=True)

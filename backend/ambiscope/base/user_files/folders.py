@@ -10,10 +10,10 @@ from typing import Any
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
-from ambiscope.base.modalities import COUNTED_ROLES, RIVAL_ROLES
+from ambiscope.base.modalities import COUNTED_ROLES, RIVAL_ROLES, SURFACE_ROLES
 from ambiscope.base.settings import Inputs, validated
 from ambiscope.base.user_files.mtx_folders import is_stock_mtx_name, mtx_files
-from ambiscope.base.user_files.roles import HEAD_BYTES, role_of
+from ambiscope.base.user_files.roles import HEAD_BYTES, inflate_head, role_of, surface_role
 
 _CELLSNP_FILE = re.compile(r"cellSNP\.(?:tag\.)?(base|samples|AD|DP|OTH)\.(?:vcf|tsv|mtx)(?:\.gz)?")
 # What the pipelines call the files that a run needs. An RNA or an ATAC BAM is told by content.
@@ -29,7 +29,7 @@ _PIPELINE_FILE = re.compile(
 _PASSED_OVER = re.compile(
     r"(^|/)(\.|_[a-z]+$|SC_[A-Z_]+_CS/|analysis/|vdj_\w+/|_STARtmp/)"
     r"|Aligned\.(out|toTr)|SJ\.out\.tab$|(sample_raw|raw_probe|filtered_tf)_\w+\.h5$"
-    r"|\.(bai|csi|crai|tbi|fai|cloupe|html|json|bigwig|bedpe)$"
+    r"|\.(bai|csi|crai|tbi|fai|cloupe|html|json|bigwig|bedpe)$|(^|/)unmapped\.csv$"
 )
 _FILTERED_H5 = re.compile(r"(?<!un)filtered_\w+\.h5$")
 _NOT_CELLS = re.compile(r"Velocyto|SJ/|sample_raw|tf_bc")
@@ -72,7 +72,13 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
             folders["atac_cellsnp" if is_atac else "cellsnp"].append(folder)
             names = [name for name in names if not name.startswith("cellSNP.")]
         elif parts := mtx_files(names):
-            folders["matrix"].append(folder)
+            if PurePosixPath(folder).name == "umi_count":  # CITE-seq-Count's
+                features = inflate_head(read_head(f"{folder}/{parts.features}")).decode(
+                    errors="replace"
+                )
+                folders[surface_role(folder, *features.split()) or "hashtags"].append(folder)
+            elif PurePosixPath(folder).name != "read_count":
+                folders["matrix"].append(folder)
             names = [name for name in names if name not in parts.names]
         for name in names:
             path = str(PurePosixPath(folder, name))
@@ -93,7 +99,7 @@ def find_files(paths: Iterable[str], read_head: Callable[[str], bytes]) -> dict[
     by_content: dict[str, list[str]] = defaultdict(list)
     for path in others:
         role = role_of(path, read_head(path))
-        is_list = role in ("barcodes", "donor_list", "cell_types")
+        is_list = role in ("barcodes", "donor_list", "cell_types", "hashtag_table", *SURFACE_ROLES)
         if role and not (is_list and path.startswith(outputs)):
             by_content[role].append(path)
     filtered = filtered or _best_folders(folders["matrix"], _NOT_CELLS)

@@ -12,6 +12,7 @@ from pathlib import PurePosixPath
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import CELL_TYPE_COLUMNS, DNA
+from ambiscope.base.user_files.hashtag_table import LIKE_HASHTAG, SAMPLE_COLUMNS, TAG_COLUMNS
 from ambiscope.base.user_files.rows import Rows
 from ambiscope.base.user_files.streams import GZIP_MAGIC
 from ambiscope.base.user_files.tables import find_column, read_rows
@@ -28,6 +29,7 @@ _UMI_TAG = re.compile(rb"(UB|UR|XM|pN|MA|MR|GX)Z|\t(UB|UR|XM|pN|MA|MR|GX):Z:")
 _GTF_LINE = re.compile(rb"^[^\t#]+\t[^\t]*\t\w+\t\d+\t\d+\t[^\t]*\t[-+.?]\t[^\t]*\t.*gene", re.M)
 _BED_LINE = re.compile(rb"^[^\s#]+[\t ]\d+[\t ]\d+(?:[\t\r ].*)?$", re.M)
 _FRAGMENTS = re.compile(r"fragments?\.(tsv|bed)[^/]*$", re.IGNORECASE)
+_LIKE_ANTIBODY = re.compile(r"(?<![a-z])adts?(?![a-z])|antibod|isotype|_prot$", re.IGNORECASE)
 _EXCLUSIONS = re.compile(r"black_?list|block_?list|exclu|problem", re.IGNORECASE)
 
 
@@ -70,11 +72,39 @@ def _alignment_role(name: str, reads: list[tuple[int, bytes]]) -> str:
     return "atac_bam" if is_atac else "rna_bam"
 
 
+def surface_role(*names: str) -> str | None:
+    """By the names of a file or its features: any table of numbers could pass for their counts."""
+    if any(map(LIKE_HASHTAG.search, names[:1])):
+        return "hashtags"
+    if any(map(_LIKE_ANTIBODY.search, names)):
+        return "antibodies"
+    return "hashtags" if any(map(LIKE_HASHTAG.search, names)) else None
+
+
+def _counts_role(name: str, data: bytes) -> str | None:
+    """Of a table of whole numbers with barcodes on one side. Its first line may be all the head."""
+    text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8", "replace")
+    lines = [
+        re.split("[,;\t]", line[:2000].replace('"', ""))[:_READS] for line in text.splitlines()[:9]
+    ]
+    counts = [cells for cells in lines if cells[2:] and all(map(str.isdigit, cells[1:-1]))]
+    header = next((cells for cells in lines if len(list(filter(None, cells))) > 1), [])
+    if len(header) > 2 and all(DNA.search(title.encode()) for title in header[1:-1]):
+        return surface_role(PurePosixPath(name).name, *(cells[0] for cells in counts))
+    if counts[1:] and all(DNA.search(cells[0].encode()) for cells in counts):
+        return surface_role(PurePosixPath(name).name, *header)
+    return None
+
+
 def _table_role(rows: Rows) -> str | None:
     if any(find_column(row, "atac_barcode") is not None for row in rows[:5]):
         return "barcode_map"
     if any(find_column(row, "vcf", "rna_bam", "atac_bam", "bam") is not None for row in rows[:5]):
         return None  # a sample sheet
+    for row in rows[:_READS]:
+        if None not in (find_column(row, *TAG_COLUMNS), find_column(row, *SAMPLE_COLUMNS)):
+            is_per_cell = any(DNA.fullmatch(each[0].encode()) for each in rows[:5])
+            return None if is_per_cell else "hashtag_table"
     with_barcode = sum(any(DNA.search(text.encode()) for text in row[:3]) for row in rows)
     width = Counter(sum(map(bool, row)) for row in rows).most_common(1)[0][0]
     if 2 * with_barcode >= len(rows):
@@ -119,6 +149,8 @@ def role_of(name: str, head: bytes) -> str | None:
         if DNA.search(regions[0]):
             return None  # numbers for each barcode
         return "exclude" if _EXCLUSIONS.search(name) else "peaks"
+    if role := _counts_role(name, data):
+        return role
     try:
         return _table_role(read_rows(text if len(data) == len(text) else text[: text.rfind(b"\n")]))
     except InputError:

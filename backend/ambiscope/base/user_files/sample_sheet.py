@@ -24,6 +24,8 @@ _ALIASES = {
     "atac_bam": ("atac",),
     "fragments": ("atac_fragments",),
     "vcf": ("genotypes",),
+    "hashtags": ("hto",),
+    "antibodies": ("adt",),
 }
 _INPUT_WORDS = re.compile(r"bam|cram|vcf|bcf|gtf|peak|fragment|matrix|barcode|path|file")
 _FIELDS = [
@@ -85,7 +87,7 @@ def _fields(header: Row, rows: list[Row], file: Path | str | None) -> list[str |
 
 def _setting(name: str, text: str, library: str, file: Path | str | None) -> Any:
     value: Any = text
-    if name == "donors":
+    if name in ("donors", "hashtag_names"):
         value = re.sub(r"[;|\n]", ",", text)
     elif name == "reads":
         value = text.lower()

@@ -11,7 +11,7 @@ from ambiscope.cli.options import from_option, given, options_from, out_option, 
 
 @click.command("count")
 @from_option
-@options_from(Inputs, leave_out=("donor_list", "cell_types"))
+@options_from(Inputs, leave_out=("donor_list", "cell_types", "hashtag_table"))
 @options_from(CountSettings)
 @threads_option
 @out_option

@@ -16,6 +16,7 @@ from ambiscope.core.captures.affixes import n_bases
 from ambiscope.core.captures.labels import UNLABELLED, Labels
 from ambiscope.core.model import params
 from ambiscope.core.model.empties import choose_droplets, typical_depth
+from ambiscope.core.model.surface.alone import surface_droplets
 from ambiscope.core.sparse import CountMatrix
 
 _SOUP_DEPTH = 0.1  # of a typical cell's: under it, Cell Ranger's first guess is an empty droplet
@@ -98,7 +99,11 @@ def weigh_donors(counts: Counts, labels: Labels, droplets: Table) -> Decision:
 def _droplets(counts: Counts, rows: I64, min_molecules: int | None) -> tuple[I64, Array, I64]:
     """Those that a fit of these rows would take for cells at first, their depth, and the empty."""
     try:
-        found = choose_droplets(select_barcodes(counts, rows), None, min_molecules, None)
+        own = select_barcodes(counts, rows)
+        if counts.modalities:
+            found = choose_droplets(own, None, min_molecules, None)
+        else:
+            found = surface_droplets(own, None, min_molecules)
     except InputError:  # none is deep enough for a cell
         return rows[:0], rows[:0], rows if len(rows) >= params.FEW else rows[:0]
     cells = found.tested[~found.shallow]

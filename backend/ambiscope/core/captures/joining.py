@@ -15,6 +15,7 @@ from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.captures.labels import Labels
 from ambiscope.core.captures.parts import Part
+from ambiscope.core.captures.samples import joined_antibody_soup, joined_samples
 from ambiscope.core.measures import barcode_ranks
 from ambiscope.core.model.report.tables import Columns
 
@@ -113,6 +114,8 @@ def joined_fit(counts: Counts, parts: Sequence[Part]) -> Fitted:
         soup_from="cells" if all(fit.soup_from == "cells" for fit in each) else "empty droplets",
         hidden_doublets=sum(hidden) if hidden else None,
         doublet_recall=DoubletRecall(proven=proven, found=found) if recalls else None,
+        samples=joined_samples(each),
+        antibody_soup=joined_antibody_soup(each),
         modalities={
             m: _joined_modality(counts, m, own)
             for m in counts.modalities

@@ -12,6 +12,7 @@ from ambiscope.core.captures.evidence import weigh_donors
 from ambiscope.core.captures.finding import Captures
 from ambiscope.core.captures.naming import renamed, run_names
 from ambiscope.core.captures.parts import FitInput, Part, fit_apart
+from ambiscope.core.captures.samples import named_by_tags
 from ambiscope.core.inputs.vcf import read_donor_names
 from ambiscope.core.model.report.roll_call import ROLL_CALL, Expected, roll_call
 from ambiscope.core.model.report.tables import Columns
@@ -50,6 +51,8 @@ def fit_run(
     if labels:
         parts, failed = fit_apart(given, labels, settings, threads, progress)
     names = run_names(parts, inputs.vcf, settings.min_r2, threads)
+    if any(part.fit.fitted.samples for part in parts):
+        names = named_by_tags(parts, names, read_donor_names(inputs.vcf))
     parts = [_named(part, own) for part, own in zip(parts, names, strict=True)]
 
     if labels:

@@ -54,7 +54,8 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
             None,
             "No reads or counts were given.",
             f"Give {option('rna_bam')}, {option('atac_bam')}, {option('fragments')}, "
-            f"{option('cellsnp')} or {option('matrix')}, or the folder that your pipeline wrote.",
+            f"{option('cellsnp')}, {option('matrix')} or {option('hashtags')}, "
+            "or the folder that your pipeline wrote.",
         )
     for first, second in _RIVALS:
         if first in given and second in given:
@@ -87,7 +88,7 @@ def check_combination(inputs: Inputs, settings: Settings, report: Report) -> Non
         raise conflict(
             f"{source} holds no alleles, so donors cannot be told apart from it alone.",
             "Add the BAM or a cellsnp-lite folder, or leave out the VCF and the donors.",
-            inputs.fragments or inputs.matrix,
+            inputs.fragments or inputs.matrix or inputs.hashtags or inputs.antibodies,
         )
     if inputs.fragments and not (inputs.peaks or inputs.matrix):
         raise no_peaks(inputs.fragments)

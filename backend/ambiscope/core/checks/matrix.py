@@ -11,6 +11,7 @@ from ambiscope.base.counts import Counts
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.surface import ANTIBODY_TYPE, HASHTAG_TYPE
 from ambiscope.base.user_files.barcodes import match_barcodes
 from ambiscope.core.checks.combination import conflict
 from ambiscope.core.checks.overlap import depth, share_in_cells
@@ -51,6 +52,8 @@ def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: R
     if matrix.corrected:
         cause = "CellBender wrote it, so its ambient counts are gone already."
         raise InputError("matrix_corrected", path, cause, RAW_MATRIX)
+    if not counts.modalities:  # hashtags or antibodies, whose empty droplets are as deep as cells
+        return True
     totals = np.sum(
         [depth(modality_counts) for modality_counts in counts.modalities.values()], axis=0
     )
@@ -67,7 +70,11 @@ def check_raw(matrix: "Matrix", path: Path, min_molecules: int | None, report: R
         if modality_counts.features
     ]
     kinds = Counter(counts.unmodelled.tags["feature_type"] if counts.unmodelled else ())
-    others = "".join(f" Kept unchanged: {n:,} {kind}." for kind, n in kinds.items())
+    others = "".join(
+        f" Kept unchanged: {n:,} {kind}."
+        for kind, n in kinds.items()
+        if kind not in (ANTIBODY_TYPE, HASHTAG_TYPE)
+    )
     if any(c.features and c.features.cut_sites for c in counts.modalities.values()):
         others += " Its peaks count cut sites, two to a fragment."
     seen = f"matrix of {matrix.n_listed:,} barcodes, {' and '.join(sizes)}.{others}"

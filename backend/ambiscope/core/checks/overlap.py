@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ambiscope.base.arrays import F64, I64, Array
+from ambiscope.base.arrays import F64, I64, Array, Bool
 from ambiscope.base.counts import Counts, ModalityCounts
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
@@ -28,15 +28,22 @@ def _molecules(counts: Counts) -> F64:
     )
 
 
+def like_cells(counts: Counts) -> Bool:
+    """By depth. Where there are only hashtags or antibodies, any barcode may be one."""
+    if not counts.modalities:
+        return np.ones(len(counts.barcodes), np.bool_)
+    molecules = _molecules(counts)
+    typical = (molecules**2).sum() / max(molecules.sum(), 1)  # the molecule-weighted mean depth
+    return np.asarray(molecules > typical / CELL_DEPTH_RANGE)
+
+
 def share_in_cells(counts: Counts, other: Counts, rows: I64) -> float:
     """The share of the molecules of `counts` that lie in what look like cells in `other`.
 
     `rows` gives each barcode's row in `other`, or -1. Being listed there would say little: raw
     counts of one chemistry have most barcodes in common.
     """
-    ours, theirs = _molecules(counts), _molecules(other)
-    typical = (theirs**2).sum() / max(theirs.sum(), 1)  # the molecule-weighted mean depth
-    is_cell = np.append(theirs > typical / CELL_DEPTH_RANGE, False)
+    ours, is_cell = _molecules(counts), np.append(like_cells(other), False)
     return float(ours[is_cell[rows]].sum() / max(ours.sum(), 1))
 
 

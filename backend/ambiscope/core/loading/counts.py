@@ -18,6 +18,7 @@ from ambiscope.core.loading.lists import listed_droplets
 from ambiscope.core.loading.matrix import are_cells, filtered_cells, with_matrix
 from ambiscope.core.loading.prepare import Prepared
 from ambiscope.core.loading.stored_counts import cellsnp_barcodes, load_stored_counts
+from ambiscope.core.loading.surface import with_samples, with_surface
 from ambiscope.core.variants.search import search_alignments
 
 
@@ -65,8 +66,8 @@ def counts_to_fit(
     """The counts at trusted sites, with the matrix's features; and any choice of barcodes."""
     inputs, report = prepared.inputs, genotyping.report
     tested = None
-    if prepared.matrix and not (has_alleles(inputs) or inputs.fragments or inputs.counts):
-        counts = prepared.matrix
+    if not (has_alleles(inputs) or inputs.fragments or inputs.counts):
+        counts = prepared.matrix or next(iter(prepared.surface.values()))
     else:
         counts, fit = count_modalities(
             prepared, genotyping.settings, genotyping.threads, genotyping.progress, report, counted
@@ -82,6 +83,8 @@ def counts_to_fit(
             tested = cellsnp_barcodes(counts)
         if tested is not None and not are_cells(counts, tested):
             tested = None
+    counts = with_surface(counts, prepared.surface, report)
+    counts = with_samples(counts, inputs, genotyping.settings, report)
     if (cells := filtered_cells(counts)) is not None:
         tested = cells if tested is None else cells & tested
     listed = listed_droplets(inputs.barcodes, counts, report) if inputs.barcodes else None

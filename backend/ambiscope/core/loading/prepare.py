@@ -25,6 +25,7 @@ from ambiscope.core.inputs.barcode_map import BarcodeMap
 from ambiscope.core.inputs.vcf.sites import read_snps, usable_sites
 from ambiscope.core.loading.matrix import read_checked_matrix
 from ambiscope.core.loading.multiome import join_modalities
+from ambiscope.core.loading.surface import read_surface_files
 
 STAGE = "Checking the files"
 # Stretches of each file that are sampled; fewer where counting all of it takes only seconds.
@@ -48,6 +49,7 @@ class Prepared:
     cellsnp: dict[Modality, Counts] = field(default_factory=dict)
     matrix: Counts | None = None
     fragments: Counts | None = None  # of a sample, until the run counts them all
+    surface: dict[Path, Counts] = field(default_factory=dict)  # hashtags and antibodies, by file
 
     def join(self, counted: dict[Modality, Counts], report: Report) -> Counts:
         parts = self.cellsnp | counted
@@ -111,6 +113,9 @@ def read_folders(prepared: Prepared, settings: Settings, threads: int, report: R
     if inputs.matrix:
         with report.step():
             prepared.matrix = read_checked_matrix(inputs.matrix, settings.min_molecules, report)
+    if inputs.matrix and prepared.matrix and not prepared.matrix.modalities:
+        prepared.surface[inputs.matrix], prepared.matrix = prepared.matrix, None
+    prepared.surface |= read_surface_files(inputs, settings, report)
     if inputs.fragments:
         with report.step():
             prepared.fragments = check_fragments(inputs, prepared.matrix, threads, report)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ambiscope.base import limits
+from ambiscope.base.modalities import SURFACE_ROLES
 from ambiscope.base.settings import Inputs
 from ambiscope.base.user_files.roles import HDF5_MAGIC, inflate_head
 from ambiscope.base.user_files.vcf_header import BCF_MAGIC
@@ -69,7 +70,7 @@ def readable_parts(
             changed[role] = readable_start(path, scratch)
             if role != "gtf":  # the GTF is reported when the reads are sampled
                 report.later(path, "Only its start was seen, which does not show that it fits.")
-        elif role in _FOLDER_ROLES and _may_hold_counts(path):
+        elif role in SURFACE_ROLES or (role in _FOLDER_ROLES and _may_hold_counts(path)):
             changed[role] = None
             report.later(path, "Its counts cannot be read before the whole of it is uploaded.")
             if role == "matrix" and _FILTERED.search(path.name):

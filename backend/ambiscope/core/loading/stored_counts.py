@@ -70,7 +70,7 @@ def load_stored_counts(folder: Path) -> Counts:
         and _has_sound_rows(counts.unmodelled, counts.barcodes.size)
         and (counts.unmodelled is None or "feature_type" in counts.unmodelled.tags)
     )
-    if not (sound and counts.modalities):
+    if not (sound and (counts.modalities or counts.unmodelled)):
         raise damaged(folder, "its arrays of counts do not fit together")
     # Version 0.1.0 stored a matrix's cut sites without saying that they were.
     modalities = {

@@ -32,6 +32,9 @@ from ambiscope.core.model.rho.outside import outside_curves
 from ambiscope.core.model.rho.posterior import RhoFit, RhoPosterior
 from ambiscope.core.model.rho.prior import fit_prior
 from ambiscope.core.model.sources import AlleleData, AlleleSource, FeatureSource
+from ambiscope.core.model.surface.alone import surface_droplets
+from ambiscope.core.model.surface.antibodies import AntibodyFit
+from ambiscope.core.model.surface.hashtags import tags_alone, with_tags
 from ambiscope.core.threads import map_threads
 
 _ESTIMATING = "Estimating ambient fractions"
@@ -51,19 +54,44 @@ def fit_model(
     # Our threads already fill the cores, and BLAS's sums would depend on how many it had.
     with threadpool_limits(1):
         progress("Finding the soup", 0)
+        if not counts.modalities:
+            return _surface_alone(counts, settings, listed, cell_types)
         stages = _Stages(counts, genotypes, settings, listed, cell_types, threads, progress)
         if len(counts.sites):
             alleles, features = stages.refined(stages.with_donors())
             found = alleles.identities
         else:
             alleles, (found, features) = None, stages.without_alleles()
+        found, tags = with_tags(counts, stages.droplets, found, alleles.scores if alleles else None)
+        alleles = alleles and (replace(alleles, identities=found) if tags else alleles)
         progress(_ESTIMATING, 0)
         reads = {m: stages.reads[m] for m in (stages.reads if alleles else features)}
         work = [(m, reads[m], found, alleles, features.get(m)) for m in reads]
         rho = dict(zip(reads, map_threads(lambda w: stages.rho(*w), work, threads), strict=True))
         progress(_ESTIMATING, 1)
-        estimates = Estimates(stages.droplets, found, alleles, features, rho)
+        antibodies = AntibodyFit.of(counts, stages.droplets, found)
+        estimates = Estimates(stages.droplets, found, alleles, features, rho, tags, antibodies)
         return assemble(counts, estimates, stages.types, stages.type_names, settings.pool_size)
+
+
+def _surface_alone(
+    counts: Counts, settings: Settings, listed: Bool | None, cell_types: Array | None
+) -> ModelFit:
+    """Of hashtags or antibodies, with no genes, peaks or alleles."""
+    droplets = surface_droplets(counts, listed, settings.min_molecules)
+    droplets, found, tags = tags_alone(counts, droplets, listed is not None)
+    estimates = Estimates(
+        droplets, found, None, {}, {}, tags, AntibodyFit.of(counts, droplets, found)
+    )
+    return assemble(counts, estimates, *_numbered(cell_types, droplets.tested), None)
+
+
+def _numbered(cell_types: Array | None, tested: I64) -> tuple[I32, list[str]]:
+    """The tested droplets' types as numbers, or -1; and the types' names."""
+    given = [None] * len(tested) if cell_types is None else cell_types[tested]
+    names = sorted(filter(None, set(given)))
+    numbers = {name: n for n, name in enumerate(names)}
+    return np.array([numbers.get(name, -1) for name in given], np.int32), names
 
 
 def first_singlets(
@@ -140,11 +168,7 @@ class _Stages:
         self.panel = Panel.of(counts, chosen, self.vcf.probability, settings.pool_size or 0)
         cell_like = _cell_like(counts, self.panel, self.vcf.probability, self.threads)
         self.droplets = choose_droplets(counts, self.listed, settings.min_molecules, cell_like)
-        tested = self.droplets.tested
-        given = [None] * len(tested) if labels is None else labels[tested]
-        self.type_names = sorted(filter(None, set(given)))
-        numbers = {name: n for n, name in enumerate(self.type_names)}
-        self.types = np.array([numbers.get(name, -1) for name in given], np.int32)
+        self.types, self.type_names = _numbered(labels, self.droplets.tested)
 
     def with_donors(self) -> AlleleSource:
         """The first calls, with the pooled donors of a cohort and those that are not in the VCF."""

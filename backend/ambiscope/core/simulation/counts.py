@@ -78,7 +78,9 @@ def count_pool(
     genotypes = Genotypes(pool.donors.listed, (copies[..., None] == range(3)) * np.uint8(CERTAIN))
     truth = make_truth(pool, tallies)
     truth = replace(truth, genotypes=truth.genotypes[covered], own_counts=own)
-    return Counts(pool.droplets.barcodes, _sites(pool, covered), modalities), genotypes, truth
+    surface = pool.surface.features if pool.surface else None
+    counts = Counts(pool.droplets.barcodes, _sites(pool, covered), modalities, surface)
+    return counts, genotypes, truth
 
 
 def _count_batch(

@@ -49,6 +49,7 @@ def write_matrix(
     counts: Mapping[Modality, FeatureCounts],
     threads: int,
     report: Callable[[float], None],
+    surface: FeatureCounts | None = None,
 ) -> None:
     """Counts of one layer, with each barcode's genes before its peaks.
 
@@ -66,4 +67,5 @@ def write_matrix(
         filled += lengths
         n_features += len(part.ids)
     matrix = CountMatrix(start, feature, count, n_features)
-    write_h5(path, Labelled.of(matrix, barcodes, counts), threads, report)
+    table = Labelled.of(matrix, barcodes, counts)
+    write_h5(path, table.followed_by(surface) if surface else table, threads, report)

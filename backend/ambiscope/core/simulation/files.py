@@ -78,7 +78,8 @@ def simulate(
                 write_peaks(folder / PEAKS, pool.genome, pool.genome.peaks.spans)
 
         report = partial(progress, "Writing the truth")
-        write_matrix(folder / MATRIX, pool.droplets.barcodes, features, threads, report)
+        surface = pool.surface.features if pool.surface else None
+        write_matrix(folder / MATRIX, pool.droplets.barcodes, features, threads, report, surface)
         write_truth(folder / "truth", pool, make_truth(pool, tallies), seed, reference)
     return simulated_inputs(out)
 

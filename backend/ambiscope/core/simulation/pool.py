@@ -1,6 +1,7 @@
 """All that is settled about a pool before its molecules are drawn."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
@@ -22,6 +23,7 @@ from ambiscope.core.simulation.profiles import TrueProfiles, make_profiles, shif
 from ambiscope.core.simulation.quirks import distort_alleles, draw_imbalance
 from ambiscope.core.simulation.real_cells import RealCells, read_real_cells
 from ambiscope.core.simulation.scenario import Scenario
+from ambiscope.core.simulation.surface import SimulatedSurface, make_surface
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Pool:
     plans: tuple[ModalityPlan, ...]
     real_cells: RealCells | None
     links: PlantedLinks | None = None
+
+    @cached_property
+    def surface(self) -> SimulatedSurface | None:
+        return make_surface(self.scenario, self.droplets, self.plans[0].key)
 
 
 def make_pool(scenario: Scenario, seed: int) -> Pool:

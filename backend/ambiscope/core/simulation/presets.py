@@ -74,6 +74,9 @@ PRESETS: dict[str, Scenario] = {
     "extra-donors": Scenario(extra_donors=4),
     "cohort": Scenario(extra_donors=192),
     "no-genotypes": Scenario(sites_only=True, ambient="high"),
+    "hashed": _DEMO.but(
+        modalities="rna", nuclei=1200, hashtags=8, antibodies=30, same_donor_doublets=True
+    ),
     # Real tissue
     "deep-empties": Scenario(depth=10_000, min_depth=2000, empty_depth=950, empty_size=8),
     "two-donors": Scenario(donors=2, empties=30_000, empty_depth=50, empty_size=2),

@@ -98,6 +98,20 @@ class Scenario(BaseModel):
     top_gene_share: float = Field(0, ge=0, le=0.9, description="RNA added to one gene, as a share.")
     intergenic_share: float = Field(0, ge=0, le=0.9, description="The share of RNA between genes.")
 
+    # Hashtags and antibodies, in the matrix
+    hashtags: int = Field(
+        0, ge=0, le=400, description="Tags. With more tags than donors, a donor has several."
+    )
+    tag_signal: float = Field(
+        20, ge=0, le=1000, description="A stained cell's tag over the soup's."
+    )
+    unstained: float = Field(0.03, ge=0, le=1, description="The share of cells with no tag.")
+    failed_tags: int = Field(0, ge=0, description="Tags that stain no cell: the last ones.")
+    antibodies: int = Field(0, ge=0, le=300, description="Antibodies.")
+    aggregates: float = Field(
+        0.005, ge=0, le=1, description="The share of cells with a clump of every antibody."
+    )
+
     # Genome and reads
     contigs: int = Field(22, ge=1, le=10_000, description="Autosomes and scaffolds.")
     genome_mb: int = Field(

@@ -58,7 +58,7 @@ def _droplet_table(pool: Pool, tallies: Mapping[Modality, I64]) -> dict[str, Arr
         table[f"rho_{m}_drawn"] = load.rho
         table[f"rho_{m}_intra"] = _share(ambient_inside, inside)
         table[f"rho_{m}_inter"] = _share(ambient - ambient_inside, total - inside)
-    return table
+    return table | (pool.surface.truth if pool.surface else {})
 
 
 def _donor_table(pool: Pool) -> dict[str, Array]:

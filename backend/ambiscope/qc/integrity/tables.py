@@ -5,7 +5,14 @@ import re
 
 import pandas as pd
 
-from ambiscope.base.columns import CALL_POSTERIOR, CALLS, DONOR_COLUMNS, DROPLET_COLUMNS, Column
+from ambiscope.base.columns import (
+    CALL_POSTERIOR,
+    CALLS,
+    DONOR_COLUMNS,
+    DROPLET_COLUMNS,
+    TAGGED_POSTERIOR,
+    Column,
+)
 from ambiscope.base.counts import MODALITIES
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
@@ -27,7 +34,7 @@ def check_tables(run: Run) -> None:
             _explain_unreadable(run, f"{name}.tsv", columns)
             raise
         _check_values(table, f"{name}.tsv", columns)
-    _check_calls(run.droplets)
+    _check_calls(run.droplets, TAGGED_POSTERIOR if run.summary.fitted.samples else CALL_POSTERIOR)
     _check_summary(run)
     _check_estimates(run)
     _check_donor_names(run)
@@ -78,14 +85,14 @@ def _check_values(table: pd.DataFrame, name: str, columns: tuple[Column, ...]) -
             refuse_rows(table, values < 0, f"{found}, not a count")
 
 
-def _check_calls(droplets: pd.DataFrame) -> None:
+def _check_calls(droplets: pd.DataFrame, least: float) -> None:
     call, where = droplets["call"], "In droplets.tsv, {barcode}"
     refuse_rows(droplets, ~call.isin(CALLS), f"{where} has the unknown call {{call}}")
     total = droplets[[f"p_{name}" for name in _CLASSES]].sum(axis=1)
     wrong = (total - 1).abs() > ROUNDING
     refuse_rows(droplets, wrong, f"{where} has posteriors that do not add up to 1")
     for name in _CLASSES:
-        unsure = (call == name) & ~(droplets[f"p_{name}"] >= CALL_POSTERIOR - ROUNDING)
+        unsure = (call == name) & ~(droplets[f"p_{name}"] >= least - ROUNDING)
         refuse_rows(droplets, unsure, f"{where} is called {name}, but p_{name} is {{p_{name}}}")
 
 
@@ -107,7 +114,15 @@ def _check_summary(run: Run) -> None:
         all(0 <= share <= 1 for share in shares),
         "In summary.json, droplet_shares are not between 0 and 1.",
     )
-    require(summary.fitted.modalities, "Its summary.json lists neither RNA nor ATAC.")
+    has_surface = run.droplets[["n_tags", "n_adt"]].notna().any(axis=None)
+    require(
+        summary.fitted.modalities or has_surface, "Its summary.json lists neither RNA nor ATAC."
+    )
+    samples = [each.sample for each in summary.fitted.samples]
+    for column in ("sample", "sample2", "sample_tags"):
+        unknown = run.droplets[column].notna() & ~run.droplets[column].isin(samples)
+        cause = f"Its droplets.tsv names the sample {{{column}}}, which summary.json does not list"
+        refuse_rows(run.droplets, unknown, cause)
 
 
 def _check_estimates(run: Run) -> None:

@@ -70,7 +70,7 @@ def _members(role: str, found: str, paths: list[str]) -> list[str]:
     if found in paths:
         return [found]
     inside = {p.name: path for path in paths if str((p := PurePosixPath(path)).parent) == found}
-    parts = mtx_files(inside) if role == "matrix" else None
+    parts = None if role.endswith("cellsnp") else mtx_files(inside)
     names = parts.names if parts else cellsnp_files(inside).values()
     return [inside[name] for name in names]
 

@@ -13,6 +13,7 @@ from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCount
 from ambiscope.base.counts_file import no_molecules, no_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.surface import ANTIBODY_TYPE, HASHTAG_TYPE
 from ambiscope.core.inputs.annotations.intervals import PEAK_NAME
 from ambiscope.core.inputs.contigs import is_mitochondrial
 from ambiscope.core.inputs.cut_sites import with_unit
@@ -93,7 +94,7 @@ def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
     return order
 
 
-def _features(
+def features_of(
     stored: StoredMatrix, rows: SparseRows, keep: Bool, **more_tags: list[str]
 ) -> tuple[FeatureCounts, SparseRows]:
     chosen = np.flatnonzero(keep).tolist()
@@ -110,7 +111,7 @@ def _features(
 def _modality_counts(
     stored: StoredMatrix, rows: SparseRows, keep: Bool, modality: Modality
 ) -> ModalityCounts:
-    features, rows = _features(stored, rows, keep)
+    features, rows = features_of(stored, rows, keep)
     ids, names = features.ids, features.names
     if TRAITS[modality].features == "peaks":
         contigs = [peak[1] if (peak := PEAK_NAME.fullmatch(name)) else "" for name in ids]
@@ -133,7 +134,8 @@ def _type_by_id(name: str) -> str:
     return "Peaks" if is_peak else "Gene Expression"
 
 
-def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
+def checked_types(path: Path, stored: StoredMatrix) -> list[str]:
+    """Of its features, once its parts are seen to fit together."""
     rows, ids = stored.rows, stored.ids
     if rows.shape != (len(stored.barcodes), len(ids)) or len(stored.names) != len(ids):
         raise not_a_matrix(
@@ -145,6 +147,11 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
     for tag, text in ({"type": types} | stored.tags).items():
         if len(text) != len(ids):
             raise not_a_matrix(path, f"some features have no {tag}")
+    return types
+
+
+def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
+    rows, ids, types = stored.rows, stored.ids, checked_types(path, stored)
     rows.data = whole_counts(rows.data, path)
     rows.eliminate_zeros()
     if rows.data.sum(dtype=np.int64) > _LARGEST_COUNT:
@@ -168,7 +175,7 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
         for modality in _MODALITY_OF_TYPE.values()
         if modality in modality_of
     }
-    if not modalities or not len(barcodes):
+    if not (modalities or {ANTIBODY_TYPE, HASHTAG_TYPE} & set(kinds)) or not len(barcodes):
         raise InputError(
             "matrix_empty",
             path,
@@ -176,6 +183,6 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
             "Give the gene expression or peak matrix.",
         )
     others = np.array([m is None for m in modality_of])[kind_of]
-    unmodelled = _features(stored, rows, others, feature_type=types)[0] if others.any() else None
+    unmodelled = features_of(stored, rows, others, feature_type=types)[0] if others.any() else None
     counts = Counts(barcodes, no_sites(), modalities, unmodelled)
     return Matrix(counts, len(stored.barcodes), stored.corrected)

@@ -17,7 +17,7 @@ from ambiscope.core.model.sources import UNGENOTYPED, AlleleSource, FeatureSourc
 
 
 def run_alerts(table: Columns, fitted: Fitted) -> Iterator[Finding]:
-    if fitted.soup_from == "cells":
+    if fitted.soup_from == "cells" and fitted.modalities:
         yield Finding(
             code="no_empty_droplets",
             message="The input has no empty droplets, so the soup was estimated from the cells "

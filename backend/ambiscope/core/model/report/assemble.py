@@ -7,17 +7,20 @@ import numpy as np
 from ambiscope.base.arrays import I32
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.summary import Finding, Fitted, ModalityFit, RhoPrior
+from ambiscope.base.surface import Surface
 from ambiscope.core.measures import barcode_ranks, measures
 from ambiscope.core.model import params
-from ambiscope.core.model.demux.identities import Identities
+from ambiscope.core.model.demux.identities import SINGLET, Identities
 from ambiscope.core.model.empties import DropletChoice
-from ambiscope.core.model.report import tables
+from ambiscope.core.model.report import surface, tables
 from ambiscope.core.model.report.alerts import allele_alerts, modality_alerts, run_alerts
 from ambiscope.core.model.report.doublets import doublet_recall, hidden_doublets
 from ambiscope.core.model.report.roll_call import Expected, roll_call
 from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
+from ambiscope.core.model.surface.antibodies import AntibodyFit
+from ambiscope.core.model.surface.hashtags import TagFit
 
 _PLOTTED_DEPTHS = 5
 
@@ -31,6 +34,8 @@ class Estimates:
     alleles: AlleleSource | None
     features: dict[Modality, FeatureSource]
     rho: dict[Modality, RhoFit]
+    tags: TagFit | None = None
+    antibodies: AntibodyFit | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,8 @@ def assemble(
     alleles, alerts, sites, paper = found.alleles, list[Finding](), {}, None
     named = found.identities.singlet_donor >= 0 if alleles else ~found.droplets.debris
     table = measures(counts, found.droplets.tested) | tables.classes(found.identities, named)
+    if tags := found.tags:
+        table["call"] = surface.tagged_calls(tags, table["call"], found.droplets, bool(found.rho))
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
     if alleles:
         table |= tables.identities(alleles, call, counts.with_alleles)
@@ -85,8 +92,24 @@ def assemble(
 
     fitted, order = _run_fit(counts, found, table), np.argsort(found.droplets.tested)
     alerts += run_alerts(table, fitted)
+    alerts += _add_surface(counts, found, table, fitted)
     table = {name: column[order] for name, column in table.items()}
     return ModelFit(table, donors, fitted, alerts, sites, names, found)
+
+
+def _add_surface(counts: Counts, found: Estimates, table: Columns, fitted: Fitted) -> list[Finding]:
+    """Adds the hashtags and antibodies to `table` and `fitted`, and gives their alerts."""
+    alerts, call = list[Finding](), table["call"]
+    if tags := found.tags:
+        table |= surface.tag_columns(tags, call)
+        fitted.samples = surface.sample_fits(tags, table)
+    if Surface.hashtags(counts):
+        alerts += surface.tag_alerts(tags, fitted.samples, table)
+    if antibodies := found.antibodies:
+        table |= surface.antibody_columns(antibodies, call)
+        fitted.antibody_soup = surface.antibody_soup(counts, antibodies)
+        alerts += surface.antibody_alerts(antibodies, call)
+    return alerts
 
 
 def _run_fit(counts: Counts, found: Estimates, table: Columns) -> Fitted:
@@ -99,7 +122,12 @@ def _run_fit(counts: Counts, found: Estimates, table: Columns) -> Fitted:
     )
     if found.identities.tested_doublets:
         fitted.droplet_shares["doublet"] = doublet
-        fitted.hidden_doublets = hidden_doublets(found.identities, table["call"] == "singlet")
+        singlets = table["call"] == "singlet"
+        if samples := found.tags and found.tags.samples:
+            one, two = found.identities.p_class[singlets, SINGLET:].sum(axis=0)
+            fitted.hidden_doublets = one * samples.hidden + two
+        else:
+            fitted.hidden_doublets = hidden_doublets(found.identities, singlets)
         fitted.doublet_recall = doublet_recall(found.identities)
     for name in fitted.droplet_shares:
         fitted.droplet_shares[name] /= empty + singlet + doublet

@@ -1,0 +1,229 @@
+"""How a run's hashtags stained, learned from their counts alone."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from ambiscope.base.arrays import F64, I32, I64, U8, Bool
+from ambiscope.core.jit import float_kernel
+from ambiscope.core.model import params
+from ambiscope.core.model.surface.ladder import Ladder, blocks, shares, smoother
+
+NO_TAG, ONE_TAG, TWO_TAGS = range(3)
+
+
+@dataclass(frozen=True)
+class Staining:
+    ladder: Ladder
+    classes: F64  # [NO_TAG | ONE_TAG | TWO_TAGS, size]: shares of the droplets
+    tags: F64  # shares of the stained cells; 0 for a tag that stained none
+    amounts: F64  # [tag, size, step]: of the tag on its own cells
+    strays: F64  # per tag: the chance that a droplet holds a piece of one of its cells
+
+    @classmethod
+    def of(cls, counts: I32) -> Self:
+        """`counts` is [droplet, tag], in an order that their names have no part in."""
+        rows, weights = _sampled(counts.sum(axis=1))
+        found = cls._first_guess(counts, rows, weights)
+        bins = found.ladder.bins(counts[rows])
+        for round_ in range(params.MOST_ROUNDS):
+            for step in range(4):  # the soup's tables take longest to make, and change least
+                found = found._improved(bins, weights, not step)
+            if 2 * round_ >= params.MOST_ROUNDS and round_ + 1 < params.MOST_ROUNDS:
+                found = replace(found, tags=shares(found.tags * found._stands_out(weights.sum())))
+        return found
+
+    @classmethod
+    def _first_guess(cls, every: I32, rows: I64, weights: F64) -> Self:
+        """A tag's soup is seen where another tag leads, however many cells its sample has."""
+        counts = every[rows]
+        soup = np.ones(counts.shape[1])
+        for _ in range(2):
+            leads = (counts / np.sqrt(soup)).argmax(axis=1)[:, None] == np.arange(len(soup))
+            others = ~leads | ((~leads).sum(axis=0) < params.PSEUDO_COUNT)
+            soup = np.array([np.median(x[at]) for x, at in zip(counts.T, others.T, strict=True)])
+            soup += 0.5
+        size = ((counts * others).sum(axis=1) + 1) / (others @ soup + 1)
+        least, most = np.quantile(size, [params.OUTLIER_SHARE, 1 - params.OUTLIER_SHARE])
+        ladder = Ladder.of(every, soup, min(least, 0.5) / 3, max(most, 2) * 4)
+
+        ambient = np.outer(size, soup)
+        spread = np.sqrt(ambient + params.SOUP_VARIATION * ambient**2)
+        beyond = (counts - ambient) / spread
+        stained = (beyond > params.SIGNIFICANT_Z) & (beyond == beyond.max(axis=1, keepdims=True))
+        cells = weights[:, None] * stained
+        log_own, steps = np.log(ladder.own), np.arange(params.OWN_STEPS)
+        seen = np.log(np.maximum(counts - ambient, 1))
+        amounts = np.array(
+            [
+                np.bincount(np.interp(x, own, steps).round().astype(int), n, len(steps))
+                for x, own, n in zip(seen.T, log_own, cells.T, strict=True)
+            ]
+        )
+        amounts = shares((shares(amounts)[:, None] @ smoother(log_own)) + 1 / len(steps) ** 2)
+        nearest = np.abs(np.log(size[:, None] / ladder.sizes)).argmin(axis=1)
+        sizes = [np.bincount(nearest, n, len(ladder.sizes)) for n in (weights, cells.sum(axis=1))]
+        classes = np.array([sizes[0] - sizes[1], sizes[1], params.USUAL_DOUBLETS * sizes[1]])
+        classes = (classes + params.OUTLIER_SHARE) @ smoother(np.log(ladder.sizes))
+        tags = shares(cells.sum(axis=0) + 0.5)
+        amounts = amounts.repeat(len(ladder.sizes), axis=1)
+        return cls(ladder, classes / classes.sum(), tags, amounts, params.USUAL_DOUBLETS * tags)
+
+    @cached_property
+    def _usual_amounts(self) -> F64:
+        """[tag, step]"""
+        return np.asarray(shares(self.classes[ONE_TAG]) @ self.amounts)
+
+    @cached_property
+    def _parts(self) -> tuple[F64, F64, F64]:
+        """Equation 45, as [tag, size, bin]: soup alone, with a stray piece, and with a cell."""
+        table, usual = self.ladder.likelihood, self._usual_amounts
+        # A piece may be any part of a cell, evenly in the log.
+        pieces = shares(np.cumsum(usual[:, ::-1], axis=1)[:, ::-1] - usual / 2)
+        chance = self.strays[:, None, None]
+        return (
+            (1 - chance) * table[:, :, 0],
+            chance * (pieces[:, None, None] @ table[:, :, 1:])[:, :, 0],
+            (self.amounts[:, :, None] @ table[:, :, 1:])[:, :, 0],
+        )
+
+    @cached_property
+    def _densities(self) -> tuple[F64, F64]:
+        """[tag, size, bin]: without a cell of the tag, and with one."""
+        pure, stray, stained = self._parts
+        return pure + stray + params.LEAST_ODDS, stained + params.LEAST_ODDS
+
+    @cached_property
+    def _tables(self) -> tuple[F64, F64]:
+        """[tag, bin, size]: the log of the first density, and the second over the first."""
+        without, stained = (each.swapaxes(1, 2) for each in self._densities)
+        return np.ascontiguousarray(np.log(without)), np.ascontiguousarray(stained / without)
+
+    @property
+    def two_tags(self) -> float:
+        """The chance that two stained cells have different tags."""
+        return float(self.tags.sum() - self.tags @ self.tags)
+
+    def _improved(self, bins: U8, weights: F64, with_soup: bool) -> Self:
+        """One step of EM."""
+        (pure, stray, _), (without, stained) = self._parts, self._densities
+        prior = self.classes * [[1], [1], [1 / (self.two_tags + 1e-300)]]
+        prior[TWO_TAGS] *= self.two_tags > 0
+        classes, every, own = _expected(bins, weights, *self._tables, prior, self.tags)
+        own, others = own.swapaxes(1, 2), np.maximum(every - own, 0).swapaxes(1, 2)
+
+        ladder, cells = self.ladder, own.sum(axis=(1, 2))
+        seen = self.amounts * (ladder.likelihood[:, :, 1:] @ (own / stained)[..., None])[..., 0]
+        seen = smoother(np.log(ladder.sizes)).T @ seen @ smoother(np.log(ladder.own))
+        usual = shares(seen.sum(axis=1, keepdims=True) + 1 / params.OWN_STEPS)
+        classes += params.OUTLIER_SHARE
+        pieces, droplets = (others * stray / without).sum(axis=(1, 2)), others.sum(axis=(1, 2))
+        # Each tag's rate leans towards what its share of the cells would give.
+        expected = self.tags * pieces.sum() / (droplets @ self.tags + 1) + params.LEAST_ODDS
+        strays = expected * (pieces + params.PSEUDO_COUNT)
+        strays /= expected * droplets + params.PSEUDO_COUNT
+        return type(self)(
+            ladder.refitted(others * pure / without) if with_soup else ladder,
+            classes / classes.sum(),
+            shares((cells + 0.5) * (self.tags > 0)),
+            shares(seen + params.PSEUDO_COUNT * usual),
+            np.minimum(strays, 0.5),
+        )
+
+    def _stands_out(self, n_droplets: float) -> Bool:
+        """A tag that only varies like soup would be given the cells that have no other."""
+        pure, sizes = self.ladder.likelihood[:, :, 0], shares(self.classes[ONE_TAG])
+        beyond = np.cumsum(pure, axis=2) - pure > (1 + params.INTERVAL) / 2
+        clear = (self._densities[1] * beyond).sum(axis=2) @ sizes
+        strong = self.ladder.own > np.maximum(2 * self.background, 1)[:, None]
+        most = np.maximum(clear, (self._usual_amounts * strong).sum(axis=1)) > 0.5
+        cells = self.tags * self.classes[ONE_TAG].sum() * n_droplets
+        return np.asarray(most & (cells >= params.LEAST_DONOR_CELLS))
+
+    @property
+    def background(self) -> F64:
+        """Per tag, its mean ambient count in a droplet with one stained cell."""
+        return self.ladder.ambient @ shares(self.classes[ONE_TAG])
+
+    @property
+    def signal(self) -> F64:
+        """Per tag, the geometric mean of its amount on its own cells."""
+        return np.asarray(np.exp((self._usual_amounts * np.log(self.ladder.own)).sum(axis=1)))
+
+    def likelihoods(self, counts: I32) -> tuple[F64, F64]:
+        """Equation 46: of one cell, as [droplet, each tag | unstained], and of two tags, as
+        [droplet, tag, tag]. A droplet with no count at all is taken for unstained."""
+        (log_without, ratio), sizes = self._tables, shares(self.classes)
+        places = np.arange(counts.shape[1]), self.ladder.bins(counts)
+        log = log_without[places].sum(axis=1)
+        base = np.exp(log - log.max(axis=1, keepdims=True))
+        ratio = ratio[places] * np.outer(counts.any(axis=1), self.tags > 0)[..., None]
+        stained = (ratio @ (base * sizes[ONE_TAG])[..., None])[..., 0]
+        pairs = ratio * (base * sizes[TWO_TAGS])[:, None] @ ratio.swapaxes(1, 2)
+        return np.column_stack([stained, base @ sizes[NO_TAG]]), pairs * ~np.eye(
+            len(self.tags), dtype=bool
+        )
+
+    def alone(self, counts: I32) -> tuple[F64, F64]:
+        """The likelihoods of one cell; and the posterior of [each tag | no tag | two tags]."""
+        none, one, two = self.classes.sum(axis=1)
+        singles, pairs = np.empty((len(counts), len(self.tags) + 1)), np.empty(len(counts))
+        for rows in blocks(len(counts), len(self.tags)):
+            singles[rows], each = self.likelihoods(counts[rows])
+            pairs[rows] = each @ self.tags @ self.tags * two / (self.two_tags + 1e-300)
+        return singles, shares(np.column_stack([singles * np.append(one * self.tags, none), pairs]))
+
+
+def _sampled(depth: I32) -> tuple[I64, F64]:
+    """Rows and their weights. Deep ones are taken more often, or empty ones would prevail."""
+    order = np.argsort(depth, kind="stable")
+    root = np.sqrt(depth[order] + 1.0)
+    chance = np.minimum(root * 4 * params.MOST_DROPLETS / root.sum(), 1)
+    if len(depth) <= 4 * params.MOST_DROPLETS:
+        chance[:] = 1
+    taken = np.diff(np.floor(np.cumsum(chance) + 0.5), prepend=0) > 0
+    return order[taken], 1 / chance[taken]
+
+
+@float_kernel
+def _expected(
+    bins: U8, weights: F64, log_without: F64, ratio: F64, prior: F64, tags: F64
+) -> tuple[F64, F64, F64]:
+    """Droplets by [class, size]; by [tag, bin, size]; and those of them with a cell of the tag.
+
+    The pairs of a tag add up to its ratio times the sum of the others', so none is listed.
+    """
+    n_tags, _, n_sizes = ratio.shape
+    classes, every, own = np.zeros(prior.shape), np.zeros(ratio.shape), np.zeros(ratio.shape)
+    base, one, two = np.zeros(n_sizes), np.zeros(n_sizes), np.zeros(n_sizes)
+    for d in range(len(bins)):
+        for s in range(n_sizes):
+            base[s] = one[s] = two[s] = 0
+        for k in range(n_tags):
+            b = bins[d, k]
+            for s in range(n_sizes):
+                base[s] += log_without[k, b, s]
+                two[s] += 2 * one[s] * tags[k] * ratio[k, b, s]
+                one[s] += tags[k] * ratio[k, b, s]
+        top, total = base[0], 0.0
+        for s in range(n_sizes):
+            top = max(top, base[s])
+        for s in range(n_sizes):
+            base[s] = math.exp(base[s] - top)
+            total += base[s] * (prior[0, s] + prior[1, s] * one[s] + prior[2, s] * two[s])
+        for s in range(n_sizes):
+            base[s] *= weights[d] / total
+            classes[0, s] += base[s] * prior[0, s]
+            classes[1, s] += base[s] * prior[1, s] * one[s]
+            classes[2, s] += base[s] * prior[2, s] * two[s]
+            two[s] = base[s] * (prior[0, s] + prior[1, s] * one[s] + prior[2, s] * two[s])
+        for k in range(n_tags):
+            b = bins[d, k]
+            for s in range(n_sizes):
+                mine = tags[k] * ratio[k, b, s]
+                every[k, b, s] += two[s]
+                own[k, b, s] += base[s] * mine * (prior[1, s] + 2 * prior[2, s] * (one[s] - mine))
+    return classes, every, own
