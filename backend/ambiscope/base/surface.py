@@ -52,6 +52,10 @@ class Surface:
         names = tuple(features.names[at] for at in np.flatnonzero(chosen))
         return cls(features, names, np.where(chosen, chosen.cumsum() - 1, -1)) if names else None
 
+    @property
+    def own(self) -> FeatureCounts:
+        return only_features(self.features, self.column >= 0)
+
     def features_in(self, column: int) -> list[int]:
         return list(np.flatnonzero(self.column == column).tolist())
 

@@ -60,6 +60,7 @@ _USUAL = [
     *(f"min_n_{m}_informative" for m in MODALITIES),
     *(f"max_mito_{m}" for m in MODALITIES),
     *("min_tss_enrichment", "max_nucleosome_signal", "max_doublet_score"),
+    *("min_p_sample", "max_rho_adt", "max_aggregate"),
     *("min_n_genes", "max_n_genes", "min_share_in_peaks"),
 ]
 
@@ -114,6 +115,7 @@ class Cutoffs(_Limits):
     )
     calls: Calls = Field(["singlet"], description="The calls to keep.")
     exclude_donors: Names = Field([], description="Donors to drop.")
+    exclude_samples: Names = Field([], description="Samples to drop, in a run with hashtags.")
     exclude_cell_types: Names = Field([], description="Cell types or clusters to drop.")
     exclude_captures: Names = Field([], description="Captures to drop, in a run of several.")
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from ambiscope.base.arrays import F64, I64, Array, Bool, Bytes
-from ambiscope.base.columns import CALLS
+from ambiscope.base.columns import CALL_POSTERIOR, CALLS, TAGGED_POSTERIOR
 from ambiscope.base.counts import MODALITIES, Counts, FeatureCounts, Modality
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.cutoffs import LIMITS, Limit
 
-NO_LABEL = {"cell type": "no type", "cluster": "no cluster"}
+NO_LABEL = {"cell type": "no type", "cluster": "no cluster", "sample": "no sample"}
 
 
 @dataclass(frozen=True)
@@ -129,6 +129,11 @@ class Droplets:
     def by_donor(self, column: str) -> Groups:
         return Groups.of(self.frame[column], self.run.donors["donor"])
 
+    def by_sample(self, column: str) -> Groups:
+        """It has no names in a run without hashtags."""
+        names = [each.sample for each in self.run.summary.fitted.samples]
+        return Groups.of(self.frame[column], names) if names else Groups((), 0 * self.call.code)
+
     def values(self, column: str) -> F64:
         """A numeric column, NaN where missing."""
         if column not in self._values:
@@ -206,6 +211,18 @@ class Droplets:
         """It has no names in a run of one."""
         names = [each.name for each in self.run.summary.captures]
         return Groups.of(self.frame["capture"], names) if names else Groups((), 0 * self.call.code)
+
+    @cached_property
+    def sample(self) -> Groups:
+        return self.by_sample("sample")
+
+    @cached_property
+    def sample2(self) -> Groups:
+        return self.by_sample("sample2")
+
+    @property
+    def call_posterior(self) -> float:
+        return TAGGED_POSTERIOR if self.has("p_sample") else CALL_POSTERIOR
 
     @cached_property
     def condition(self) -> Groups:

@@ -38,9 +38,17 @@ def headlines(droplets: Droplets) -> list[Headline]:
             value, detail = "–", "no singlet has an estimate"
         label = f"{TRAITS[m].label} ambient fraction (ρ)"
         found.append(Headline(label=label, value=value, detail=detail))
+    if (median := median_of_singlets(droplets, "rho_adt")) is not None:
+        detail = f"median, at {median_of_singlets(droplets, 'n_adt') or 0:,.0f} molecules"
+        label = "Antibody ambient fraction (ρ)"
+        found.append(Headline(label=label, value=f"{median:.3f}", detail=detail))
     found.append(_doublets(droplets, singlets))
     if droplets.donor.names:
         found.append(_donors(droplets))
+    if samples := droplets.run.summary.fitted.samples:
+        stained = sum(each.singlets > 0 for each in samples)
+        detail = f"of {len(samples)} with a hashtag" if stained < len(samples) else "by hashtags"
+        found.append(Headline(label="Samples", value=f"{stained}", detail=detail))
     if captures := droplets.run.summary.captures:
         failed = sum(capture.fitted is None for capture in captures)
         detail = f"{failed} could not be fitted" if failed else "each with its own soup"

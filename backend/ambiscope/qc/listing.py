@@ -131,7 +131,7 @@ def _verdict(droplets: Droplets, values: dict[str, Value]) -> list[str]:
 
     call, donor, donor2 = values["call"], values.get("donor"), values.get("donor2")
     if call == "ambiguous":
-        sentences = [f"Ambiguous: no call reaches a probability of {CALL_POSTERIOR}."]
+        sentences = [f"Ambiguous: no call reaches a probability of {droplets.call_posterior}."]
         if "best_guess" in values:
             best = _identity(values["best_guess"])
             sentences.append(f"The likeliest identity is {best}{chance('p_best_guess')}.")
@@ -141,6 +141,8 @@ def _verdict(droplets: Droplets, values: dict[str, Value]) -> list[str]:
         of += " and a cell whose donor is unsure" * bool(call == "doublet" and donor and not donor2)
         noun = "An empty droplet" if call == "empty" else f"A {call}{of}"
         sentences = [f"{noun}{chance(f'p_{call}')}."]
+    if samples := " and ".join(str(values[c]) for c in ("sample", "sample2") if c in values):
+        sentences.append(f"It is from {samples}{chance('p_sample') * (call == 'singlet')}.")
     if "runner_up" in values:
         sentences.append(
             f"The runner-up is {_identity(values['runner_up'])}{chance('p_runner_up')}."
@@ -158,6 +160,8 @@ def _why_ambiguous(droplets: Droplets, values: dict[str, Value]) -> list[str]:
     chances = {
         call: float(values.get(f"p_{call}") or 0) for call in ("empty", "singlet", "doublet")
     }
+    if "n_tags" in values and not informative and chances["empty"] <= 1 - CALL_POSTERIOR:
+        return ["Its hashtags do not point to one sample."]
     by_score = 1 - 10 ** -float(values.get("doublet_score") or 0)
     if chances["doublet"] > chances["empty"] and by_score > 1 - CALL_POSTERIOR:
         return ["Its counts and depth could be one cell's, or two."]

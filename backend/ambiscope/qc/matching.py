@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ambiscope.base.arrays import F64
+from ambiscope.base.errors import InputError
+from ambiscope.base.mentions import option
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.selection import Selection
 
@@ -15,13 +17,16 @@ _CANDIDATES = 16
 
 def middle_rho(droplets: Droplets) -> float:
     """The singlets' median over all modalities: a threshold that leaves both groups large."""
-    rho = np.concatenate([droplets.of_singlets(f"rho_{m}") for m in droplets.modalities])
+    rho = np.concatenate([[], *(droplets.of_singlets(f"rho_{m}") for m in droplets.modalities)])
     return float(f"{np.median(rho):.2g}") if len(rho) else 0.0
 
 
 def matched_groups(selection: Selection, threshold: float) -> pd.DataFrame:
     """Two rows a pair. Low is at most `threshold` in every modality; high is above it in all."""
     droplets = selection.droplets
+    if not droplets.modalities:
+        cause = "This run has no ambient fractions of RNA or ATAC to match by."
+        raise InputError("no_features", None, cause, f"Run it again with {option('matrix')}.")
     rho_columns = [f"rho_{m}" for m in droplets.modalities]
     depth_columns = [droplets.depth_column(m) for m in droplets.modalities]
     # A modality with no estimates has no say, unless it is the only one.

@@ -6,10 +6,11 @@ import numpy as np
 
 from ambiscope.base.arrays import I64, Array, Bool, Bytes, starts_of, take_rows
 from ambiscope.base.chunks import read_range
-from ambiscope.base.counts import FeatureCounts, Modality
+from ambiscope.base.counts import Counts, FeatureCounts, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
 from ambiscope.base.modalities import TRAITS
+from ambiscope.base.surface import Surface
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.qc.droplets import Droplets
 
@@ -63,6 +64,18 @@ def read_corrected(matrix: Any, rows: I64) -> "csr_matrix":
     span = sparse.csr_matrix((*arrays, own_start), (end - first + 1, matrix["shape"][0]))
     span.check_format()
     return span[np.where(rows >= 0, rows, end) - first]
+
+
+def antibodies_of(counts: Counts | None) -> FeatureCounts | None:
+    antibodies = Surface.antibodies(counts) if counts else None
+    return antibodies.own if antibodies else None
+
+
+def corrected_antibodies(matrix: Any, counts: Counts) -> I64:
+    """Their columns in the open corrected.h5, which ends with all the feature barcodes."""
+    antibodies = Surface.antibodies(counts)
+    assert antibodies is not None
+    return np.flatnonzero(antibodies.column >= 0) + int(matrix["shape"][0]) - len(antibodies.column)
 
 
 def as_matrix(features: FeatureCounts, rows: I64, layer: int | None = None) -> "csr_matrix":

@@ -72,8 +72,9 @@ class Review:
             if group.of_another_run:
                 continue  # the tally warns of it
             noun, remedy = "donor", "Check the name in donors.tsv."
-            if group.exclusion == "exclude_captures":
-                noun, remedy = "capture", "Check the name in the column capture of droplets.tsv."
+            if group.exclusion in ("exclude_captures", "exclude_samples"):
+                noun = "capture" if group.exclusion == "exclude_captures" else "sample"
+                remedy = f"Check the name in the column {noun} of droplets.tsv."
             if group.exclusion == "exclude_cell_types":
                 noun = "cell type"
                 remedy = (

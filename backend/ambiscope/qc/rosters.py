@@ -10,10 +10,15 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from ambiscope.qc.cutoffs import Cutoffs
-from ambiscope.qc.droplets import Droplets, Groups
+from ambiscope.qc.droplets import NO_LABEL, Droplets, Groups
 
-Exclusion = Literal["exclude_donors", "exclude_cell_types", "exclude_captures"]
+Exclusion = Literal["exclude_donors", "exclude_samples", "exclude_cell_types", "exclude_captures"]
 EXCLUSIONS: tuple[Exclusion, ...] = get_args(Exclusion)
+_EXCLUSION_OF: dict[str, Exclusion] = {
+    "donor": "exclude_donors",
+    "sample": "exclude_samples",
+    "capture": "exclude_captures",
+}
 
 _NUMBERED = re.compile(r"(c|cluster)?[ _-]?\d+", re.IGNORECASE)
 _MARKED = re.compile(r"(.+)@([0-9a-f]{8})(-[0-9a-f]{8})?")
@@ -21,16 +26,15 @@ _MARKED = re.compile(r"(.+)@([0-9a-f]{8})(-[0-9a-f]{8})?")
 
 @dataclass(frozen=True)
 class Roster:
-    kind: Literal["donor", "cell_type", "replaced", "capture"]  # replaced: the run's, under a table
+    # replaced: the run's own groups, under a table of cell types
+    kind: Literal["donor", "sample", "cell_type", "replaced", "capture"]
     noun: str
     groups: Groups
     keys: dict[str, str]  # by name
 
     @property
     def exclusion(self) -> Exclusion:
-        if self.kind == "capture":
-            return "exclude_captures"
-        return "exclude_donors" if self.kind == "donor" else "exclude_cell_types"
+        return _EXCLUSION_OF.get(self.kind, "exclude_cell_types")
 
     def left_out(self, cutoffs: Cutoffs) -> list[str]:
         """The names of its groups whose keys the cutoffs hold."""
@@ -58,6 +62,12 @@ def rosters(droplets: Droplets) -> Iterator[Roster]:
         for name, status in droplets.donor_status.items()
     }
     yield Roster("donor", "donor", droplets.donor, donors)
+    if droplets.has("p_sample"):
+        # Another run's HTO1 is another sample.
+        tags = {tag for each in droplets.run.summary.fitted.samples for tag in each.tags}
+        samples = droplets.sample.with_rest(NO_LABEL["sample"])
+        keys = {name: f"{name}@{mark}" if name in tags else name for name in samples.names}
+        yield Roster("sample", "sample", samples, keys)
     has_table = droplets.annotations.cell_types is not None
     types = droplets.cell_type_or_none
     keys = type_keys(types.names, f"{mark}-{droplets.table_mark}" if has_table else mark)

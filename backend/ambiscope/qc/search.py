@@ -14,6 +14,8 @@ def labelled(droplets: Droplets) -> dict[str, Groups]:
         "call": droplets.call,
         "donor": droplets.donor,
         "donor2": droplets.donor2,
+        "sample": droplets.sample,
+        "sample2": droplets.sample2,
         "cluster": droplets.cell_type,
         "capture": droplets.capture,
     }

@@ -33,6 +33,8 @@ def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
             fails = roster.groups.among(names)
             if roster.kind == "donor":
                 fails |= droplets.donor2.among(names)
+            elif roster.kind == "sample":
+                fails |= droplets.sample2.among(names)
             label = f"{roster.noun.capitalize()} left out"
             yield Reason(roster.kind, label, roster.exclusion, fails)
     for limit in LIMITS.values():

@@ -40,6 +40,7 @@ class Tally(BaseModel):
     cell_types: list[GroupTally]
     replaced: list[GroupTally]  # the run's own groups that stay left out under a table of types
     captures: list[GroupTally] = []  # in a run of several
+    samples: list[GroupTally] = []  # in a run with hashtags
     warnings: list[str]
 
 
@@ -63,6 +64,7 @@ def tally(selection: Selection) -> Tally:
         cell_types=groups["cell_type"],
         replaced=groups.get("replaced", []),
         captures=groups.get("capture", []),
+        samples=groups.get("sample", []),
         warnings=[
             *_absent_groups(selection),
             *_absent_measures(selection),
@@ -89,6 +91,8 @@ def _absent_groups(selection: Selection) -> Iterator[str]:
             where = "of another run or fit"
         elif group.exclusion == "exclude_donors":
             where = "(a donor that this run lacks)"
+        elif group.exclusion == "exclude_samples":
+            where = "(a sample that this run lacks)"
         elif group.exclusion == "exclude_captures":
             where = "(a capture that this run lacks)"
         else:
@@ -112,7 +116,7 @@ def _lopsided_cutoffs(selection: Selection) -> Iterator[str]:
         if reason.cutoff in LIMITS:
             failing[reason.cutoff] = reason.fails | failing.get(reason.cutoff, False)
     groupings = {"donor": droplets.donor, droplets.cell_type_noun: droplets.cell_type_or_none}
-    groupings["capture"] = droplets.capture
+    groupings |= {"capture": droplets.capture, "sample": droplets.sample}
     return lopsided(groupings, droplets.singlet & selection.kept_without(*LIMITS), failing)
 
 

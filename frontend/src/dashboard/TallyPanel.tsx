@@ -17,6 +17,7 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
   const { subject, dashboard, cutoffs } = scope;
   const known = {
     exclude_donors: among(tally.donors, cutoffs.exclude_donors),
+    exclude_samples: among(tally.samples ?? [], cutoffs.exclude_samples),
     exclude_cell_types: among([...tally.cell_types, ...tally.replaced], cutoffs.exclude_cell_types),
     exclude_captures: among(tally.captures ?? [], cutoffs.exclude_captures),
   };
@@ -43,6 +44,12 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
         donors={dashboard.donors}
         excluded={cutoffs.exclude_donors}
         onChange={(keys) => cutter.set({ exclude_donors: keys })}
+      />
+      <Groups
+        noun="sample"
+        groups={tally.samples ?? []}
+        excluded={cutoffs.exclude_samples}
+        onChange={(keys) => cutter.set({ exclude_samples: keys })}
       />
       <Groups noun={dashboard.cell_type_noun} groups={tally.cell_types} {...types} />
       <Groups

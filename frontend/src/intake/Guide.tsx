@@ -9,6 +9,8 @@ const KINDS = {
   "Alleles that are already counted": "A cellsnp-lite folder, in place of a BAM.",
   "No ATAC BAM": "The fragments file and the peaks, alone or beside the RNA BAM.",
   "One donor, or no BAM": "The count matrix alone, raw if you have it: 10x h5, mtx folder or h5ad.",
+  "Hashtags or antibodies":
+    "Their counts (CSV, CITE-seq-Count folder or 10x matrix), alone or beside the rest. A table can name each tag's sample.",
 };
 
 export function Guide() {

@@ -8,6 +8,11 @@ export interface Plan {
   text: string;
 }
 
+const SURFACE = {
+  hashtags: "Hashtags give each droplet its sample.",
+  antibodies: "The antibodies' counts are corrected for their soup.",
+};
+
 const lacking = (text: string): Plan => ({ isComplete: false, text });
 
 export const hasAlleles = (items: Item[]) =>
@@ -35,16 +40,20 @@ export function lackingDonors(hasGenotypes: boolean, poolSize?: number | null) {
 
 export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number | null): Plan {
   const has = (...roles: string[]) => inRole(items, ...roles).length > 0;
+  const surface = Object.entries(SURFACE)
+    .map(([role, text]) => (has(role) ? ` ${text}` : ""))
+    .join("");
   if (has("fragments") && !has("peaks", "matrix")) {
     return lacking("Add the peaks (a BED file) in which to count the fragments.");
   }
   if (!hasAlleles(items)) {
     if (!has("matrix", "fragments")) {
+      if (surface) return { isComplete: true, text: `No genes or alleles.${surface}` };
       return lacking("Add a BAM, ATAC fragments, a cellsnp-lite folder or a count matrix.");
     }
     return {
       isComplete: true,
-      text: `${has("fragments") ? "No alleles" : "Matrix only"}: cells are called, and their ambient fractions come from gene or peak counts alone. No donors are assigned.`,
+      text: `${has("fragments") ? "No alleles" : "Matrix only"}: cells are called, and their ambient fractions come from gene or peak counts alone. No donors are assigned.${surface}`,
     };
   }
   const findsSnps = has("rna_bam", "atac_bam") && !has("vcf");
@@ -60,6 +69,6 @@ export function planOf(items: Item[], hasGenotypes: boolean, poolSize?: number |
     : `${findsSnps ? "SNPs are found in the reads, " : ""}${poolSize} donors are learned from the cells`;
   return {
     isComplete: true,
-    text: `A pooled ${kind} library: ${donors}, and each droplet gets its ambient fraction.`,
+    text: `A pooled ${kind} library: ${donors}, and each droplet gets its ambient fraction.${surface}`,
   };
 }

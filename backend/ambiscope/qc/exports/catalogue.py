@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
@@ -89,8 +90,16 @@ EXPORTS = (
         "Barcodes",
         "One list per donor",
         "Plain lists in a zip archive.",
-        _of_selection(tables.write_donor_lists),
+        _of_selection(partial(tables.write_lists, by="donor")),
         lambda droplets: droplets.donor.names,
+    ),
+    Export(
+        "barcodes_by_sample.zip",
+        "Barcodes",
+        "One list per sample",
+        "The same, by hashtags.",
+        _of_selection(partial(tables.write_lists, by="sample")),
+        lambda droplets: droplets.has("sample"),
     ),
     Export(
         "droplets.csv",
@@ -106,7 +115,7 @@ EXPORTS = (
         "Filtered h5ad",
         "The kept droplets' raw counts, with the corrected ones as a layer and the table as obs.",
         _h5ad,
-        lambda droplets: droplets.features,
+        lambda droplets: droplets.features or droplets.has("n_adt"),
         heavy=True,
     ),
     Export(

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from ambiscope.base.columns import CALL_POSTERIOR, CALLS
+from ambiscope.base.columns import CALLS
 from ambiscope.base.corrected import CORRECTED_H5
 from ambiscope.base.counts import MODALITIES
 from ambiscope.base.modalities import TRAITS
@@ -33,7 +33,7 @@ def methods(selection: Selection) -> str:
 
 
 def how_fitted(runs: _Runs) -> list[str]:
-    parts = _tool, _captures, _snps, _filters, _results, _correction
+    parts = _tool, _captures, _snps, _filters, _hashtags, _results, _correction, _antibodies
     return [sentence for part in parts for sentence in part(runs)]
 
 
@@ -54,7 +54,9 @@ def _tool(runs: _Runs) -> Iterator[str]:
     fitted = [m for m in MODALITIES if any(m in each.modalities for each in runs)]
     modalities = listed([TRAITS[m].label for m in fitted])
     pools = [each for each in runs if set(each.donor_status.values()) - {"named"}]
-    if alone := [each for each in runs if each not in pools]:
+    if surface := [each for each in runs if not each.modalities]:
+        yield f"Droplets{_some_of(surface, runs)} were analysed with {tool}."
+    if alone := [each for each in runs if each not in pools and each.modalities]:
         yield (
             f"Cells were called{_some_of(alone, runs)}, and their ambient fractions in "
             f"{modalities} estimated from feature counts alone, with {tool}."
@@ -114,12 +116,30 @@ def _filters(runs: _Runs) -> Iterator[str]:
         yield f"Droplets with fewer than {listed(thresholds)} molecules were taken to be empty."
 
 
+def _hashtags(runs: _Runs) -> Iterator[str]:
+    if tagged := [each for each in runs if each.has("p_sample")]:
+        samples = {s.sample for e in tagged for s in e.run.summary.fitted.samples if s.singlets}
+        joint = ", jointly with the alleles" * any(each.run.summary.sites for each in tagged)
+        yield (
+            f"Droplets were assigned to {len(samples)} samples{_some_of(tagged, runs)} by a "
+            f"mixture model of their hashtag counts{joint}."
+        )
+
+
+def _antibodies(runs: _Runs) -> Iterator[str]:
+    if corrected := [each for each in runs if each.run.summary.fitted.antibody_soup]:
+        yield (
+            f"Antibody counts were corrected{_some_of(corrected, runs)} by removing each cell's "
+            "expected background, with the ambient profile of the empty droplets."
+        )
+
+
 def _results(runs: _Runs) -> Iterator[str]:
     counts = {call: sum(each.run.summary.calls.get(call, 0) for each in runs) for call in CALLS}
     calls = listed([f"{count:,} {call}" for call, count in counts.items() if count])
     yield (
         f"Of {sum(map(len, runs)):,} droplets tested at a posterior probability of "
-        f"{CALL_POSTERIOR}, the calls were {calls or 'none'}."
+        f"{_span(each.call_posterior for each in runs)}, the calls were {calls or 'none'}."
     )
     if untested := [each for each in runs if not each.tested_doublets]:
         yield f"Droplets{_some_of(untested, runs)} were not tested for doublets."
@@ -145,7 +165,7 @@ def _results(runs: _Runs) -> Iterator[str]:
 
 
 def _correction(runs: _Runs) -> Iterator[str]:
-    if corrected := [each for each in runs if (each.run.folder / CORRECTED_H5).exists()]:
+    if corrected := [e for e in runs if e.features and (e.run.folder / CORRECTED_H5).exists()]:
         soup = " or ".join(sorted({each.run.summary.fitted.soup_from for each in corrected}))
         yield (
             f"Counts were corrected{_some_of(corrected, runs)} by removing the whole molecules "

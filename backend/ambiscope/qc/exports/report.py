@@ -25,6 +25,7 @@ def _body(board: Board, selection: Selection) -> Iterator[str]:
     groups = {
         "capture": counted.captures,
         "donor": counted.donors,
+        "sample": counted.samples,
         droplets.cell_type_noun: counted.cell_types,
     }
     yield from html.tallies(counted, groups.items())

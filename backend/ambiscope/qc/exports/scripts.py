@@ -34,9 +34,14 @@ def _counts(droplets: Droplets, locate: Locate) -> tuple[str, str, str]:
     return _quoted(_OWN_COUNTS), "uncorrected counts", note
 
 
+def _covariates(droplets: Droplets) -> list[str]:
+    rho = [*map(droplets.rho_column, droplets.modalities), *["rho_adt"] * droplets.has("rho_adt")]
+    return rho or ["sample"]
+
+
 def scanpy_script(droplets: Droplets, locate: Locate) -> str:
     file, counts, note = _counts(droplets, locate)
-    covariates = " and ".join(map(droplets.rho_column, droplets.modalities))
+    covariates = " and ".join(_covariates(droplets))
     return f"""\
 # Loads the kept droplets, with {note}.
 # Run it in the folder that holds these two files.
@@ -69,7 +74,10 @@ print(f"Loaded the {counts} of {{adata.n_obs}} of the {{len(qc)}} kept droplets 
 def seurat_script(droplets: Droplets, locate: Locate) -> str:
     file, counts, note = _counts(droplets, locate)
     only_peaks = list(droplets.features or droplets.modalities) == ["atac"]
-    covariates = _quoted(*map(droplets.rho_column, droplets.modalities))
+    only_assay = "ATAC" if only_peaks else "RNA"
+    if not droplets.features and droplets.run.summary.fitted.antibody_soup:
+        only_assay = "ADT"
+    covariates = _quoted(*_covariates(droplets))
     return f"""\
 # Loads the kept droplets, with {note}.
 # Run it in the folder that holds these two files. It needs the package hdf5r.
@@ -90,9 +98,11 @@ rownames(qc) <- qc$barcode
 
 counts <- Read10X_h5(counts_file)
 if (is.list(counts)) {{
-    assays <- Filter(Negate(is.null), list(RNA = counts[["Gene Expression"]], ATAC = counts$Peaks))
+    assays <- Filter(Negate(is.null), list(
+        RNA = counts[["Gene Expression"]], ATAC = counts$Peaks, ADT = counts[["Antibody Capture"]]
+    ))
 }} else {{
-    assays <- list({"ATAC" if only_peaks else "RNA"} = counts)
+    assays <- list({only_assay} = counts)
 }}
 cells <- intersect(colnames(assays[[1]]), rownames(qc))
 if (length(cells) == 0) stop("None of the kept droplets is in ", counts_file)

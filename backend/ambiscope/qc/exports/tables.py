@@ -4,7 +4,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TextIO
+from typing import Literal, TextIO
 
 import numpy as np
 import pandas as pd
@@ -77,12 +77,13 @@ def write_droplets(selection: Selection, path: Path, progress: Progress) -> None
         write_csv(droplet_table(selection, rows), path, append=number > 0)
 
 
-def write_donor_lists(selection: Selection, path: Path) -> None:
-    """A list for each donor's kept singlets, and one for any other droplets that are kept."""
+def write_lists(selection: Selection, path: Path, by: Literal["donor", "sample"]) -> None:
+    """A list for each group's kept singlets, and one for any other droplets that are kept."""
     droplets = selection.droplets
-    assigned = selection.kept & droplets.singlet & (droplets.donor.code < len(droplets.donor.names))
-    lists = [(name, assigned & droplets.donor.among([name])) for name in droplets.donor.names]
-    lists.append(("no_single_donor", selection.kept & ~assigned))
+    groups = droplets.donor if by == "donor" else droplets.sample
+    assigned = selection.kept & droplets.singlet & (groups.code < len(groups.names))
+    lists = [(name, assigned & groups.among([name])) for name in groups.names]
+    lists.append((f"no_single_{by}", selection.kept & ~assigned))
     stems = unique_file_names(name for name, _ in lists)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
         for stem, (_, rows) in zip(stems, lists, strict=True):

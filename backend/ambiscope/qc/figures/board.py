@@ -7,7 +7,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.features import Soup
-from ambiscope.qc.figures import ambient, calls, choosing, soup, tools
+from ambiscope.qc.figures import ambient, antibodies, calls, choosing, hashtags, soup, tools
 from ambiscope.qc.figures.panel import SECTIONS, FigurePanel, Section
 
 
@@ -24,12 +24,27 @@ class Board:
                 return ambient.panels(self.droplets, bound)
             case "calls":
                 return calls.panels(self.droplets)
+            case "hashtags":
+                return hashtags.panels(self.droplets)
+            case "antibodies":
+                return antibodies.panels(self.droplets)
             case "choosing":
                 return choosing.panels(self.droplets, bound)
             case "soup":
                 return soup.panels(self.soup)
             case "tools":
                 return tools.panels(self.droplets, bound)
+
+    def has(self, section: Section) -> bool:
+        """Whether the run has anything to show in it."""
+        fitted = self.droplets.run.summary.fitted
+        needs: dict[Section, object] = {
+            "ambient": fitted.modalities,
+            "hashtags": fitted.samples,
+            "antibodies": fitted.antibody_soup,
+            "choosing": fitted.modalities,
+        }
+        return bool(self.soup.profiles if section == "soup" else needs.get(section, True))
 
     def section(self, section: Section, bound: Bound) -> list[FigurePanel]:
         with self._making:  # a page asks for frames and patches at once

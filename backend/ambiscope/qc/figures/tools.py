@@ -20,7 +20,7 @@ from ambiscope.qc.selection import Selection
 def panels(droplets: Droplets, bound: Bound) -> Iterator[FigurePanel]:
     for index, other in enumerate(droplets.annotations.other_calls):
         yield _agreement(droplets, other, f"agreement_{index}")
-        if droplets.has(droplets.depth_column(droplets.modalities[0])):
+        if droplets.modalities and droplets.has(droplets.depth_column(droplets.modalities[0])):
             yield _singlets(droplets, other, bound, f"singlets_{index}")
 
 

@@ -86,7 +86,7 @@ def get_dashboard(run: FinishedRun, board: TheBoard) -> Dashboard:
         keys=keys_by_name(droplets),
         labelling=f"{droplets.table_mark} {droplets.annotations.conditions}",
         conditions=list(droplets.condition.names),
-        sections={s: title for s, title in SECTIONS.items() if s != "soup" or board.soup.profiles},
+        sections={s: title for s, title in SECTIONS.items() if board.has(s)},
         columns=[column for column in DROPLET_COLUMNS if droplets.has(column.name)],
         exports=[ExportView.model_validate(e) for e in offered_exports(droplets).values()],
         file_prefix=download_name(run, ""),

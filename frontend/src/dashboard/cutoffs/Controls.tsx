@@ -3,7 +3,7 @@ import type { Schemas } from "../../api/client";
 import { MODALITIES, TRAITS } from "../../api/modalities";
 import { Button, ErrorNotice, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
-import { RATIOS, sameCutoffs } from "./address";
+import { RATIOS, sameCutoffs, SURFACE } from "./address";
 import { LimitInput, OtherLimits } from "./Limits";
 import type { Cutter } from "./useCutoffs";
 
@@ -19,7 +19,8 @@ const GROUPS: { title: string; limits: (m: string) => string[] }[] = [
 /** The limits that have a place of their own. */
 const PLACED = [
   ...MODALITIES.flatMap((m) => [`max_rho_${m}`, ...GROUPS.flatMap(({ limits }) => limits(m))]),
-  ...Object.keys(RATIOS),
+  ...Object.keys({ ...RATIOS, ...SURFACE }),
+  "max_aggregate",
   "min_p_singlet",
   "max_doublet_score",
 ];
@@ -38,12 +39,22 @@ export function Controls(props: Props) {
   // A limit from a link is shown even where the run lacks its values, so that it can be lifted.
   const offered = (name: string) =>
     limits.some((limit) => limit.name === name) || cutoffs[name as LimitName] != null;
-  const ratios = Object.entries(RATIOS).filter(([name]) => offered(name));
   const calls = CALLS.filter(
     (call) => call !== "doublet" || testedDoublets || cutoffs.calls.includes(call),
   );
 
   const input = (name: string) => <LimitInput key={name} {...{ name, limits, cutter }} />;
+
+  const titled = (titles: Record<string, string>) =>
+    Object.entries(titles)
+      .filter(([name]) => offered(name))
+      .map(([name, title]) => (
+        <div key={name} className="limit-row ratio">
+          <span>{title}</span>
+          {input(name)}
+        </div>
+      ));
+  const [ratios, surface] = [titled(RATIOS), titled(SURFACE)];
 
   function rows(names: (m: string) => string[]) {
     return MODALITIES.filter((m) => names(m).some(offered)).map((m) => {
@@ -83,7 +94,7 @@ export function Controls(props: Props) {
           </Button>
         </div>
       </div>
-      <fieldset>
+      <fieldset hidden={!MODALITIES.some((m) => offered(`max_rho_${m}`) || offered(`max_n_${m}`))}>
         <legend>Ambient fraction (ρ), at most</legend>
         {rows((m) => [`max_rho_${m}`])}
         <label className="choice">
@@ -106,12 +117,23 @@ export function Controls(props: Props) {
       {ratios.length > 0 && (
         <fieldset>
           <legend>ATAC quality</legend>
-          {ratios.map(([name, title]) => (
-            <div key={name} className="limit-row ratio">
-              <span>{title}</span>
-              {input(name)}
-            </div>
-          ))}
+          {ratios}
+        </fieldset>
+      )}
+      {(surface.length > 0 || offered("max_aggregate")) && (
+        <fieldset>
+          <legend>Hashtags and antibodies</legend>
+          {surface}
+          {offered("max_aggregate") && (
+            <label className="choice">
+              <input
+                type="checkbox"
+                checked={cutoffs.max_aggregate === 0}
+                onChange={({ target }) => set({ max_aggregate: target.checked ? 0 : null })}
+              />
+              Drop antibody aggregates
+            </label>
+          )}
         </fieldset>
       )}
       <OtherLimits {...{ limits, cutter }} elsewhere={PLACED} />

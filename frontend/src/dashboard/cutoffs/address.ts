@@ -8,6 +8,7 @@ export const NO_CUTOFFS: Cutoffs = {
   keep_missing: false,
   calls: ["singlet"],
   exclude_donors: [],
+  exclude_samples: [],
   exclude_cell_types: [],
   exclude_captures: [],
 };
@@ -27,6 +28,10 @@ export const RATIOS = {
   min_tss_enrichment: "TSS enrichment ≥",
   max_nucleosome_signal: "Nucleosome signal ≤",
   min_share_in_peaks: "Share in peaks ≥",
+};
+export const SURFACE = {
+  min_p_sample: "Sample posterior ≥",
+  max_rho_adt: "Antibody ρ ≤",
 };
 export const limitLabel = ({ name, measure }: Limit) =>
   `${capitalised(measure)}, ${isMax(name) ? "at most" : "at least"}`;
@@ -69,7 +74,7 @@ export function readCutoffs<Some extends Cutoffs>(query: URLSearchParams, none: 
   return Object.fromEntries(entries) as Some;
 }
 
-export const EXCLUSIONS = ["exclude_donors", "exclude_cell_types", "exclude_captures"] as const;
+export const EXCLUSIONS = ["exclude_donors", "exclude_samples", "exclude_cell_types", "exclude_captures"] as const;
 
 /** With the run's keys in place of bare names, so that `cluster 1` stays this run's cluster 1. */
 export function keyed<Some extends Cutoffs>(cutoffs: Some, keys: Dashboard["keys"] = {}): Some {

@@ -30,9 +30,11 @@ export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: 
     capture: "Capture",
     call: "Call",
     donor: "Donor",
+    sample: "Sample",
     cluster: capitalised(dashboard.cell_type_noun),
     rho_rna: "RNA ρ",
     rho_atac: "ATAC ρ",
+    rho_adt: "Antibody ρ",
     n_rna: "RNA mol.",
     n_atac: "ATAC mol.",
   };
@@ -43,8 +45,8 @@ export function DropletTable({ scope: { runId, dashboard, cutoffs } }: { scope: 
 
   function cell({ values }: Schemas["Droplet"], column: Schemas["Column"]) {
     const text = formatValue(column, values[column.name]);
-    if (column.name === "donor" && values.donor2 && !everyColumn)
-      return `${text} + ${values.donor2}`;
+    const second = values[`${column.name}2`];
+    if (second && !everyColumn) return `${text} + ${second}`;
     return values[`${column.name}_from_prior`] ? `≈ ${text}` : text;
   }
 
