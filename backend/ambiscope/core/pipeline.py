@@ -22,8 +22,8 @@ from ambiscope.core.captures.labels import save_columns
 from ambiscope.core.captures.naming import with_status
 from ambiscope.core.captures.results import RunFit, fit_run
 from ambiscope.core.checks.combination import paths_by_role
-from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.antibodies import without_antibody_soup, write_antibodies_alone
+from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.outputs import write_corrected, write_correction
 from ambiscope.core.gather import Gathered, gather
 from ambiscope.core.learned_genotypes import Learned, write_learned

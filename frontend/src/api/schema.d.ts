@@ -1361,6 +1361,7 @@ export interface components {
              *       "min_mapq": 30,
              *       "min_base_quality": 13,
              *       "donors": [],
+             *       "hashtag_names": [],
              *       "min_r2": 0.3
              *     }
              */
@@ -1434,6 +1435,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": []
              *     }
@@ -1529,6 +1531,21 @@ export interface components {
              * @description Highest doublet score of a kept droplet.
              */
             max_doublet_score?: number | null;
+            /**
+             * sample posterior
+             * @description Lowest sample posterior of a kept droplet.
+             */
+            min_p_sample?: number | null;
+            /**
+             * antibody ambient fraction
+             * @description Highest antibody ambient fraction of a kept droplet.
+             */
+            max_rho_adt?: number | null;
+            /**
+             * aggregate flag
+             * @description Most aggregate flag of a kept droplet.
+             */
+            max_aggregate?: number | null;
             /**
              * genes
              * @description Fewest genes of a kept droplet.
@@ -1820,6 +1837,41 @@ export interface components {
              */
             max_removed_atac?: number | null;
             /**
+             * sample posterior
+             * @description Highest sample posterior of a kept droplet.
+             */
+            max_p_sample?: number | null;
+            /**
+             * hashtag molecules
+             * @description Fewest hashtag molecules of a kept droplet.
+             */
+            min_n_tags?: number | null;
+            /**
+             * hashtag molecules
+             * @description Most hashtag molecules of a kept droplet.
+             */
+            max_n_tags?: number | null;
+            /**
+             * antibody ambient fraction
+             * @description Lowest antibody ambient fraction of a kept droplet.
+             */
+            min_rho_adt?: number | null;
+            /**
+             * antibody molecules
+             * @description Fewest antibody molecules of a kept droplet.
+             */
+            min_n_adt?: number | null;
+            /**
+             * antibody molecules
+             * @description Most antibody molecules of a kept droplet.
+             */
+            max_n_adt?: number | null;
+            /**
+             * aggregate flag
+             * @description Fewest aggregate flag of a kept droplet.
+             */
+            min_aggregate?: number | null;
+            /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
              * @default estimate
@@ -1846,6 +1898,12 @@ export interface components {
              * @default []
              */
             exclude_donors?: string[];
+            /**
+             * Exclude Samples
+             * @description Samples to drop, in a run with hashtags.
+             * @default []
+             */
+            exclude_samples?: string[];
             /**
              * Exclude Cell Types
              * @description Cell types or clusters to drop.
@@ -2051,6 +2109,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": []
              *     }
@@ -2068,7 +2127,7 @@ export interface components {
              * Role
              * @enum {string}
              */
-            role: "rna_bam" | "atac_bam" | "fragments" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
+            role: "rna_bam" | "atac_bam" | "fragments" | "cellsnp" | "atac_cellsnp" | "vcf" | "gtf" | "peaks" | "exclude" | "matrix" | "hashtags" | "hashtag_table" | "antibodies" | "barcodes" | "donor_list" | "cell_types" | "barcode_map" | "reference";
             /** Name */
             name: string;
             /** Size */
@@ -2455,6 +2514,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": []
              *     }
@@ -2528,6 +2588,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": []
              *     }
@@ -2633,6 +2694,7 @@ export interface components {
              *       "min_mapq": 30,
              *       "min_base_quality": 13,
              *       "donors": [],
+             *       "hashtag_names": [],
              *       "min_r2": 0.3
              *     }
              */
@@ -2676,6 +2738,7 @@ export interface components {
              *       "min_mapq": 30,
              *       "min_base_quality": 13,
              *       "donors": [],
+             *       "hashtag_names": [],
              *       "min_r2": 0.3
              *     }
              */
@@ -3001,6 +3064,12 @@ export interface components {
              */
             pool_size?: number | null;
             /**
+             * Hashtags
+             * @description The features that are hashtags, such as some of the antibodies; or none. By default all that are counted as hashtags.
+             * @default []
+             */
+            hashtag_names?: string[];
+            /**
              * Molecules to use
              * @description Use molecules inside genes and peaks (intra), outside them (inter) or all. By default intra where features are known.
              */
@@ -3117,6 +3186,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": [],
              *       "exclude_libraries": [],
@@ -3141,7 +3211,7 @@ export interface components {
         };
         /**
          * StudyCutoffs
-         * @description Donors and clusters are left out by name, which means the same in every library.
+         * @description A donor's or cluster's name means the same in every library. A capture is LIBRARY/CAPTURE.
          */
         StudyCutoffs: {
             /**
@@ -3214,6 +3284,21 @@ export interface components {
              * @description Highest doublet score of a kept droplet.
              */
             max_doublet_score?: number | null;
+            /**
+             * sample posterior
+             * @description Lowest sample posterior of a kept droplet.
+             */
+            min_p_sample?: number | null;
+            /**
+             * antibody ambient fraction
+             * @description Highest antibody ambient fraction of a kept droplet.
+             */
+            max_rho_adt?: number | null;
+            /**
+             * aggregate flag
+             * @description Most aggregate flag of a kept droplet.
+             */
+            max_aggregate?: number | null;
             /**
              * genes
              * @description Fewest genes of a kept droplet.
@@ -3505,6 +3590,41 @@ export interface components {
              */
             max_removed_atac?: number | null;
             /**
+             * sample posterior
+             * @description Highest sample posterior of a kept droplet.
+             */
+            max_p_sample?: number | null;
+            /**
+             * hashtag molecules
+             * @description Fewest hashtag molecules of a kept droplet.
+             */
+            min_n_tags?: number | null;
+            /**
+             * hashtag molecules
+             * @description Most hashtag molecules of a kept droplet.
+             */
+            max_n_tags?: number | null;
+            /**
+             * antibody ambient fraction
+             * @description Lowest antibody ambient fraction of a kept droplet.
+             */
+            min_rho_adt?: number | null;
+            /**
+             * antibody molecules
+             * @description Fewest antibody molecules of a kept droplet.
+             */
+            min_n_adt?: number | null;
+            /**
+             * antibody molecules
+             * @description Most antibody molecules of a kept droplet.
+             */
+            max_n_adt?: number | null;
+            /**
+             * aggregate flag
+             * @description Fewest aggregate flag of a kept droplet.
+             */
+            min_aggregate?: number | null;
+            /**
              * Bound
              * @description Cut on the ambient fraction's estimate, or on the upper end of its interval.
              * @default estimate
@@ -3531,6 +3651,12 @@ export interface components {
              * @default []
              */
             exclude_donors?: string[];
+            /**
+             * Exclude Samples
+             * @description Samples to drop, in a run with hashtags.
+             * @default []
+             */
+            exclude_samples?: string[];
             /**
              * Exclude Cell Types
              * @description Cell types or clusters to drop.
@@ -3651,6 +3777,11 @@ export interface components {
              * @default []
              */
             captures?: components["schemas"]["GroupTally"][];
+            /**
+             * Samples
+             * @default []
+             */
+            samples?: components["schemas"]["GroupTally"][];
             /** Warnings */
             warnings: string[];
             /** Libraries */
@@ -3703,6 +3834,7 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": [],
              *       "exclude_libraries": [],
@@ -3763,6 +3895,11 @@ export interface components {
              * @default []
              */
             captures?: components["schemas"]["GroupTally"][];
+            /**
+             * Samples
+             * @default []
+             */
+            samples?: components["schemas"]["GroupTally"][];
             /** Warnings */
             warnings: string[];
         };
@@ -3827,13 +3964,14 @@ export interface components {
              *         "singlet"
              *       ],
              *       "exclude_donors": [],
+             *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
             /** Section */
-            section?: ("ambient" | "calls" | "choosing" | "soup" | "tools") | null;
+            section?: ("ambient" | "calls" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools") | null;
         };
         /**
          * Wanted
@@ -4834,7 +4972,7 @@ export interface operations {
     get_frames: {
         parameters: {
             query: {
-                section: "ambient" | "calls" | "choosing" | "soup" | "tools";
+                section: "ambient" | "calls" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools";
                 bound?: "estimate" | "upper";
             };
             header?: never;
@@ -5429,6 +5567,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -5545,6 +5689,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -5553,6 +5711,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
@@ -5620,6 +5780,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -5736,6 +5902,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -5744,6 +5924,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
@@ -5815,6 +5997,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -5931,6 +6119,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -5939,6 +6141,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
@@ -6009,6 +6213,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -6125,6 +6335,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -6133,6 +6357,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
@@ -7310,6 +7536,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -7426,6 +7658,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -7434,6 +7680,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
@@ -7503,6 +7751,12 @@ export interface operations {
                 max_nucleosome_signal?: number | null;
                 /** @description Highest doublet score of a kept droplet. */
                 max_doublet_score?: number | null;
+                /** @description Lowest sample posterior of a kept droplet. */
+                min_p_sample?: number | null;
+                /** @description Highest antibody ambient fraction of a kept droplet. */
+                max_rho_adt?: number | null;
+                /** @description Most aggregate flag of a kept droplet. */
+                max_aggregate?: number | null;
                 /** @description Fewest genes of a kept droplet. */
                 min_n_genes?: number | null;
                 /** @description Most genes of a kept droplet. */
@@ -7619,6 +7873,20 @@ export interface operations {
                 min_removed_atac?: number | null;
                 /** @description Highest share of ATAC counts removed of a kept droplet. */
                 max_removed_atac?: number | null;
+                /** @description Highest sample posterior of a kept droplet. */
+                max_p_sample?: number | null;
+                /** @description Fewest hashtag molecules of a kept droplet. */
+                min_n_tags?: number | null;
+                /** @description Most hashtag molecules of a kept droplet. */
+                max_n_tags?: number | null;
+                /** @description Lowest antibody ambient fraction of a kept droplet. */
+                min_rho_adt?: number | null;
+                /** @description Fewest antibody molecules of a kept droplet. */
+                min_n_adt?: number | null;
+                /** @description Most antibody molecules of a kept droplet. */
+                max_n_adt?: number | null;
+                /** @description Fewest aggregate flag of a kept droplet. */
+                min_aggregate?: number | null;
                 /** @description Cut on the ambient fraction's estimate, or on the upper end of its interval. */
                 bound?: "estimate" | "upper";
                 /** @description Keep droplets that have no value for a measure that is cut on. */
@@ -7627,6 +7895,8 @@ export interface operations {
                 calls?: ("singlet" | "doublet" | "empty" | "ambiguous")[];
                 /** @description Donors to drop. */
                 exclude_donors?: string[];
+                /** @description Samples to drop, in a run with hashtags. */
+                exclude_samples?: string[];
                 /** @description Cell types or clusters to drop. */
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */

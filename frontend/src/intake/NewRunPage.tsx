@@ -17,7 +17,16 @@ import { useDraft } from "./useDraft";
 import "./intake.css";
 
 const nameOf = (items: Item[]) =>
-  ["rna_bam", "atac_bam", "cellsnp", "atac_cellsnp", "fragments", "matrix", "hashtags", "antibodies"]
+  [
+    "rna_bam",
+    "atac_bam",
+    "cellsnp",
+    "atac_cellsnp",
+    "fragments",
+    "matrix",
+    "hashtags",
+    "antibodies",
+  ]
     .flatMap((role) => inRole(items, role))
     .find((item) => item.runName)?.runName;
 

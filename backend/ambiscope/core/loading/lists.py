@@ -22,7 +22,7 @@ _RAW_LIST_CELLS = 0.2
 def _cell_like(counts: Counts) -> Bool:
     modalities = counts.modalities.values()
     reached = [depth(c) >= (1 if c.total is None else _CELL_DEPTH) for c in modalities]
-    return np.asarray(np.any(reached or [np.ones(len(counts.barcodes))], axis=0))
+    return np.asarray(np.any(reached or [np.ones(len(counts.barcodes), np.bool_)], axis=0))
 
 
 def listed_droplets(path: Path, counts: Counts, report: Report) -> Bool | None:

@@ -74,7 +74,12 @@ export function readCutoffs<Some extends Cutoffs>(query: URLSearchParams, none: 
   return Object.fromEntries(entries) as Some;
 }
 
-export const EXCLUSIONS = ["exclude_donors", "exclude_samples", "exclude_cell_types", "exclude_captures"] as const;
+export const EXCLUSIONS = [
+  "exclude_donors",
+  "exclude_samples",
+  "exclude_cell_types",
+  "exclude_captures",
+] as const;
 
 /** With the run's keys in place of bare names, so that `cluster 1` stays this run's cluster 1. */
 export function keyed<Some extends Cutoffs>(cutoffs: Some, keys: Dashboard["keys"] = {}): Some {

@@ -1,0 +1,56 @@
+"""Real hashtags against genetic donors, and real antibodies against what cells express."""
+
+import numpy as np
+import pandas as pd
+
+import ambiscope
+from ambiscope.core.model.surface.staining import Staining
+from ambiscope.qc.integrity import check_run
+from tests.surface import real
+
+
+def test_tags_alone_beat_the_peer_and_their_posteriors_hold(public_data, tmp_path):
+    gains, claimed, right = [], [], []
+    for name, peer in real.PEER.items():
+        counts, truth = real.capture(public_data, name)
+        run = ambiscope.run(
+            hashtags=public_data / "hashtags" / f"{name}.csv.gz", out=tmp_path / name
+        )
+        called = real.singlets(run.droplets)
+        gains.append(real.f_score(called, truth, counts.columns) - peer)
+        assert run.summary.alerts == []
+        known = called.index[truth[called.index] != "unassigned"]
+        claimed += run.droplets.set_index("barcode").p_sample[known].tolist()
+        right += (called[known] == truth[known]).tolist()
+    assert min(gains) >= 0
+    assert np.mean(gains) >= 0.02
+    bins = pd.DataFrame({"claimed": claimed, "right": right})
+    bins = bins.groupby(np.digitize(claimed, [0.7, 0.9])).mean()
+    assert (bins.claimed - bins.right).abs().max() < 0.08
+
+
+def test_a_capture_can_be_made_harder(public_data):
+    for name, counts, truth in real.harder(*real.capture(public_data, "lung1")):
+        staining = Staining.of(counts.to_numpy(np.int32))
+        posterior = pd.DataFrame(
+            staining.alone(counts.to_numpy())[1][:, :-2], counts.index, counts.columns
+        )
+        called = posterior.idxmax(axis=1)[posterior.max(axis=1) > 0.5]
+        assert real.f_score(called, truth, counts.columns) > (0.8 if "empty" in name else 0.88), (
+            name
+        )
+        assert (~called.isin(set(truth))).sum() < 5, name
+        assert (truth[called.index] == "empty").mean() < 0.01, name
+
+
+def test_lineage_markers_leave_the_wrong_cells_and_stay_in_their_own(public_data, tmp_path):
+    cells, empties = real.antibodies(public_data)
+    pd.concat([cells, empties]).to_csv(tmp_path / "adt.csv")
+    run = ambiscope.run(antibodies=tmp_path / "adt.csv", captures="none", out=tmp_path / "run")
+    check_run(run)
+    assert cells.index.isin(run.droplets.barcode).mean() > 0.98
+    assert empties.index.isin(run.droplets.barcode).mean() < 0.04
+    assert run.droplets["aggregate"].sum() < 3
+    kept = real.kept_shares(cells, real.corrected_table(run.folder))
+    assert max(kept["CD3 in B"], kept["CD19 in T"]) <= 0.3
+    assert min(kept["CD3 in T"], kept["CD19 in B"]) >= 0.9
