@@ -124,6 +124,14 @@ def test_filter_prints_only_barcodes_and_flags_override_the_file(run, tmp_path):
         assert "Kept " in result.stderr
 
 
+def test_filter_suggests_the_cutoffs_that_are_not_set(run):
+    rna, atac = Review(run).suggestions
+    said = invoke("filter", run.folder).stderr
+    assert f"--max-rho-rna {rna.value}. " in said and f"--max-rho-atac {atac.value}. " in said
+    said = invoke("filter", run.folder, "--max-rho-rna", 0).stderr
+    assert "--max-rho-rna" not in said and "--max-rho-atac" in said
+
+
 def test_filter_refuses_bad_input_with_one_message_and_no_barcodes(run, tmp_path):
     (tmp_path / "typo.json").write_text('{"max_rho": 0.2}')
     (tmp_path / "types.json").write_text('{"exclude_cell_types": ["Monocyte"]}')

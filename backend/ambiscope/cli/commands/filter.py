@@ -3,6 +3,7 @@ from typing import Any
 
 import click
 
+from ambiscope.base.mentions import option, spelled
 from ambiscope.cli.reviewing import open_review, review_options
 
 
@@ -11,7 +12,8 @@ from ambiscope.cli.reviewing import open_review, review_options
 def command(folder: Path, **flags: Any) -> None:
     """Print the barcodes of a run that pass the cutoffs, one a line.
 
-    With no cutoffs, these are all the singlets. The tally goes to standard error.
+    With no cutoffs, these are all the singlets. The tally goes to standard error, and so does a
+    suggestion for each ambient fraction that has no cutoff.
     """
     from ambiscope.qc.exports.tables import lines
 
@@ -23,3 +25,7 @@ def command(folder: Path, **flags: Any) -> None:
         click.echo(f"{reason.droplets:>9,}  {reason.label}", err=True)
     for warning in tally.warnings:
         click.echo(f"Warning: {warning}", err=True)
+    for suggestion in review.suggestions:
+        if getattr(review.cutoffs, suggestion.cutoff) is None:
+            flag = spelled(option(suggestion.cutoff, str(suggestion.value)), "cli")
+            click.echo(f"Suggested: {flag}. {suggestion.reason}", err=True)
