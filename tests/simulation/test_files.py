@@ -204,6 +204,14 @@ def test_flags_change_the_preset(tmp_path):
     assert not (tmp_path / "x" / BAMS["atac"]).exists()
 
 
+def test_mixed_pools_undo_the_presets_soup_by_condition(tmp_path):
+    flags = "--preset study --mixed-pools --libraries 2 --people 8 --donors 4 --swaps 0 --nuclei 8"
+    flags += " --dropouts 0 --strangers 0 --wrong-sexes 0 --empties 0 --genes 50 --depth 300"
+    done = CliRunner().invoke(main, ["simulate", *flags.split(), "--out", str(tmp_path / "x")])
+    assert done.exit_code == 0, done.output
+    assert len((tmp_path / "x/sheet.tsv").read_text().splitlines()) == 3
+
+
 @pytest.mark.parametrize(
     ("flags", "named"),
     [

@@ -40,7 +40,10 @@ def command(
     from ambiscope.core.simulation.study import simulate_study
     from ambiscope.core.threads import available_threads
 
-    values = _PRESETS[preset].model_dump() | given(flags)
+    values = _PRESETS[preset].model_dump()
+    if flags["mixed_pools"]:  # no library is then the disease's, whatever the preset says of those
+        values.pop("disease_ambient", None)
+    values |= given(flags)
     scenario = validated(StudyScenario if _OF_A_STUDY & values.keys() else Scenario, values)
     if isinstance(scenario, StudyScenario) and (no_bams or fastq):
         raise click.UsageError("A study comes with BAMs, so leave out --no-bams and --fastq.")
