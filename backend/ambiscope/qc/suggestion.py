@@ -17,8 +17,8 @@ _HARMLESS, _MOSTLY_AMBIENT, _MOST_LOST, _FEWEST_SINGLETS = 0.1, 0.5, 0.1, 20
 ADVICE = (
     "Strict cutoffs lose more power than they gain: in the ambimux paper, the most lenient one "
     "found the most differential genes and peaks. Drop the outliers, and give your tests the "
-    "ambient fraction as a covariate. Be stricter only where it differs between the groups that "
-    "you compare."
+    "ambient fraction as a covariate. But if it differs between the groups that you compare, that "
+    "hides true differences too: test the corrected counts without it, and be stricter."
 )
 
 

@@ -14,7 +14,7 @@ from ambiscope.cli.reviewing import FILE, open_review, study_cutoff_options
 @study_cutoff_options
 @click.option("--conditions", type=FILE, help="For a run, a table of its donors' conditions.")
 @click.option("--other-calls", type=FILE, multiple=True, help="For a run, another tool's calls.")
-@click.option("--out", type=FILE, help="Where to write it, in place of NAME in this folder.")
+@click.option("--out", type=FILE, help="The file to write; by default NAME in the current folder.")
 def command(folder: Path, name: str | None, out: Path | None, **flags: Any) -> None:
     """Write one of the page's downloads, from a run or a study. With no NAME, list them."""
     from ambiscope.base.study_folder import is_study

@@ -67,7 +67,7 @@ if not adata.n_obs:
     raise ValueError(f"None of the kept droplets is in {{counts_file}}.")
 adata.obs = adata.obs.join(qc)
 print(f"Loaded the {counts} of {{adata.n_obs}} of the {{len(qc)}} kept droplets as adata.")
-# Give your tests {covariates} as a covariate.
+# Give your tests {covariates} as a covariate, unless it differs between the groups.
 """
 
 
@@ -110,6 +110,6 @@ assays <- lapply(assays, function(assay) assay[, cells, drop = FALSE])
 object <- CreateSeuratObject(assays[[1]], assay = names(assays)[1], meta.data = qc[cells, ])
 for (name in names(assays)[-1]) object[[name]] <- CreateAssayObject(assays[[name]])
 cat("Loaded the {counts} of", length(cells), "of the", nrow(qc), "kept droplets as object.\\n")
-# With the ambient fraction as a covariate:
+# With the ambient fraction as a covariate, unless it differs between the groups:
 # FindAllMarkers(object, test.use = "LR", latent.vars = c({covariates}))
 """
