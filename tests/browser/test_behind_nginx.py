@@ -24,9 +24,9 @@ from tests.browser.intake_page import (
 from tests.exports.clients import export_jobs
 from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_run
-from tests.service.manual import nginx
 from tests.service.pools import carry_out
 from tests.service.processes import accepts, free_port
+from tests.service.proxy import nginx
 from tests.service.servers import PASSWORD, Api
 
 MATRIX = HDF5_MAGIC + random.Random(1).randbytes(3_000_000)

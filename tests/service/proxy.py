@@ -1,16 +1,8 @@
-"""The manual's code blocks, so that what users copy is what is tested."""
+"""nginx, configured as the manual says."""
 
-import re
-from pathlib import Path
-
+from tests.manual import code_blocks
 from tests.programs import program
 from tests.service.processes import Process
-
-ROOT = Path(__file__).parents[2]
-
-
-def code_blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
 def nginx(folder, port, web_port):

@@ -9,9 +9,10 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ambiscope.base.run_folder import Run
+from tests.manual import ROOT, code_blocks
 from tests.programs import compose, program
-from tests.service.manual import ROOT, code_blocks, nginx
 from tests.service.processes import Process, accepts, clean_environment, free_port, wait_until
+from tests.service.proxy import nginx
 from tests.service.servers import PASSWORD, Api
 
 DATABASE_PASSWORD = "p@ss/word"  # it could not stand in a URL as it is
