@@ -31,7 +31,7 @@ SECTIONS = (
         "no_vcf",
         "doublets",
     ),
-    *("identity", "links", "verification"),
+    *("identity", "links", "verification", "cell_map"),
     "soup",
     *("study_accuracy", "study_merge"),
 )

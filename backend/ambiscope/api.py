@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ambiscope.base.analyses import writing_analysis
 from ambiscope.base.counts import Counts
+from ambiscope.base.map_file import MAP, save_map
 from ambiscope.base.progress import Progress, silent
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import CountSettings, Inputs, Settings, validated
@@ -17,6 +19,7 @@ from ambiscope.core import identity, pipeline, preflight
 from ambiscope.core.threads import available_threads
 
 if TYPE_CHECKING:
+    import pandas as pd
     from plotly.graph_objects import Figure
 
     from ambiscope.links.finding import LinkFinder, Links
@@ -169,6 +172,22 @@ def run_study(
     study = StudyReview(out, chosen, cell_types=cell_types)
     study.save(progress)
     return study
+
+
+def make_map(
+    folder: Folder, *, threads: int | None = None, progress: Progress = silent
+) -> "pd.DataFrame":
+    """Add a UMAP to a run unless it has one, as `ambiscope map` does. Gives its coordinates."""
+    from ambiscope.mapping import find_map  # a run needs none of it
+    from ambiscope.qc.colouring import map_table
+    from ambiscope.qc.droplets import Droplets
+
+    droplets = Droplets(Run(folder))
+    if not droplets.maps:
+        points = find_map(droplets, threads or available_threads(), progress)
+        with writing_analysis(Path(folder), MAP) as path:
+            save_map(points, path)
+    return map_table(droplets)
 
 
 def run_libraries(

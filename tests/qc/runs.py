@@ -4,7 +4,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ambiscope.base.analyses import writing_analysis
 from ambiscope.base.columns import CALLS
+from ambiscope.base.map_file import MAP, save_map
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run, write_run
 from ambiscope.base.settings import Settings
@@ -56,6 +58,14 @@ def make_numbered_run(folder: Path, seed: int, **changes) -> Run:
         seed=seed,
         **{"features": False} | changes,
     )
+
+
+def add_map(run: Run) -> None:
+    """Droplets that are not empty lie in rows of 20, on whole numbers."""
+    y, x = np.divmod(np.arange(len(run.droplets)), 20)
+    if (is_cell := (run.droplets["call"] != "empty").to_numpy()).any():
+        with writing_analysis(run.folder, MAP) as path:
+            save_map(np.where(is_cell, [x, y], np.nan).T.astype(np.float32), path)
 
 
 def _calls(rng, n, donors, call_shares):

@@ -110,6 +110,12 @@ def verify(store, user, pool):
     return jobs.submit(store, user, "verify", {}, run)
 
 
+def cell_map(store, user, pool):
+    """Of too few cells for UMAP, which browser/test_dashboard_map.py compiles for the suite."""
+    folder = make_run(store.folders.scratch("few cells"), 25, call_shares=(1, 0, 0, 0)).folder
+    return jobs.submit(store, user, "map", {}, results.add_run(store, user, folder, "A run"))
+
+
 def table(store, user, pool):
     def prepare(folder):
         shutil.copy(pool.expected / "droplets.tsv", folder / labels.UPLOADED)
@@ -122,6 +128,7 @@ CASES = {
     **{kind: step_of_a_run(kind) for kind in ("start", "search", "part", "merge")},
     **{case.__name__: case for case in (demo, check, differential, identity, export, table)},
     **{case.__name__: case for case in (demo_study, links, verify, assemble)},
+    "map": cell_map,
 }
 
 

@@ -23,6 +23,12 @@ ACTIONS: dict[str, dict[Interface, str]] = {
         "http": "POST /api/intake/checks",
         "page": "Checks",
     },
+    "map": {
+        "python": "ambiscope.make_map()",
+        "cli": "`ambiscope map`",
+        "http": "POST /api/runs/{run_id}/map",
+        "page": "Map",
+    },
     "match": {
         "python": "`ambiscope match`",
         "cli": "`ambiscope match`",

@@ -20,6 +20,16 @@ _UNUSUAL = tuple(name for name, limit in LIMITS.items() if not limit.is_usual)
 _cell_types_option = click.option(
     "--cell-types", type=FILE, help="A table of barcodes, or of a study's cells, and their types."
 )
+coordinates_option = click.option(
+    "--coordinates", type=FILE, help="For a run, a table of barcodes and their places on your map."
+)
+name_cluster_option = click.option(
+    "--name-cluster",
+    nargs=2,
+    multiple=True,
+    metavar="CLUSTER NAME",
+    help="For a run, such as 'cluster 1' 'T cells'. Clusters of one name are merged.",
+)
 _cutoffs_option = click.option(
     "--cutoffs",
     type=FILE,
@@ -30,8 +40,10 @@ _cutoffs_option = click.option(
 
 def review_options(command: Command) -> Command:
     for decorate in (
+        coordinates_option,
+        name_cluster_option,
         _cell_types_option,
-        options_from(Cutoffs, hidden=_UNUSUAL),
+        options_from(Cutoffs, ("lassos",), _UNUSUAL),
         _cutoffs_option,
         click.argument("folder", type=FILE),
     ):
@@ -40,8 +52,8 @@ def review_options(command: Command) -> Command:
 
 
 def study_cutoff_options(command: Command) -> Command:
-    """Exceptions by library have no flag, and come in the file."""
-    flags = options_from(StudyCutoffs, ("exceptions",), _UNUSUAL)
+    """Lassos and exceptions by library have no flag, and come in the file."""
+    flags = options_from(StudyCutoffs, ("exceptions", "lassos"), _UNUSUAL)
     return _cell_types_option(_cutoffs_option(flags(command)))
 
 
@@ -50,4 +62,5 @@ def open_review(folder: Path, flags: Mapping[str, Any]) -> "Review":
 
     typed = given(flags)
     changes = {name: typed.pop(name) for name in Cutoffs.model_fields if name in typed}
-    return Review(folder, **typed).cut(**changes)
+    names = dict(typed.pop("name_cluster", ()))
+    return Review(folder, **typed, cluster_names=names).cut(**changes)

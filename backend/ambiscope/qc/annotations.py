@@ -1,4 +1,4 @@
-"""Tables that a user adds to a finished run: cell types, conditions and other tools' calls."""
+"""Tables that a user adds to a finished run: labels, coordinates and other tools' calls."""
 
 import sys
 from collections import Counter
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel
+from pydantic import AfterValidator, BaseModel, Field
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import Bool
@@ -14,14 +14,16 @@ from ambiscope.base.columns import CALLS
 from ambiscope.base.errors import InputError
 from ambiscope.base.run_folder import Run
 from ambiscope.base.user_files.barcodes import match_barcodes, read_barcode_table
+from ambiscope.base.user_files.coordinates import coordinate_columns, coordinates
 from ambiscope.base.user_files.donor_table import CONDITION_COLUMNS
 from ambiscope.base.user_files.donors import donor_finder, some
 from ambiscope.base.user_files.streams import Source
 from ambiscope.base.user_files.tables import MISSING, Row, cell, find_column, fit_header, read_rows
+from ambiscope.qc.cell_map import CellMap
 from ambiscope.qc.droplets import Annotations, Groups, OtherCalls
 from ambiscope.qc.other_tools import read_verdicts
 
-TableKind = Literal["cell_types", "conditions", "calls"]
+TableKind = Literal["cell_types", "conditions", "calls", "coordinates"]
 MOST_LABELS = 500
 
 
@@ -42,9 +44,12 @@ class Labels(BaseModel):
     labels: _Column
     tool: str = ""
     calls: _Column = []
+    points: list[tuple[float, float] | None] = Field([], exclude_if=lambda points: not points)
 
 
 def read_labels(kind: TableKind, source: Source, file: str, run: Run) -> Labels:
+    if kind == "coordinates":
+        return _coordinates(source, file, run)
     read = {"cell_types": _cell_types, "conditions": _conditions, "calls": _calls}[kind]
     table = read(source, file, run)
     remedy = "Check that the column holds names, not measurements."
@@ -53,7 +58,7 @@ def read_labels(kind: TableKind, source: Source, file: str, run: Run) -> Labels:
 
 
 def annotations_of(run: Run, tables: Iterable[Labels]) -> Annotations:
-    cell_types, conditions, others = None, {}, []
+    cell_types, conditions, others, own_map = None, {}, [], None
     tables = list(tables)
     tools = Counter(table.tool for table in tables)
     for table in tables:
@@ -62,11 +67,14 @@ def annotations_of(run: Run, tables: Iterable[Labels]) -> Annotations:
             cell_types = labels
         elif table.kind == "conditions":
             conditions = {d: c for d, c in zip(run.donors["donor"], labels, strict=True) if c}
+        elif table.kind == "coordinates":
+            points = np.array([point or (np.nan, np.nan) for point in table.points], np.float32)
+            own_map = CellMap(points, table.file) if any(table.points) else None
         else:
             name = table.tool if tools[table.tool] == 1 else f"{table.tool} ({table.file})"
             calls = Groups.of(np.array(table.calls, object), CALLS)
             others.append(OtherCalls(name, calls, Groups.of(labels)))
-    return Annotations(cell_types, conditions, tuple(others))
+    return Annotations(cell_types, conditions, tuple(others), own_map)
 
 
 def _is_singlet(run: Run) -> Bool:
@@ -81,6 +89,18 @@ def _cell_types(source: Source, file: str, run: Run) -> Labels:
     types = len(set(labels) - {None})
     summary = f"{types:,} cell types, for {labelled:,} of {singlet.sum():,} singlets."
     return Labels(kind="cell_types", file=file, summary=summary, labels=labels.tolist())
+
+
+def _coordinates(source: Source, file: str, run: Run) -> Labels:
+    singlet = _is_singlet(run)
+    table = read_barcode_table(source, run.droplets["barcode"].tolist(), singlet, file)
+    columns = coordinate_columns(table)
+    found = coordinates(table, columns)
+    placed = ~np.isnan(found[:, 0])
+    names = " and ".join(cell(table.header, at)[:40] or f"column {at + 1}" for at in columns)
+    summary = f"{names}, for {placed[singlet].sum():,} of {singlet.sum():,} singlets."
+    points = [(x, y) if on else None for (x, y), on in zip(found.tolist(), placed, strict=True)]
+    return Labels(kind="coordinates", file=file, summary=summary, labels=[], points=points)
 
 
 def _calls(source: Source, file: str, run: Run) -> Labels:

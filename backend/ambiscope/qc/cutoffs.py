@@ -19,6 +19,7 @@ from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Names
 from ambiscope.base.validation import cause_of, remedy_for
+from ambiscope.qc.lassos import LassoText
 
 Bound = Literal["estimate", "upper"]
 Calls = Annotated[list[Call], BeforeValidator(TypeAdapter(Names).validate_python)]
@@ -118,6 +119,9 @@ class Cutoffs(_Limits):
     exclude_samples: Names = Field([], description="Samples to drop, in a run with hashtags.")
     exclude_cell_types: Names = Field([], description="Cell types or clusters to drop.")
     exclude_captures: Names = Field([], description="Captures to drop, in a run of several.")
+    lassos: list[LassoText] = Field(
+        [], max_length=50, description="Regions of the map to drop, or to keep alone."
+    )
 
 
 def rho_limit(modality: Modality) -> Limit:

@@ -12,7 +12,9 @@ from ambiscope.base.arrays import F64, I64, Array, Bool, Bytes
 from ambiscope.base.columns import CALL_POSTERIOR, CALLS, TAGGED_POSTERIOR
 from ambiscope.base.counts import MODALITIES, Counts, FeatureCounts, Modality
 from ambiscope.base.counts_file import load_counts
+from ambiscope.base.map_file import load_map
 from ambiscope.base.run_folder import Run
+from ambiscope.qc.cell_map import CellMap
 from ambiscope.qc.cutoffs import LIMITS, Limit
 
 NO_LABEL = {"cell type": "no type", "cluster": "no cluster", "sample": "no sample"}
@@ -94,6 +96,7 @@ class Annotations:
     cell_types: Array | None = None  # per droplet, in place of the run's clusters
     conditions: Mapping[str, str] = field(default_factory=dict)  # by donor
     other_calls: tuple[OtherCalls, ...] = ()
+    coordinates: CellMap | None = None
 
 
 def tested_doublets(run: Run) -> bool:
@@ -121,6 +124,7 @@ class Droplets:
         self.cell_type = self.cluster if given is None else Groups.of(given)
         self.singlet = self.call.among(["singlet"])
         self._values: dict[str, F64] = {}
+        self._umap: CellMap | None = None
         self._filled = {"cluster": bool(self.cell_type.names)}
 
     def __len__(self) -> int:
@@ -245,6 +249,29 @@ class Droplets:
     @cached_property
     def cell_type_or_none(self) -> Groups:
         return self.cell_type.with_rest(NO_LABEL[self.cell_type_noun])
+
+    @cached_property
+    def cluster_names(self) -> dict[str, str] | None:
+        """Each cluster's cell type. None under a table that parts a cluster or leaves one out."""
+        own, types = self.cluster, self.cell_type
+        of_cluster = np.full(len(own.names) + 1, len(types.names))
+        of_cluster[own.code] = types.code
+        is_named = of_cluster < len(types.names)
+        if (of_cluster[own.code] != types.code).any() or is_named[-1] or not is_named[:-1].all():
+            return None
+        return {name: types.names[at] for name, at in zip(own.names, of_cluster, strict=False)}
+
+    @property
+    def maps(self) -> list[CellMap]:
+        """The user's own, which is the one shown, and the run's UMAP once it has been made."""
+        if not self._umap and (points := load_map(self.run.folder, len(self))) is not None:
+            self._umap = CellMap(points)
+        return [each for each in (self.annotations.coordinates, self._umap) if each]
+
+    @cached_property
+    def barcode_mark(self) -> str:
+        """Tells these droplets from another library's."""
+        return _mark(self.barcodes)
 
     @cached_property
     def run_mark(self) -> str:

@@ -1,6 +1,7 @@
 """A user's table, lined up anew with the droplets and donors of another fit of the same counts."""
 
 from collections import Counter
+from typing import Any
 
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.annotations import Labels
@@ -18,14 +19,21 @@ def relabelled(table: Labels, earlier: Run, run: Run) -> Labels:
         return table.model_copy(update={"labels": labels, "summary": summary})
     row_of = {barcode: row for row, barcode in enumerate(earlier.droplets["barcode"])}
     rows = [row_of.get(barcode) for barcode in run.droplets["barcode"]]
-    labels, calls = (
-        [None if row is None else old[row] for row in rows] if old else []
-        for old in (table.labels, table.calls)
-    )
+    olds: dict[str, list[Any]] = {
+        "labels": table.labels,
+        "calls": table.calls,
+        "points": table.points,
+    }
+    new = {
+        name: [None if row is None else old[row] for row in rows]
+        for name, old in olds.items()
+        if old
+    }
     singlets = [call == "singlet" for call in run.droplets["call"]]
-    known = sum(s and told is not None for s, told in zip(singlets, calls or labels, strict=True))
+    each = new.get("calls") or new.get("labels") or new.get("points", [])
+    known = sum(s and told is not None for s, told in zip(singlets, each, strict=False))
     summary = f"From the earlier fit, for {known:,} of {sum(singlets):,} singlets."
-    return table.model_copy(update={"labels": labels, "calls": calls, "summary": summary})
+    return table.model_copy(update=new | {"summary": summary})
 
 
 def _earlier_donors(earlier: Run, run: Run) -> list[str | None]:

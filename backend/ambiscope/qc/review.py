@@ -2,10 +2,12 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from ambiscope.base.counts import Modality
@@ -16,19 +18,25 @@ from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import validated
 from ambiscope.base.verification import load_verification
 from ambiscope.qc.annotations import TableKind, annotations_of, read_labels
+from ambiscope.qc.colouring import colour_by, colour_by_feature, coloured, map_of
 from ambiscope.qc.cutoffs import Cutoffs, read_cutoffs
 from ambiscope.qc.differential.design import Contrast, Curve, GroupedBy
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports.catalogue import Source, offered_exports, write_export
 from ambiscope.qc.exports.writing import replacing
 from ambiscope.qc.figures.board import Board
+from ambiscope.qc.figures.cell_map import map_frame
 from ambiscope.qc.figures.differential import curve_frame
 from ambiscope.qc.figures.panel import Frame
 from ambiscope.qc.figures.soup import feature_frame
 from ambiscope.qc.figures.verification import verification_frames
+from ambiscope.qc.lassos import MOST_CORNERS, Lasso
 from ambiscope.qc.listing import droplet_table
+from ambiscope.qc.markers import marker_table
 from ambiscope.qc.matching import matched_groups, middle_rho
-from ambiscope.qc.selection import Selection
+from ambiscope.qc.naming import renamed_clusters
+from ambiscope.qc.rosters import keyed
+from ambiscope.qc.selection import Selection, lacks_map
 from ambiscope.qc.suggestion import Suggestion, suggestions
 from ambiscope.qc.tally import Tally, tally
 
@@ -36,6 +44,12 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 File = str | os.PathLike[str]
+
+
+def _named(droplets: Droplets, names: Mapping[str, str]) -> Droplets:
+    table = renamed_clusters(droplets, names)
+    types = annotations_of(droplets.run, [table] if table else []).cell_types
+    return Droplets(droplets.run, replace(droplets.annotations, cell_types=types))
 
 
 class Review:
@@ -51,17 +65,21 @@ class Review:
         cutoffs: Cutoffs | File | None = None,
         *,
         cell_types: File | None = None,
+        cluster_names: Mapping[str, str] | None = None,
         conditions: File | None = None,
+        coordinates: File | None = None,
         other_calls: Iterable[File] = (),
     ) -> None:
         self.run = run if isinstance(run, Run) else Run(run)
         files: list[tuple[TableKind, File | None]] = [
             ("cell_types", cell_types),
             ("conditions", conditions),
+            ("coordinates", coordinates),
             *(("calls", file) for file in other_calls),
         ]
         tables = [read_labels(kind, Path(f), Path(f).name, self.run) for kind, f in files if f]
-        self._board = Board(Droplets(self.run, annotations_of(self.run, tables)))
+        droplets = Droplets(self.run, annotations_of(self.run, tables))
+        self._board = Board(_named(droplets, cluster_names) if cluster_names else droplets)
         if isinstance(cutoffs, str | os.PathLike):
             cutoffs = read_cutoffs(Path(cutoffs), Cutoffs)
         self._selection = self._select(cutoffs or Cutoffs())
@@ -82,6 +100,10 @@ class Review:
                 )
             cause = f"The cutoffs leave out the {noun} {group.name!r}, which this run lacks."
             raise InputError("unknown_name", self.run.folder, cause, remedy)
+        if lacks_map(cutoffs, selection.droplets):
+            cause = "A lasso was drawn on a map that this run does not have."
+            remedy = "Use the dashboard's cutoffs.json, or give the coordinates it was drawn on."
+            raise InputError("no_map", self.run.folder, cause, remedy)
         return selection
 
     def cut(self, **changes: Any) -> "Review":
@@ -136,6 +158,39 @@ class Review:
     def feature(self, name: str) -> "Figure":
         """One gene or peak by cell type: observed, expected from the soup, and corrected."""
         return as_figure(feature_frame(self._board.soup.feature(name), self._selection))
+
+    def map(self, by: str = "cluster", *, feature: str | None = None) -> "Figure":
+        """The map, coloured by a column, or by a gene's or peak's raw and corrected counts."""
+        droplets = self._board.droplets
+        if feature:
+            colouring = colour_by_feature(droplets, self._board.soup.feature(feature))
+        else:
+            colouring = colour_by(droplets, by)
+        shown = coloured(self._selection, "" if feature else by)
+        return as_figure(map_frame("map", map_of(droplets), colouring, shown))
+
+    def lasso(self, corners: Sequence[Sequence[float]], *, keep: bool = False) -> "Review":
+        """Drop the droplets inside a polygon on the map, or keep only those."""
+        droplets, outline = self._board.droplets, np.asarray(corners, float)
+        is_polygon = outline.ndim == 2 and outline.shape[1] == 2 and np.isfinite(outline).all()
+        if not is_polygon or not 3 <= len(outline) <= MOST_CORNERS:
+            raise ValueError(f"give 3 to {MOST_CORNERS} corners, each as (x, y)")
+        cells = map_of(droplets)
+        on_grid = tuple(cells.on_grid(outline).ravel().tolist())
+        lasso = Lasso(keep, droplets.barcode_mark, cells.mark, on_grid)
+        return self.cut(lassos=[*self._selection.asked.lassos, str(lasso)])
+
+    @property
+    def markers(self) -> pd.DataFrame:
+        """Each cluster's or cell type's best, with their counts before and after correction."""
+        return marker_table(self._board.droplets)
+
+    def name_clusters(self, names: Mapping[str, str]) -> "Review":
+        """The same run with some clusters named. Those of one name are merged."""
+        droplets, changed = self._board.droplets, copy.copy(self)
+        changed._board = Board(_named(droplets, names))
+        changed._selection = changed._select(keyed(self._selection.asked, droplets))
+        return changed
 
     def differential(
         self,

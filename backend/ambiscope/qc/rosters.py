@@ -5,6 +5,7 @@ numbered label also says where it was made: `cluster 1@5f3a09c2`.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -71,6 +72,10 @@ def rosters(droplets: Droplets) -> Iterator[Roster]:
     has_table = droplets.annotations.cell_types is not None
     types = droplets.cell_type_or_none
     keys = type_keys(types.names, f"{mark}-{droplets.table_mark}" if has_table else mark)
+    # A cluster that has been neither named nor merged is the same under any names of the others.
+    named = droplets.cluster_names or {}
+    sizes = Counter(named.values())
+    keys |= type_keys((own for own, name in named.items() if own == name and sizes[own] == 1), mark)
     yield Roster("cell_type", droplets.cell_type_noun, types, keys)
     if has_table:
         own = droplets.cluster_or_none

@@ -1,7 +1,7 @@
 """The one rule that says which droplets a set of cutoffs keeps, and why it drops the others."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -10,6 +10,7 @@ from ambiscope.base.arrays import I64, Array, Bool
 from ambiscope.base.columns import CALLS
 from ambiscope.qc.cutoffs import LIMITS, Cutoffs
 from ambiscope.qc.droplets import Droplets, titled
+from ambiscope.qc.lassos import Lasso, as_listed, from_listed
 from ambiscope.qc.rosters import matched, rosters
 
 HIDDEN, DROPPED, KEPT = 0, 1, 2
@@ -52,6 +53,32 @@ def _reasons(droplets: Droplets, cutoffs: Cutoffs) -> Iterator[Reason]:
         yield Reason(limit.name, label, limit.name, fails)
 
 
+def lassoed(lasso: Lasso, droplets: Droplets) -> Bool | None:
+    """The droplets inside it. None if it was drawn on other droplets, or on a map that is gone."""
+    if lasso.barcode_mark != droplets.barcode_mark:
+        return None
+    if lasso.listed:
+        return from_listed(lasso.listed, len(droplets))
+    drawn_on = (each for each in droplets.maps if each.mark == lasso.map_mark)
+    return next((each.inside(lasso.outline) for each in drawn_on), None)
+
+
+def lacks_map(cutoffs: Cutoffs, droplets: Droplets) -> bool:
+    """Whether a lasso was drawn around these very droplets, on a map that they do not have now."""
+    return any(
+        lasso.barcode_mark == droplets.barcode_mark and lassoed(lasso, droplets) is None
+        for lasso in map(Lasso.parse, cutoffs.lassos)
+    )
+
+
+def _lasso_reasons(lassos: dict[Lasso, Bool]) -> Iterator[Reason]:
+    """Those that keep add up, so that several regions can be kept."""
+    if regions := [inside for lasso, inside in lassos.items() if not lasso.keeps]:
+        yield Reason("lasso", "Inside a lasso that drops", "lassos", np.any(regions, axis=0))
+    if regions := [inside for lasso, inside in lassos.items() if lasso.keeps]:
+        yield Reason("no_lasso", "Outside the lassos that keep", "lassos", ~np.any(regions, axis=0))
+
+
 class Selection:
     """A droplet is kept if no reason applies, and is otherwise counted under the first."""
 
@@ -59,7 +86,11 @@ class Selection:
         self.droplets, self.asked = droplets, cutoffs
         # Cutoffs that were made for another run may name groups that this one lacks.
         self.cutoffs, self.unmatched = matched(cutoffs, droplets)
-        self.reasons = list(_reasons(droplets, self.cutoffs))
+        drawn = {lasso: lassoed(lasso, droplets) for lasso in map(Lasso.parse, cutoffs.lassos)}
+        self.lassos = {lasso: inside for lasso, inside in drawn.items() if inside is not None}
+        self.lost_lassos = [lasso for lasso in drawn if lasso not in self.lassos]
+        self.cutoffs = self.cutoffs.model_copy(update={"lassos": [*map(str, self.lassos)]})
+        self.reasons = [*_reasons(droplets, self.cutoffs), *_lasso_reasons(self.lassos)]
         self.kept = self.kept_without()
 
     def kept_without(self, *cutoffs: str) -> Bool:
@@ -92,6 +123,12 @@ class Selection:
         """How figures draw each droplet: singlets and the calls asked for are kept or dropped."""
         shown = self.droplets.call.among(["singlet", *self.cutoffs.calls])
         return (shown.view(np.uint8) + self.kept.view(np.uint8)).astype(np.int64)
+
+    @property
+    def exported(self) -> Cutoffs:
+        """The cutoffs with each lasso's droplets, for a copy of the run that lacks the map."""
+        lassos = (replace(lasso, listed=as_listed(inside)) for lasso, inside in self.lassos.items())
+        return self.cutoffs.model_copy(update={"lassos": [*map(str, lassos)]})
 
     @property
     def left_out(self) -> list[str]:

@@ -41,6 +41,7 @@ class Tally(BaseModel):
     replaced: list[GroupTally]  # the run's own groups that stay left out under a table of types
     captures: list[GroupTally] = []  # in a run of several
     samples: list[GroupTally] = []  # in a run with hashtags
+    lost_lassos: list[str] = []  # drawn on another map
     warnings: list[str]
 
 
@@ -48,7 +49,9 @@ def dropped_by_reason(selection: Selection) -> list[Dropped]:
     return [
         Dropped(code=reason.code, label=reason.label, droplets=count)
         for reason, dropped in selection.dropped_by_reason()
-        if (count := int(np.count_nonzero(dropped))) or reason.code in LIMITS
+        if (count := int(np.count_nonzero(dropped)))
+        or reason.code in LIMITS
+        or reason.cutoff == "lassos"
     ]
 
 
@@ -65,6 +68,7 @@ def tally(selection: Selection) -> Tally:
         replaced=groups.get("replaced", []),
         captures=groups.get("capture", []),
         samples=groups.get("sample", []),
+        lost_lassos=[*map(str, selection.lost_lassos)],
         warnings=[
             *_absent_groups(selection),
             *_absent_measures(selection),
@@ -98,6 +102,8 @@ def _absent_groups(selection: Selection) -> Iterator[str]:
         else:
             where = "of a table that this run does not have now"
         yield f"The cutoffs leave out “{group.name}” {where}, which drops nothing here."
+    if selection.lost_lassos:
+        yield "A lasso was drawn on another map than this run's, and cuts nothing here."
 
 
 def _absent_measures(selection: Selection) -> Iterator[str]:

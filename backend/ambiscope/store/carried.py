@@ -18,6 +18,7 @@ from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.relabelling import relabelled
 from ambiscope.qc.rosters import keyed, rosters
+from ambiscope.qc.selection import Selection
 from ambiscope.store import attachments, boards
 from ambiscope.store.database import Store
 from ambiscope.store.tables import Attachment, Json, RunRow
@@ -38,6 +39,9 @@ def cutoff_sets(store: Store, parent: RunRow, has_new_types: bool) -> dict[str, 
 
 def _portable(cutoffs: Cutoffs, droplets: Droplets, has_new_types: bool) -> Json:
     cutoffs = keyed(cutoffs, droplets)
+    drawn = Selection(droplets, cutoffs)  # the new fit gets another map, so lassos list droplets
+    lassos = [*drawn.exported.lassos, *map(str, drawn.lost_lassos)]
+    cutoffs = cutoffs.model_copy(update={"lassos": lassos})
     if has_new_types or droplets.annotations.cell_types is None:
         return cutoffs.model_dump()
     # The table of cell types goes along, so its names mean the same there.

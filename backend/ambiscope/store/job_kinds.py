@@ -25,6 +25,7 @@ JOB_KINDS = {
     "differential": JobKind("analysis", shared=True),
     "links": JobKind("analysis", shared=True, most_waiting=8),
     "verify": JobKind("analysis", shared=True),
+    "map": JobKind("analysis", shared=True),
     "identity": JobKind("analysis"),
 }
 

@@ -26,11 +26,11 @@ class TableView(BaseModel):
 
 
 class AddedTable(TableView):
-    replaced: str | None  # the file of the cell types or conditions that the run had before
+    replaced: str | None  # the file of this kind that the run had before
 
 
 def _key(kind: TableKind, file: str) -> str:
-    """A run has one table of cell types and one of conditions, but the calls of many tools."""
+    """A run has one table of each kind, but the calls of many tools."""
     return f"calls/{file}" if kind == "calls" else kind
 
 

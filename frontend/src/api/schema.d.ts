@@ -609,9 +609,9 @@ export interface paths {
         get?: never;
         /**
          * Add Table
-         * @description The body is the file: cell types by barcode, conditions by donor, or another tool's calls.
+         * @description The body is the file: cell types or coordinates by barcode, conditions by donor, or calls.
          *
-         *     It answers once a worker has read it. Cell types and conditions replace the run's earlier ones.
+         *     It answers once a worker has read it. All but calls replace the run's earlier table.
          */
         put: operations["add_table"];
         post?: never;
@@ -660,6 +660,85 @@ export interface paths {
         options?: never;
         head?: never;
         patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/map": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Map */
+        get: operations["get_map"];
+        put?: never;
+        /**
+         * Start Map
+         * @description Have a worker make the run's UMAP, unless it has one.
+         */
+        post: operations["start_map"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/map/colours": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get Colours */
+        get: operations["get_colours"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/map/kept": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** View Kept */
+        post: operations["view_kept"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/runs/{run_id}/clusters": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List Clusters
+         * @description The run's clusters, or the types of a table that has taken their place.
+         */
+        get: operations["list_clusters"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        /**
+         * Name Clusters
+         * @description Clusters of one name are merged. The names become the run's table of cell types.
+         */
+        patch: operations["name_clusters"];
         trace?: never;
     };
     "/api/runs/{run_id}/links": {
@@ -1311,7 +1390,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "cell_types" | "conditions" | "calls";
+            kind: "cell_types" | "conditions" | "calls" | "coordinates";
             /** File */
             file: string;
             /** Summary */
@@ -1371,6 +1450,59 @@ export interface components {
              * @description To check a new fit on this run's counts.
              */
             run_id?: string | null;
+        };
+        /** ClusterNames */
+        ClusterNames: {
+            /**
+             * Names
+             * @description By cluster. null takes a name away.
+             * @default {}
+             */
+            names?: {
+                [key: string]: string | null;
+            };
+        };
+        /** ClusterView */
+        ClusterView: {
+            /** Name */
+            name: string;
+            /** Key */
+            key: string | null;
+            /** Cell Type */
+            cell_type: string;
+            /** Colour */
+            colour: string;
+            /** Singlets */
+            singlets: number;
+            /** Markers */
+            markers: string[];
+        };
+        /**
+         * Colouring
+         * @description By groups, which have `names`, or by a scale, which has `ticks`.
+         */
+        Colouring: {
+            /** Title */
+            title: string;
+            /** Palette */
+            palette: string[];
+            /**
+             * Names
+             * @default []
+             */
+            names?: string[];
+            /**
+             * Ticks
+             * @default []
+             */
+            ticks?: string[];
+            /**
+             * Labelled
+             * @default false
+             */
+            labelled?: boolean;
+            /** Layers */
+            layers: components["schemas"]["Layer"][];
         };
         /**
          * Column
@@ -1437,7 +1569,8 @@ export interface components {
              *       "exclude_donors": [],
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
-             *       "exclude_captures": []
+             *       "exclude_captures": [],
+             *       "lassos": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -1916,6 +2049,12 @@ export interface components {
              * @default []
              */
             exclude_captures?: string[];
+            /**
+             * Lassos
+             * @description Regions of the map to drop, or to keep alone.
+             * @default []
+             */
+            lassos?: string[];
         };
         /** Dashboard */
         Dashboard: {
@@ -2111,7 +2250,8 @@ export interface components {
              *       "exclude_donors": [],
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
-             *       "exclude_captures": []
+             *       "exclude_captures": [],
+             *       "lassos": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -2386,6 +2526,42 @@ export interface components {
              */
             no_worker?: boolean;
         };
+        /** KeptRequest */
+        KeptRequest: {
+            /**
+             * @default {
+             *       "bound": "estimate",
+             *       "keep_missing": false,
+             *       "calls": [
+             *         "singlet"
+             *       ],
+             *       "exclude_donors": [],
+             *       "exclude_samples": [],
+             *       "exclude_cell_types": [],
+             *       "exclude_captures": [],
+             *       "lassos": []
+             *     }
+             */
+            cutoffs?: components["schemas"]["Cutoffs"];
+            /**
+             * By
+             * @description By call, no droplet is dropped for its call.
+             * @default
+             */
+            by?: string;
+        };
+        /** KeptView */
+        KeptView: {
+            /** Kept */
+            kept: string;
+        };
+        /** Layer */
+        Layer: {
+            /** Title */
+            title: string;
+            /** Colours */
+            colours: number[];
+        };
         /** LibraryRecord */
         LibraryRecord: {
             /** Name */
@@ -2516,7 +2692,8 @@ export interface components {
              *       "exclude_donors": [],
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
-             *       "exclude_captures": []
+             *       "exclude_captures": [],
+             *       "lassos": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -2590,7 +2767,8 @@ export interface components {
              *       "exclude_donors": [],
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
-             *       "exclude_captures": []
+             *       "exclude_captures": [],
+             *       "lassos": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
@@ -2632,6 +2810,30 @@ export interface components {
              */
             ambiguous: boolean;
             wanted: components["schemas"]["Wanted"];
+        };
+        /**
+         * MapPlaces
+         * @description The droplets that are on the map, in the order of droplets.tsv.
+         */
+        MapPlaces: {
+            /** Mark */
+            mark: string;
+            /** File */
+            file: string | null;
+            /** X */
+            x: number[];
+            /** Y */
+            y: number[];
+        };
+        /** MapView */
+        MapView: {
+            places: components["schemas"]["MapPlaces"] | null;
+            /** Can Be Made */
+            can_be_made: boolean;
+            /** Colourings */
+            colourings: {
+                [key: string]: string;
+            };
         };
         /** Matched */
         Matched: {
@@ -3189,6 +3391,7 @@ export interface components {
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": [],
+             *       "lassos": [],
              *       "exclude_libraries": [],
              *       "exceptions": {}
              *     }
@@ -3670,6 +3873,12 @@ export interface components {
              */
             exclude_captures?: string[];
             /**
+             * Lassos
+             * @description Regions of the map to drop, or to keep alone.
+             * @default []
+             */
+            lassos?: string[];
+            /**
              * Exclude Libraries
              * @description A study's libraries to drop.
              * @default []
@@ -3782,6 +3991,11 @@ export interface components {
              * @default []
              */
             samples?: components["schemas"]["GroupTally"][];
+            /**
+             * Lost Lassos
+             * @default []
+             */
+            lost_lassos?: string[];
             /** Warnings */
             warnings: string[];
             /** Libraries */
@@ -3837,6 +4051,7 @@ export interface components {
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
              *       "exclude_captures": [],
+             *       "lassos": [],
              *       "exclude_libraries": [],
              *       "exceptions": {}
              *     }
@@ -3868,7 +4083,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "cell_types" | "conditions" | "calls";
+            kind: "cell_types" | "conditions" | "calls" | "coordinates";
             /** File */
             file: string;
             /** Summary */
@@ -3900,6 +4115,11 @@ export interface components {
              * @default []
              */
             samples?: components["schemas"]["GroupTally"][];
+            /**
+             * Lost Lassos
+             * @default []
+             */
+            lost_lassos?: string[];
             /** Warnings */
             warnings: string[];
         };
@@ -3966,12 +4186,13 @@ export interface components {
              *       "exclude_donors": [],
              *       "exclude_samples": [],
              *       "exclude_cell_types": [],
-             *       "exclude_captures": []
+             *       "exclude_captures": [],
+             *       "lassos": []
              *     }
              */
             cutoffs?: components["schemas"]["Cutoffs"];
             /** Section */
-            section?: ("ambient" | "calls" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools") | null;
+            section?: ("ambient" | "calls" | "map" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools") | null;
         };
         /**
          * Wanted
@@ -4972,7 +5193,7 @@ export interface operations {
     get_frames: {
         parameters: {
             query: {
-                section: "ambient" | "calls" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools";
+                section: "ambient" | "calls" | "map" | "hashtags" | "antibodies" | "choosing" | "soup" | "tools";
                 bound?: "estimate" | "upper";
             };
             header?: never;
@@ -5276,7 +5497,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                kind: "cell_types" | "conditions" | "calls";
+                kind: "cell_types" | "conditions" | "calls" | "coordinates";
                 run_id: string;
             };
             cookie?: never;
@@ -5314,7 +5535,7 @@ export interface operations {
             };
             header?: never;
             path: {
-                kind: "cell_types" | "conditions" | "calls";
+                kind: "cell_types" | "conditions" | "calls" | "coordinates";
                 run_id: string;
             };
             cookie?: never;
@@ -5397,6 +5618,202 @@ export interface operations {
                 content: {
                     "application/json": components["schemas"]["JobView"];
                 };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_map: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["MapView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    start_map: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            202: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["JobView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    get_colours: {
+        parameters: {
+            query?: {
+                by?: string;
+                /** @description A gene or peak, in place of a column. */
+                feature?: string;
+            };
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Colouring"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    view_kept: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["KeptRequest"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["KeptView"];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    list_clusters: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description Successful Response */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ClusterView"][];
+                };
+            };
+            /** @description Client Error */
+            "4XX": {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Problem"];
+                };
+            };
+        };
+    };
+    name_clusters: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                run_id: string;
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ClusterNames"];
+            };
+        };
+        responses: {
+            /** @description Successful Response */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
             };
             /** @description Client Error */
             "4XX": {
@@ -5717,6 +6134,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -5930,6 +6349,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -6147,6 +6568,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -6363,6 +6786,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -7686,6 +8111,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */
@@ -7901,6 +8328,8 @@ export interface operations {
                 exclude_cell_types?: string[];
                 /** @description Captures to drop, in a run of several. */
                 exclude_captures?: string[];
+                /** @description Regions of the map to drop, or to keep alone. */
+                lassos?: string[];
                 /** @description The cutoffs as JSON. Plain parameters override it. */
                 cutoffs?: string;
                 /** @description What to do if they leave out a donor or type that the run lacks. */

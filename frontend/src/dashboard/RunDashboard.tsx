@@ -5,6 +5,7 @@ import { Controls, CutoffsError } from "./cutoffs/Controls";
 import { SavedSets } from "./cutoffs/SavedSets";
 import { useCutoffs } from "./cutoffs/useCutoffs";
 import { Figure } from "./figures/Figure";
+import { MapTab, OwnCoordinates } from "./map/MapTab";
 import { Summary } from "./Summary";
 import { Tabs, useChosenTab } from "./Tabs";
 import { Differential } from "./tabs/Differential";
@@ -112,6 +113,7 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
           <CutoffsError error={error} cutter={cutter} />
           {tab === "choosing" && <Suggestions scope={scope} cutter={cutter} />}
           {tab === "tools" && <OtherTools scope={scope} />}
+          {tab === "map" && <MapTab {...{ scope, cutter, version }} />}
           {section && !fits && !error && <Loading />}
           {section && fits && !!frames.data?.length && (
             <div className="figures">
@@ -139,6 +141,9 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
           </div>
           <div className="stack" hidden={tab !== "calls"}>
             <Identities scope={scope} />
+          </div>
+          <div className="stack" hidden={tab !== "map"}>
+            <OwnCoordinates scope={scope} />
           </div>
           {tab === "soup" && <Feature scope={scope} cutter={cutter} />}
           {tab === "choosing" && <Matched scope={scope} />}

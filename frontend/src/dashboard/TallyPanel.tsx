@@ -20,6 +20,7 @@ export function TallyPanel({ scope, cutter, tally, pending }: Props) {
     exclude_samples: among(tally.samples ?? [], cutoffs.exclude_samples),
     exclude_cell_types: among([...tally.cell_types, ...tally.replaced], cutoffs.exclude_cell_types),
     exclude_captures: among(tally.captures ?? [], cutoffs.exclude_captures),
+    lassos: cutoffs.lassos.filter((lasso) => !tally.lost_lassos?.includes(lasso)),
   };
   const types = {
     excluded: cutoffs.exclude_cell_types,

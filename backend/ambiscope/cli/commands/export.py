@@ -5,13 +5,21 @@ import click
 
 from ambiscope.cli.bars import progress_bars
 from ambiscope.cli.options import given
-from ambiscope.cli.reviewing import FILE, open_review, study_cutoff_options
+from ambiscope.cli.reviewing import (
+    FILE,
+    coordinates_option,
+    name_cluster_option,
+    open_review,
+    study_cutoff_options,
+)
 
 
 @click.command("export")
 @click.argument("folder", type=FILE)
 @click.argument("name", required=False)
 @study_cutoff_options
+@name_cluster_option
+@coordinates_option
 @click.option("--conditions", type=FILE, help="For a run, a table of its donors' conditions.")
 @click.option("--other-calls", type=FILE, multiple=True, help="For a run, another tool's calls.")
 @click.option("--out", type=FILE, help="The file to write; by default NAME in the current folder.")
@@ -22,7 +30,8 @@ def command(folder: Path, name: str | None, out: Path | None, **flags: Any) -> N
     from ambiscope.qc.study.review import StudyReview
 
     typed, of_study = given(flags), is_study(folder)
-    foreign = {"conditions", "other_calls"} if of_study else {"exclude_libraries"}
+    of_run = {"conditions", "coordinates", "name_cluster", "other_calls"}
+    foreign = of_run if of_study else {"exclude_libraries"}
     if wrong := foreign & typed.keys():
         kind = "a study" if of_study else "one run"
         raise click.UsageError(f"--{min(wrong).replace('_', '-')} does not apply to {kind}.")

@@ -8,9 +8,12 @@ from typing import Generic, Literal, TypeVar
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress, silent
+from ambiscope.qc.blocks import corrected_modalities
+from ambiscope.qc.colouring import map_table
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports import prose, scripts, tables
 from ambiscope.qc.figures.board import Board
+from ambiscope.qc.markers import marker_table
 from ambiscope.qc.selection import Selection
 
 Group = Literal["Barcodes", "Tables and counts", "For the record"]
@@ -119,6 +122,22 @@ EXPORTS = (
         heavy=True,
     ),
     Export(
+        "map.csv",
+        "Tables and counts",
+        "Map",
+        "The coordinates of every droplet on the map, for Seurat, scanpy and Loupe.",
+        lambda source, path: tables.write_csv(map_table(source.board.droplets), path),
+        lambda droplets: droplets.maps,
+    ),
+    Export(
+        "markers.csv",
+        "Tables and counts",
+        "Markers",
+        "Each cluster's or cell type's 50 best, with their counts before and after correction.",
+        lambda source, path: tables.write_csv(marker_table(source.board.droplets), path),
+        lambda droplets: droplets.cell_type.names and corrected_modalities(droplets),
+    ),
+    Export(
         "report.html",
         "For the record",
         "Report",
@@ -131,7 +150,7 @@ EXPORTS = (
         "For the record",
         "Cutoffs",
         "For other runs, here or on the command line.",
-        _text(lambda selection: selection.cutoffs.model_dump_json(indent=2)),
+        _text(lambda selection: selection.exported.model_dump_json(indent=2)),
     ),
     Export(
         "methods.txt", "For the record", "Methods", "A paragraph to edit.", _text(prose.methods)

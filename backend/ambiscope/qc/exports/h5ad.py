@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from anndata import AnnData
+from anndata.io import write_elem
 from anndata.utils import make_index_unique
 from scipy import sparse
 
-from ambiscope.base.arrays import I64
+from ambiscope.base.arrays import F32, I64
 from ambiscope.base.corrected import CORRECTED_H5, FEATURE_TYPES, open_corrected
 from ambiscope.base.counts import AMBIGUOUS, MODALITIES, SPLICED, UNSPLICED, FeatureCounts
 from ambiscope.base.hdf5 import new_hdf5
@@ -66,6 +67,11 @@ def _annotations(selection: Selection) -> dict[str, Any]:
         "var": var.set_axis(make_index_unique(var.index)).astype({"feature_types": "category"}),
         "uns": {"ambiscope_cutoffs": selection.cutoffs.model_dump_json()},
     }
+
+
+def _maps(selection: Selection) -> dict[str, F32]:
+    maps = selection.droplets.maps
+    return {"X_map" if each.file else "X_umap": each.points[selection.rows] for each in maps}
 
 
 def _corrected_columns(matrix: Any, droplets: Droplets, features: _Features) -> I64:
@@ -122,7 +128,7 @@ def _blocks(selection: Selection, progress: Progress) -> Iterator[dict[str, spar
 def to_anndata(selection: Selection) -> Any:
     blocks = list(_blocks(selection, silent))
     layers = {name: sparse.vstack([each[name] for each in blocks], "csr") for name in blocks[0]}
-    return AnnData(layers.pop("X"), layers=layers, **_annotations(selection))
+    return AnnData(layers.pop("X"), layers=layers, obsm=_maps(selection), **_annotations(selection))
 
 
 def write_h5ad(selection: Selection, path: Path, progress: Progress) -> None:
@@ -131,6 +137,7 @@ def write_h5ad(selection: Selection, path: Path, progress: Progress) -> None:
         first = next(blocks)
         data = GrowingAnnData(file, check_disk, first["X"].shape[1], sorted(first.keys() - {"X"}))
         data.annotate(**_annotations(selection))
+        write_elem(file, "obsm", _maps(selection))
         for block in chain([first], blocks):
             data.append(block)
         data.finish()

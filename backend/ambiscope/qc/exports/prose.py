@@ -29,7 +29,16 @@ def _span(values: Iterable[float]) -> str:
 
 def methods(selection: Selection) -> str:
     kept = f"{rule(selection.cutoffs, selection.left_out)}; {len(selection.rows):,} remained."
-    return " ".join([*how_fitted([selection.droplets]), kept])
+    return " ".join([*how_fitted([selection.droplets]), *_clusters(selection.droplets), kept])
+
+
+def _clusters(droplets: Droplets) -> Iterator[str]:
+    are_found = droplets.cluster_noun == "cluster" and droplets.cluster_names
+    if are_found and droplets.run.summary.format > 1:  # 0.1.0 gave the model's own groups
+        yield (
+            "Clusters were Leiden communities in the principal components of the corrected "
+            "counts, joined where no markers told them apart."
+        )
 
 
 def how_fitted(runs: _Runs) -> list[str]:
@@ -194,4 +203,7 @@ def rule(cutoffs: Cutoffs, left_out: Sequence[str], exceptions: Sequence[Cutoffs
     if limits:
         fate = "kept" if cutoffs.keep_missing else "dropped"
         text += f" with {listed(limits)} (those with no value for a measure were {fate})"
+    for action, words in (("keep", "inside"), ("drop", "outside")):
+        if regions := sum(lasso.startswith(action) for lasso in cutoffs.lassos):
+            text += f", {words} {regions} region{'s' * (regions > 1)} drawn by hand on a map"
     return f"{text}, leaving out {listed(left_out)}" if left_out else text

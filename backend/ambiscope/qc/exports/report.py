@@ -10,6 +10,7 @@ from ambiscope.qc.exports import html
 from ambiscope.qc.exports.html import tag
 from ambiscope.qc.exports.prose import methods
 from ambiscope.qc.figures.board import Board
+from ambiscope.qc.figures.cell_map import report_frames
 from ambiscope.qc.figures.panel import SECTIONS
 from ambiscope.qc.figures.verification import verification_frames
 from ambiscope.qc.headline import headlines
@@ -30,14 +31,16 @@ def _body(board: Board, selection: Selection) -> Iterator[str]:
     }
     yield from html.tallies(counted, groups.items())
     for section, title in SECTIONS.items():
-        if panels := board.section(section, bound):
+        frames = list(report_frames(selection)) if section == "map" else []
+        frames += (panel.figure(selection) for panel in board.section(section, bound))
+        if frames:
             yield tag("h2", title)
             if section == "choosing":
                 for each in suggestions(droplets, bound):
                     suggested = f"Suggested for {TRAITS[each.modality].label}: ρ ≤ {each.value}."
                     yield f"<p>{tag('strong', suggested)} {escape(each.reason)}</p>"
                 yield tag("p", ADVICE) + "<br>"
-            yield html.figures(panel.figure(selection) for panel in panels)
+            yield html.figures(frames)
     yield from _verification(droplets.run)
     yield tag("h2", "Methods") + tag("p", methods(selection))
 

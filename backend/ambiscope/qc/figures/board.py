@@ -7,7 +7,16 @@ from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.features import Soup
-from ambiscope.qc.figures import ambient, antibodies, calls, choosing, hashtags, soup, tools
+from ambiscope.qc.figures import (
+    ambient,
+    antibodies,
+    calls,
+    choosing,
+    hashtags,
+    markers,
+    soup,
+    tools,
+)
 from ambiscope.qc.figures.panel import SECTIONS, FigurePanel, Section
 
 
@@ -28,6 +37,8 @@ class Board:
                 return hashtags.panels(self.droplets)
             case "antibodies":
                 return antibodies.panels(self.droplets)
+            case "map":
+                return markers.panels(self.droplets)
             case "choosing":
                 return choosing.panels(self.droplets, bound)
             case "soup":

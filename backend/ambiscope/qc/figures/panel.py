@@ -16,10 +16,11 @@ from ambiscope.qc.figures.style import CUTOFF, TEMPLATE, plain
 from ambiscope.qc.selection import Selection
 
 Json = dict[str, Any]
-Section = Literal["ambient", "calls", "hashtags", "antibodies", "choosing", "soup", "tools"]
+Section = Literal["ambient", "calls", "map", "hashtags", "antibodies", "choosing", "soup", "tools"]
 SECTIONS: dict[Section, str] = {
     "ambient": "Ambient",
     "calls": "Calls and donors",
+    "map": "Map",
     "hashtags": "Hashtags",
     "antibodies": "Antibodies",
     "choosing": "Choose a cutoff",

@@ -23,6 +23,7 @@ _GROUP_COLOURS = (
 CLUSTER_COLOURS = (
     "#77aadd", "#ee8866", "#eedd88", "#ffaabb", "#99ddff", "#44bb99", "#bbcc33", "#aaaa00",
 )  # fmt: skip
+RAMP = ("#f1dfa6", "#f0a04b", "#c8434f", "#7a1f77", "#221150")  # from low to high
 
 _AXIS = {
     "automargin": True,
@@ -75,6 +76,12 @@ def donor_colours(droplets: Droplets) -> list[str]:
     return [
         group_colour(place[i]) if i in place else GREY for i in range(len(droplets.donor.names))
     ]
+
+
+def cell_type_colours(droplets: Droplets) -> dict[str, str]:
+    """A cluster keeps its colour when it is named, and merged ones take the first's."""
+    names = (droplets.cluster_names or {}).values() or droplets.cell_type.names
+    return {name: group_colour(at) for at, name in reversed(list(enumerate(names)))}
 
 
 def shade(colour: str, amount: float) -> str:

@@ -51,6 +51,8 @@ class StudySelection:
         donors = {name for each in study.libraries.values() for name in each.donor.names}
         clusters = {*study.cluster.names, NO_LABEL[study.cluster_noun]}
         libraries = {record.name for record in study.summary.libraries}
+        if set.intersection(*(set(part.lost_lassos) for part in self.parts.values())):
+            yield "A lasso was drawn on a map that none of this study's libraries has."
         for noun, names, known in (
             ("donor", cutoffs.exclude_donors, donors),
             (study.cluster_noun, cutoffs.exclude_cell_types, clusters),

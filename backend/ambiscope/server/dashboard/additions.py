@@ -63,9 +63,9 @@ async def add_table(
     store: TheStore,
     user: CurrentUser,
 ) -> Response:
-    """The body is the file: cell types by barcode, conditions by donor, or another tool's calls.
+    """The body is the file: cell types or coordinates by barcode, conditions by donor, or calls.
 
-    It answers once a worker has read it. Cell types and conditions replace the run's earlier ones.
+    It answers once a worker has read it. All but calls replace the run's earlier table.
     """
     with tempfile.TemporaryDirectory(prefix="table-", dir=store.folders.scratch("")) as scratch:
         received = Path(scratch, labels.UPLOADED)

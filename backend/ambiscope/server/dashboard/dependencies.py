@@ -9,6 +9,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.qc.cutoffs import Cutoffs, Kind, parse_cutoffs
 from ambiscope.qc.figures.board import Board
 from ambiscope.qc.rosters import matched
+from ambiscope.qc.selection import lacks_map
 from ambiscope.server.dependencies import FinishedRun, TheStore
 from ambiscope.store.boards import board_of
 
@@ -43,6 +44,8 @@ def _cutoffs(query: Annotated[CutoffsQuery, Query()], request: Request, board: T
     for group in matched(cutoffs, board.droplets)[1]:
         if not group.of_another_run:
             query.meet_missing(f"{group.exclusion} has {group.name[:60]!r}, which this run lacks.")
+    if lacks_map(cutoffs, board.droplets):
+        query.meet_missing("A lasso was drawn on a map that this run does not have now.")
     return cutoffs
 
 

@@ -4,6 +4,7 @@ import { MODALITIES, TRAITS } from "../../api/modalities";
 import { Button, ErrorNotice, toggled } from "../../ui";
 import { capitalised, type Cutoffs, type Limit, type LimitName } from "../types";
 import { RATIOS, sameCutoffs, SURFACE } from "./address";
+import { Lassos } from "./Lassos";
 import { LimitInput, OtherLimits } from "./Limits";
 import type { Cutter } from "./useCutoffs";
 
@@ -172,6 +173,7 @@ export function Controls(props: Props) {
           </div>
         )}
       </fieldset>
+      <Lassos cutter={cutter} />
       {children}
     </aside>
   );

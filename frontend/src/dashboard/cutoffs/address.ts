@@ -11,6 +11,7 @@ export const NO_CUTOFFS: Cutoffs = {
   exclude_samples: [],
   exclude_cell_types: [],
   exclude_captures: [],
+  lassos: [],
 };
 
 export const NO_STUDY_CUTOFFS: StudyCutoffs = {

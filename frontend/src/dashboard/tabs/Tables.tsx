@@ -13,14 +13,18 @@ interface Props {
   help: string;
 }
 
-function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
+/** Reads the tables and the dashboard again, and with it all that it draws. */
+export const refreshTables = () =>
+  Promise.all(
+    ["tables", "dashboard"].map((part) =>
+      queryClient.invalidateQueries({ queryKey: ["get", `/api/runs/{run_id}/${part}`] }),
+    ),
+  );
+
+export function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
   const tables = api.useQuery("get", "/api/runs/{run_id}/tables", { params: runPath(runId) });
   const path = { run_id: runId, kind };
-  const onSuccess = () =>
-    Promise.all([
-      tables.refetch(),
-      queryClient.invalidateQueries({ queryKey: ["get", "/api/runs/{run_id}/dashboard"] }),
-    ]);
+  const onSuccess = refreshTables;
   const add = useMutation({
     mutationFn: (file: File) =>
       body(
