@@ -325,7 +325,7 @@ def test_finished_libraries_are_kept_and_a_failure_stops_no_other(multiome, tmp_
         return cli("study", sheet, "--out", out, "--threads", 1)
 
     done = study(multiome.sheet["donors"]["pool2"])
-    assert done.exit_code == 1 and "Failed: broken: gone.bam: It does not exist." in done.stderr
+    assert done.exit_code == 3 and "Failed: broken: gone.bam: It does not exist." in done.stderr
     assert ran == ["broken", "two"]
     libraries = tsv(out / "libraries.tsv", index_col=0)
     assert list(libraries["status"]) == ["failed", "done", "done", "failed"]
@@ -418,6 +418,7 @@ def test_snakemake_runs_a_job_for_each_library_and_multiqc_reads_them(multiome, 
     runs = [None, multiome.out / "libraries/pool2"]
     columns = ("rna_bam", "vcf", "donors")
     sheet = multiome.sheet_of_runs(tmp_path / "my sheet", ["pool1", "pool2"], columns, run=runs)
+    sheet.write_text(f"{sheet.read_text()}broken\tgone.bam\t\t\t\n")
     config = f"sheet={sheet}", "out=my study", f"donor_table={multiome.files / 'donor_table.tsv'}"
     folders = Path(sys.executable).parent, Path(multiqc).parent, os.environ["PATH"]
     done = subprocess.run(
@@ -427,14 +428,15 @@ def test_snakemake_runs_a_job_for_each_library_and_multiqc_reads_them(multiome, 
         capture_output=True,
         text=True,
     )
-    assert done.returncode == 0, done.stderr
-    assert done.stderr.count("rule library:") == 2
+    assert done.returncode == 1 and "Left out: broken: " in done.stderr, done.stderr
+    assert done.stderr.count("rule library:") == 3
+    assert sorted(mark.name for mark in tmp_path.glob("my study/.done/*")) == ["pool1", "pool2"]
     own = json.loads((runs[1] / "ambiscope_mqc.json").read_bytes())
     whole = json.loads((tmp_path / "my study/ambiscope_mqc.json").read_bytes())
     assert own.pop("data") == {"pool2": pytest.approx(whole.pop("data")["pool2"], abs=1e-5)}
     assert own == whole
     out = tmp_path / "my study"
-    libraries = tsv(out / "libraries.tsv", index_col=0)
+    libraries = tsv(out / "libraries.tsv", index_col=0).drop("broken")
     assert tsv(out / "identities.tsv")["sex_expected"].notna().any()
     (table,) = (out / "multiqc/multiqc_data").glob("multiqc_ambiscope*.txt")
     found = tsv(table, index_col=0)

@@ -9,6 +9,8 @@ from ambiscope.cli.bars import progress_bars
 from ambiscope.cli.options import given, threads_option
 from ambiscope.cli.reviewing import FILE, study_cutoff_options
 
+_LEFT_OUT = 3  # the study is whole but for some libraries. 1 is an error, and 2 a wrong flag
+
 
 @click.command("study")
 @click.argument("sheet", type=FILE)
@@ -23,7 +25,7 @@ def command(
 ) -> None:
     """Run a sample sheet's libraries, audit their donors, and merge their cells.
 
-    Finished libraries are not run again. One that fails is left out, and the exit status is then 1.
+    Finished libraries are not run again. One that fails is left out, and the exit status is then 3.
     """
     if only_list:
         from ambiscope.study.sheet import planned
@@ -50,4 +52,4 @@ def command(
         told = problem.worded("python")  # which names a setting as the sheet heads it
         file = f"{told.file}: " if told.file else ""
         click.echo(f"Failed: {name}: {file}{told.message} {told.remedy}", err=True)
-    sys.exit(1 if study.problems else 0)
+    sys.exit(_LEFT_OUT if study.problems else 0)
