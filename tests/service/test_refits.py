@@ -1,6 +1,7 @@
 """A new fit is checked first, takes the tables and saved sets along, and can be mended."""
 
 import pandas as pd
+import pysam
 import pytest
 
 from ambiscope.base.run_folder import Run
@@ -46,10 +47,13 @@ def test_tables_and_sets_outlast_a_failed_fit_and_the_earlier_run(server, pool):
     failed = api.ended(api.json("POST", f"/api/runs/{first}/refit", wrong)["id"], "failed")["id"]
     api.json("DELETE", f"/api/runs/{first}")
 
-    # Fewer droplets, in other rows; and the first donor is learned under another name.
+    # Fewer droplets, in other rows; and the first donor is in no VCF, and so gets another name.
     listed = earlier.droplets["barcode"][3:]
     mended = {"barcodes": [api.upload("\n".join(listed).encode(), "b.txt")]}
-    request = {"inputs": mended, "settings": {"donors": donors[1:], "pool_size": len(donors)}}
+    with pysam.VariantFile(str(pool.inputs.vcf[0])) as vcf:
+        vcf.subset_samples(donors[1:])
+        others = api.upload("".join(map(str, [vcf.header, *vcf])).encode(), "others.vcf")
+    request = {"inputs": mended | {"vcf": [others]}, "settings": {"pool_size": len(donors)}}
     assert refusals(api, run_id=failed, stored=mended) == []
     run = api.ended(api.json("POST", f"/api/runs/{failed}/refit", request)["id"])
     assert run["name"] == "Pool (new fit)"
