@@ -89,6 +89,11 @@ def test_one_set_of_cutoffs_with_exceptions_on_finished_runs(
             *kept.values()
         ]
 
+    cells = "".join(f"pool 10_{barcode},Neuron\n" for barcode in kept["pool 10"])
+    upload(page, "Cell types", "types.csv", f"cell,cell_type\n{cells}")
+    expect(page.get_by_text(f"1 cell types, for {len(kept['pool 10']):,} of")).to_be_visible()
+    expect(page.get_by_role("checkbox", name="Neuron")).to_be_checked()
+
     page.set_viewport_size({"width": 768, "height": 1024})
     type_cutoff(page, "ATAC ambient fraction, at most", 1)
     expect(page.get_by_text("There is no ATAC ambient fraction in <b>x")).to_be_visible()

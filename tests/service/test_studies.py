@@ -4,7 +4,9 @@ import base64
 import io
 import json
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
+import pandas as pd
 import pytest
 
 from ambiscope.server.app import create_app
@@ -15,6 +17,7 @@ from tests.qc.oracle import kept_barcodes
 from tests.qc.runs import make_run
 from tests.qc.test_routes import client_of
 from tests.service.pools import carry_out, row_counts
+from tests.service.processes import wait_until
 
 POOLS = {"../one": ("A", "B"), "two": ("B", "C")}
 SECRET = "private-name"
@@ -27,9 +30,9 @@ def table(name, text):
 DONORS = table("donors.csv", "donor,group\nA,well\nB,well\nC,ill\n")
 
 
-def ready(store):
+def ready(store, lane="long"):
     with store.read() as session:
-        return session.scalars(queue.ready("long")).all()
+        return session.scalars(queue.ready(lane)).all()
 
 
 def work(store):
@@ -200,6 +203,39 @@ def test_cutoffs_and_their_exceptions_reach_the_downloads(lab, store, folders, m
     monkeypatch.setattr("ambiscope.store.export_cache._KEPT_SECONDS", -1)
     housekeeping.tidy(store)
     assert not store.folders.all_exports()
+
+
+def test_cell_types_replace_the_clusters_and_outlast_a_change_of_libraries(lab, store, folders):
+    def shown():
+        return lab.ask("GET", f"{url}/dashboard")
+
+    def exported():
+        link = f"{url}/exports/droplets.csv"
+        if (job := lab.ask("POST", link))["state"] != "done":
+            carry_out(store, jobs.find(store, job["id"]))
+        cells = pd.read_csv(io.BytesIO(lab.api.get(link).content)).dropna(subset="cluster")
+        return set(zip(cells["library"], cells["barcode"], cells["cluster"], strict=True))
+
+    url = lab.study()
+    work(store)
+    before, clusters = shown(), exported()
+    first, second = kept_barcodes(folders["two"])[:2]
+    other = kept_barcodes(folders["../one"])[0]
+    text = f"cell,cell_type\ntwo_{first},T\ntwo_{second},B\n../one_{other},NK\n"
+    with ThreadPoolExecutor(1) as pool:  # the answer waits for the job
+        added = pool.submit(lab.api.put, f"{url}/tables/cell_types?file=t.csv", content=text)
+        wait_until(lambda: ready(store, "quick"))
+        carry_out(store, ready(store, "quick")[0])
+    assert added.result().json()["summary"].startswith("3 cell types, for 3 of")
+    assert shown()["cell_types"] == ["B", "NK", "T"] and shown()["labelling"] != before["labelling"]
+    in_two = {("two", first, "T"), ("two", second, "B")}
+    assert exported() == {*in_two, ("../one", other, "NK")}
+
+    lab.ask("POST", f"{url}/change", {"libraries": [{"run_id": lab.runs[1]}]})
+    work(store)
+    assert (shown()["cell_types"], exported()) == (["B", "T"], in_two)
+    lab.ask("DELETE", f"{url}/tables/cell_types?file=t.csv")
+    assert (shown()["cell_type_noun"], exported()) == ("cluster", clusters)
 
 
 @on_one_database

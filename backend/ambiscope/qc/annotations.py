@@ -81,13 +81,17 @@ def _is_singlet(run: Run) -> Bool:
     return (run.droplets["call"] == "singlet").to_numpy()
 
 
+def types_summary(types: int, labelled: int, singlets: int) -> str:
+    return f"{types:,} cell types, for {labelled:,} of {singlets:,} singlets."
+
+
 def _cell_types(source: Source, file: str, run: Run) -> Labels:
     singlet = _is_singlet(run)
     table = read_barcode_table(source, run.droplets["barcode"].tolist(), singlet, file)
     labels = table.cell_types()
     labelled = sum(label is not None for label in labels[singlet])
     types = len(set(labels) - {None})
-    summary = f"{types:,} cell types, for {labelled:,} of {singlet.sum():,} singlets."
+    summary = types_summary(types, labelled, singlet.sum())
     return Labels(kind="cell_types", file=file, summary=summary, labels=labels.tolist())
 
 

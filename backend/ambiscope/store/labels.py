@@ -1,4 +1,4 @@
-"""The tables of labels that an owner adds to a run."""
+"""The tables of labels that an owner adds to a run or a study."""
 
 from collections.abc import Iterator
 from itertools import count
@@ -9,6 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from ambiscope.qc.annotations import Labels, TableKind
+from ambiscope.qc.study.kept_types import KeptTypes
 from ambiscope.store import attachments
 from ambiscope.store.boards import TABLES
 from ambiscope.store.database import Store
@@ -53,7 +54,7 @@ def _names(file: str) -> Iterator[str]:
     yield from (f"{stem[:170]} ({number}){suffix[:20]}" for number in count(2))
 
 
-def add_table(store: Store, run: RunRow, labels: Labels) -> AddedTable:
+def add_table(store: Store, run: RunRow, labels: Labels | KeptTypes) -> AddedTable:
     """Tools give all their outputs one name, so other calls under a taken name get a number."""
     with store.write() as session:
         before = _views(session, run)

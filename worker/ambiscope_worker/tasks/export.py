@@ -15,10 +15,9 @@ from ambiscope.store import exports
 from ambiscope.store.export_cache import trim_exports
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.results import download_name
-from ambiscope.store.study_boards import load_study
 from ambiscope_worker.context import JobContext
 from ambiscope_worker.execution import job_task
-from ambiscope_worker.labelled import labelled_droplets
+from ambiscope_worker.labelled import labelled_droplets, labelled_study
 
 
 def _of_run(job: JobContext, progress: Progress, path: Path) -> None:
@@ -29,7 +28,7 @@ def _of_run(job: JobContext, progress: Progress, path: Path) -> None:
 
 
 def _of_study(job: JobContext, progress: Progress, path: Path) -> None:
-    study = load_study(job.store, job.run.id)
+    study = labelled_study(job)
     selection = StudySelection(study, StudyCutoffs(**job.params["cutoffs"]))
     source = StudySource(selection, job.params["name"], progress)
     write_study_export(job.params["file"], source, path)

@@ -1,9 +1,10 @@
-"""Reading a table that was added to a run: cell types, conditions or another tool's calls."""
+"""Reading a table that was added to a run or a study, such as one of cell types."""
 
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.annotations import read_labels
 from ambiscope.store.droplets import read_droplets
 from ambiscope.store.labels import UPLOADED, add_table
+from ambiscope.store.study_boards import load_study
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
 from ambiscope_worker.execution import job_task
@@ -11,7 +12,11 @@ from ambiscope_worker.execution import job_task
 
 @job_task("table")
 def run(job: JobContext) -> Json:
-    stored, result = job.run, Run(job.result_folder)
+    stored, source, file = job.run, job.folder / UPLOADED, job.params["file"]
+    if stored.kind == "study":
+        types = load_study(job.store, stored.id).read_types(source, file)
+        return add_table(job.store, stored, types).model_dump()
+    result = Run(job.result_folder)
     result.droplets = read_droplets(job.store, stored.id, ("barcode", "call"))
-    labels = read_labels(job.params["kind"], job.folder / UPLOADED, job.params["file"], result)
+    labels = read_labels(job.params["kind"], source, file, result)
     return add_table(job.store, stored, labels).model_dump()

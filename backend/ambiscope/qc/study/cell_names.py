@@ -20,11 +20,11 @@ def cell_names(library: Groups, barcodes: Bytes) -> list[str]:
     return [f"{name}_{barcode.decode()}" for name, barcode in pairs]
 
 
-def read_cell_types(source: Source, library: Groups, barcodes: Bytes) -> Groups:
+def read_cell_types(source: Source, library: Groups, barcodes: Bytes, name: str = "") -> Groups:
     """From a table that names cells exactly: a bare barcode could be any library's."""
-    file, rows = name_of(source), read_rows(source)
+    file, rows = name_of(source, name), read_rows(source, name)
     names = cell_names(library, barcodes)
-    place = {name: index for index, name in enumerate(names)}
+    place = {each: index for index, each in enumerate(names)}
     sample = rows[:: max(1, len(rows) // _SAMPLED_ROWS)]
     found = pd.Series([at for row in sample for at, text in enumerate(row) if text in place])
     if found.empty:

@@ -23,6 +23,7 @@ from ambiscope.base.study_folder import (
 )
 from ambiscope.base.user_files.donor_table import CONDITION
 from ambiscope.base.user_files.streams import Source
+from ambiscope.qc.annotations import types_summary
 from ambiscope.qc.cutoffs import LIMITS, Limit
 from ambiscope.qc.droplets import Annotations, Droplets, Groups
 from ambiscope.qc.rosters import Exclusion, type_keys
@@ -30,6 +31,7 @@ from ambiscope.qc.study.cell_names import read_cell_types
 from ambiscope.qc.study.columns import StoredColumns
 from ambiscope.qc.study.covariates import Covariates
 from ambiscope.qc.study.cutoffs import capture_name
+from ambiscope.qc.study.kept_types import KeptTypes
 
 
 class Study:
@@ -44,7 +46,7 @@ class Study:
         folder: os.PathLike[str] | str,
         runs: Mapping[str, Path] | None = None,
         *,
-        cell_types: Source | None = None,
+        cell_types: Source | KeptTypes | None = None,
         summary: StudySummary | None = None,
     ) -> None:
         self.folder = Path(folder)
@@ -55,10 +57,14 @@ class Study:
         self.rows = dict(zip(self.records, map(slice, starts, starts[1:]), strict=True))
         self.library = Groups(tuple(self.records), np.repeat(np.arange(len(sizes)), sizes))
         self.columns = StoredColumns(self.folder, len(self))
-        self.has_cell_types = bool(cell_types) or self.summary.clusters_from == "cell types"
-        if cell_types:
+        types = None
+        if isinstance(cell_types, KeptTypes):
+            types = cell_types.of(self.records.values())
+        elif cell_types:
             types = read_cell_types(cell_types, self.library, self.columns.barcodes)
+        if types:
             self.columns.labels["cluster"] = types
+        self.has_cell_types = bool(types) or self.summary.clusters_from == "cell types"
         self.call = _in_order(self.columns.labels["call"], CALLS)
         self.donor, self.cluster = self.columns.labels["donor"], self.columns.labels["cluster"]
         self.singlet = self.call.among(["singlet"])
@@ -69,6 +75,17 @@ class Study:
             )
             for name, record in self.records.items()
         }
+
+    def read_types(self, source: Source, file: str) -> KeptTypes:
+        """A user's table of cell types, lined up with each library's droplets."""
+        types = read_cell_types(source, self.library, self.columns.barcodes, file)
+        labelled, singlets = types.count(self.singlet).sum(), self.singlet.sum()
+        return KeptTypes(
+            file=file,
+            summary=types_summary(len(types.names), labelled, singlets),
+            names=list(types.names),
+            codes={r.mark: types.code[self.rows[n]].tolist() for n, r in self.records.items()},
+        )
 
     def _open(self, record: LibraryRecord, folder: Path) -> Droplets:
         run = Run(folder)

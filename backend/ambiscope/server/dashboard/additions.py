@@ -16,11 +16,13 @@ from ambiscope.server.fields import Name, View
 from ambiscope.server.waiting import failure, wait_for
 from ambiscope.store import attachments, jobs, labels
 from ambiscope.store.attachments import CUTOFF_SETS
+from ambiscope.store.database import Store
 from ambiscope.store.errors import not_found
+from ambiscope.store.tables import RunRow, User
 
 router = APIRouter()
 
-_FILE_BODY = {
+FILE_BODY = {
     "requestBody": {"content": {"application/octet-stream": {"schema": {"type": "string"}}}}
 }
 
@@ -54,7 +56,7 @@ def list_tables(run: FinishedRun, store: TheStore) -> list[labels.TableView]:
     return labels.list_tables(store, run)
 
 
-@router.put("/tables/{kind}", openapi_extra=_FILE_BODY, response_model=labels.AddedTable)
+@router.put("/tables/{kind}", openapi_extra=FILE_BODY, response_model=labels.AddedTable)
 async def add_table(
     kind: TableKind,
     file: QueryName,
@@ -67,6 +69,12 @@ async def add_table(
 
     It answers once a worker has read it. All but calls replace the run's earlier table.
     """
+    return await received_table(kind, file, request, run, store, user)
+
+
+async def received_table(
+    kind: TableKind, file: str, request: Request, run: RunRow, store: Store, user: User
+) -> Response:
     with tempfile.TemporaryDirectory(prefix="table-", dir=store.folders.scratch("")) as scratch:
         received = Path(scratch, labels.UPLOADED)
         async with await anyio.open_file(received, "wb") as body:

@@ -2,8 +2,8 @@
 
 from fastapi import APIRouter
 
-from ambiscope.server.studies import dashboard, keeping, making
+from ambiscope.server.studies import dashboard, keeping, making, tables
 
 router = APIRouter(tags=["studies"])
-for _module in (making, keeping, dashboard):
+for _module in (making, keeping, dashboard, tables):
     router.include_router(_module.router)

@@ -32,9 +32,10 @@ from ambiscope.server.downloading import built_by_worker, written_here
 from ambiscope.server.fields import Body, View
 from ambiscope.server.jobs import JobView, job_view
 from ambiscope.server.studies.dependencies import FinishedStudy, LinkedSelection, TheStudyBoard
-from ambiscope.store import exports, jobs
+from ambiscope.store import attachments, boards, exports, jobs
 from ambiscope.store.errors import not_found
 from ambiscope.store.results import download_name
+from ambiscope.store.study_boards import labelling_of
 
 router = APIRouter(prefix="/studies/{study_id}")
 
@@ -55,7 +56,7 @@ class StudyDashboard(View):
     if_confounded: str  # what to do
     cell_types: list[str]
     cell_type_noun: str
-    labelling: str  # changes when the study is assembled again
+    labelling: str  # changes when the study is assembled again, and with its cell types
     exports: list[ExportView]
     file_prefix: str  # starts the name of each download
 
@@ -66,7 +67,9 @@ def _for_http(library: LibraryRecord) -> LibraryRecord:
 
 
 @router.get("/dashboard")
-def get_study_dashboard(row: FinishedStudy, board: TheStudyBoard) -> StudyDashboard:
+def get_study_dashboard(
+    row: FinishedStudy, board: TheStudyBoard, store: TheStore
+) -> StudyDashboard:
     study, summary = board.study, board.study.summary
     measured = {n for each in summary.libraries for n, v in each.metrics.items() if v is not None}
     return StudyDashboard(
@@ -85,7 +88,7 @@ def get_study_dashboard(row: FinishedStudy, board: TheStudyBoard) -> StudyDashbo
         if_confounded=IF_CONFOUNDED,
         cell_types=list(study.cluster.names),
         cell_type_noun=study.cluster_noun,
-        labelling=str(row.finished_at),
+        labelling=labelling_of(store, row),
         exports=[ExportView.model_validate(e) for e in offered_study_exports(study).values()],
         file_prefix=download_name(row, ""),
     )
@@ -119,7 +122,8 @@ def start_study_differential(
     body: StudyContrast, study: FinishedStudy, store: TheStore, user: CurrentUser
 ) -> JobView:
     """Count the features that differ between conditions. The result has `curve` and `frame`."""
-    params = {"contrast": body.model_dump(), "finished_at": study.finished_at}
+    tables = attachments.versions(store, study, boards.TABLES)
+    params = {"contrast": body.model_dump(), "finished_at": study.finished_at, "tables": tables}
     return job_view(jobs.submit(store, user, "differential", params, study))
 
 

@@ -99,11 +99,15 @@ export function Libraries({
 
   /** The run's own dashboard, where the study's clusters and learned donors have other names. */
   function linkTo(library: Library) {
+    const prefix = `${library.name}/`;
     const limits = {
       ...common,
       ...exceptions[library.name],
       exclude_donors: [],
       exclude_cell_types: [],
+      exclude_captures: common.exclude_captures
+        .filter((name) => name.startsWith(prefix))
+        .map((name) => name.slice(prefix.length)),
     };
     return `${runOf(study, library)}?${withCutoffs(new URLSearchParams(), limits)}`;
   }

@@ -10,6 +10,7 @@ import { Summary } from "../Summary";
 import { Tabs, useChosenTab } from "../Tabs";
 import { Differential } from "../tabs/Differential";
 import { ExportGroups, ExportTexts } from "../tabs/Exports";
+import { Upload } from "../tabs/Tables";
 import { useLatest } from "../useLatest";
 import { Audit } from "./Audit";
 import { Exceptions } from "./Exceptions";
@@ -75,6 +76,16 @@ function Loaded({ study, dashboard }: Omit<StudyScope, "cutter">) {
             </div>
           )}
           {tab === "ambient" && !view.request?.figures && !view.error && <Loading />}
+          {tab === "ambient" && (
+            <Card title="Your cell types" help="They replace the shared clusters, also in exports.">
+              <Upload
+                scope={{ subject: study, mine: study.mine }}
+                kind="cell_types"
+                label="Cell types"
+                help="A CSV or TSV with the cells' names, as in cells.h5ad, and a column headed cell_type."
+              />
+            </Card>
+          )}
           {tab === "identities" && <Audit {...scope} />}
           {tab === "libraries" && <Libraries {...scope} tally={answer?.tally} />}
           {tab === "conditions" && (

@@ -1,13 +1,14 @@
 import { useMutation } from "@tanstack/react-query";
 import { useState } from "react";
 import { api, body, client, queryClient, type Schemas } from "../../api/client";
+import { about, ids, route } from "../../api/subject";
 import { Button, Card, Confirm, ErrorNotice, Field, Loading } from "../../ui";
-import { runPath, type Scope } from "../types";
+import type { Scope } from "../types";
 
 type Kind = Schemas["TableView"]["kind"];
 
 interface Props {
-  scope: Scope;
+  scope: Pick<Scope, "subject" | "mine">;
   kind: Kind;
   label: string;
   help: string;
@@ -15,20 +16,20 @@ interface Props {
 
 /** Reads the tables and the dashboard again, and with it all that it draws. */
 export const refreshTables = () =>
-  Promise.all(
-    ["tables", "dashboard"].map((part) =>
-      queryClient.invalidateQueries({ queryKey: ["get", `/api/runs/{run_id}/${part}`] }),
-    ),
-  );
+  queryClient.invalidateQueries({
+    predicate: ({ queryKey: [, path] }) => /_id\}\/(tables|dashboard)$/.test(String(path)),
+  });
 
-export function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
-  const tables = api.useQuery("get", "/api/runs/{run_id}/tables", { params: runPath(runId) });
-  const path = { run_id: runId, kind };
+export function Upload({ scope: { subject, mine }, kind, label, help }: Props) {
+  const tables = api.useQuery("get", route(subject, "/tables"), about(subject));
+  // A study takes only cell types, and the server refuses any other kind.
+  const table = route(subject, "/tables/{kind}") as "/api/runs/{run_id}/tables/{kind}";
+  const path = { ...ids(subject), kind };
   const onSuccess = refreshTables;
   const add = useMutation({
     mutationFn: (file: File) =>
       body(
-        client.PUT("/api/runs/{run_id}/tables/{kind}", {
+        client.PUT(table, {
           params: { path, query: { file: file.name } },
           headers: { "Content-Type": "application/octet-stream" },
           body: "",
@@ -37,17 +38,17 @@ export function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
       ),
     onSuccess,
   });
-  const remove = api.useMutation("delete", "/api/runs/{run_id}/tables/{kind}", { onSuccess });
-  const added = tables.data?.filter((table) => table.kind === kind) ?? [];
+  const remove = api.useMutation("delete", table, { onSuccess });
+  const added = tables.data?.filter((each) => each.kind === kind) ?? [];
   const [replacement, setReplacement] = useState<File>();
   const choose = (file: File) =>
     kind !== "calls" && added.length ? setReplacement(file) : add.mutate(file);
   return (
     <div className="stack tight upload">
-      <Field label={label} help={mine ? help : "Only the run's owner can add a table."}>
-        {(ids) => (
+      <Field label={label} help={mine ? help : `Only the ${subject.kind}'s owner can add a table.`}>
+        {(field) => (
           <input
-            {...ids}
+            {...field}
             type="file"
             disabled={!mine || add.isPending}
             onChange={({ target }) => {
@@ -84,7 +85,8 @@ export function Upload({ scope: { runId, mine }, kind, label, help }: Props) {
           onClose={() => setReplacement(undefined)}
         >
           <p>
-            A run has one table of {label.toLowerCase()}. {replacement.name} will take its place.
+            A {subject.kind} has one table of {label.toLowerCase()}. {replacement.name} will take
+            its place.
           </p>
         </Confirm>
       )}
