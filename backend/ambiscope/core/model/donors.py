@@ -1,16 +1,17 @@
 """Who is in the pool, from alleles and depth alone: steps 2 and 3 of the order of fitting."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
-from ambiscope.core.model.genotypes.discovery import seed_donors
+from ambiscope.core.model.genotypes.discovery import Suspects
 from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds
+from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
-from ambiscope.core.model.rho.grid import BROAD, RHO
+from ambiscope.core.model.rho.grid import BROAD, RHO, broad
 from ambiscope.core.model.sources import AlleleData, AlleleSource
 
 
@@ -25,18 +26,22 @@ class DonorSearch:
         if not pool.n_named:
             pool = pool.with_priors_only(self.data.calls, self.data.threads)
         found = self._called(pool, BROAD)
-        plain = found.identities.plausible or not pool.n_named
-        seeds = self._seeds(found) if plain else []
-        if pool.n_named and (seeds or not plain):
-            seeds = self._seeds(found := self._with_fitted_priors(found))
+        suspects = Suspects.of(found, self.pool_size)
+        doubtful = suspects.many_unnamed or not found.identities.plausible
+        if pool.n_named:
+            if not (doubtful or suspects.kin or hybrid_seeds(found)):
+                return found
+            suspects = Suspects.of(found := self._with_fitted_priors(found), self.pool_size)
         for _ in range(params.MOST_ROUNDS):
+            seeds, level = self._seeds(suspects, doubtful or suspects.many_unnamed)
             if not seeds:
                 break
             pool, donor = found.pool, found.identities.singlet_donor.copy()
             for new, (_, droplets) in enumerate(seeds, pool.n_named):
                 donor[droplets] = new
+            start = replace(found, prior=broad(level)) if level > found.prior @ RHO else found
             grown = self.settled(
-                pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found
+                pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, start
             )
             kept = distinct_donors(grown, self.pool_size)
             if not (kept >= pool.n_named).any():
@@ -44,7 +49,9 @@ class DonorSearch:
             found = self._called(grown.pool.with_learned(kept), grown.prior)
             if len(kept) < len(grown.pool.learned):
                 found = self.settled(found.pool, found.identities.likely_donor, found)
-            seeds = self._seeds(found) if len(kept) > len(pool.learned) else []
+            if len(kept) <= len(pool.learned):
+                break
+            suspects, doubtful = Suspects.of(found, self.pool_size), False
         return found
 
     def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
@@ -69,10 +76,11 @@ class DonorSearch:
     def _called(self, pool: DonorPool, prior: F32) -> AlleleSource:
         return AlleleSource.called(self.data, pool, prior)
 
-    def _seeds(self, found: AlleleSource) -> list[tuple[Parents, I64]]:
-        hybrids = hybrid_seeds(found)
-        seeds = seed_donors(found, self.pool_size - len(hybrids))
-        return [(NO_PARENTS, droplets) for droplets in seeds] + hybrids
+    def _seeds(self, suspects: Suspects, doubtful: bool) -> tuple[list[tuple[Parents, I64]], float]:
+        """Also gives the strangers' rho."""
+        strangers = suspects.strangers() if doubtful else Partition([], 0)
+        seeds = [(NO_PARENTS, droplets) for droplets in (*suspects.kin, *strangers.people)]
+        return seeds + hybrid_seeds(suspects.source), strangers.level * bool(strangers.people)
 
     def _with_fitted_priors(self, first: AlleleSource) -> AlleleSource:
         """Under heavy soup or a poor VCF, singlets first pass for doublets or for other people.

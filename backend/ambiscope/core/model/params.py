@@ -100,6 +100,7 @@ MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numb
 MOST_SHALLOW = 50_000  # droplets below the cliff that are tested where nothing screens them
 SUSPECTS = 300  # droplets among which new donors are looked for; more where some fit nobody
 RESIDUALS = 6_000_000  # those droplets times the sites at which they are compared
+MOST_ENTRIES, PROPAGATION_STEPS = 500_000, 10  # of droplets at sites, to sort them into people
 SOUP_CALLS = 1_500_000  # from empty droplets: enough for shares to the third decimal
 COHORT, COHORT_GENOTYPES = 24, 3_000_000  # more donors are screened first, on this many genotypes
 MOST_ROUNDS, MOST_STEPS = 8, 60  # of a stage; of an optimiser

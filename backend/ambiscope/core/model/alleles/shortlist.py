@@ -6,7 +6,7 @@ few and pairs among them are fitted.
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32
+from ambiscope.base.arrays import F32, F64, I32, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.likelihood import marginals, screen
 from ambiscope.core.model.alleles.ratios import AlleleModel
@@ -35,6 +35,8 @@ def fit_hypotheses(
     rival = np.array([0] * len(_SINGLETS) + [1, 2] + [1] * (SHORTLIST - 3) + [0])
     last = _PLACES.max(axis=1)
     tried = (ranked[:, last] >= 0) & (score[:, last] >= score[:, rival] - OUT_OF_REACH)
+    # But a child hides a doublet of its parents, each of whom fits it badly.
+    tried[:, -1] |= (ranked[:, 2] >= 0) & _between(model.fraction[found.best_sites], ranked[:, :3])
     places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
     needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
@@ -49,6 +51,14 @@ def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32, prior: 
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
     return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
+
+
+def _between(fraction: F32, donors: I32) -> Bool:
+    """Per row of three donors: the first is nearer to the others' mean than an unrelated one is."""
+    products = fraction.T @ fraction
+    apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
+    first, one, other = donors.T
+    return np.asarray(2 * (apart[first, one] + apart[first, other]) < 3 * apart[one, other])
 
 
 def _sharpness(score: F64, log_likelihood: F32) -> float:

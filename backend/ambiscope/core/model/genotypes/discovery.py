@@ -11,50 +11,69 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, I32, I64, row_of_items, take_rows
+from ambiscope.base.arrays import F32, I32, I64, Bool, row_of_items, take_rows
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.identities import EMPTY
 from ambiscope.core.model.empties import typical_depth
+from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
-from ambiscope.core.model.rho.grid import moments, normalised
+from ambiscope.core.model.rho.grid import RHO, moments, normalised
 from ambiscope.core.model.sources import AlleleSource
 
 
-def seed_donors(source: AlleleSource, pool_size: int) -> list[I64]:
-    """For each new donor, some droplets that seem theirs."""
-    found, pool, by_modality = source.identities, source.pool, source.data.calls.n_molecules
-    donors, molecules = found.best_cells, by_modality.sum(axis=1)
-    # With no prior, so that a cell whose alleles are merely no worse than the soup's is suspect.
-    misfit = np.average(moments(normalised(source.curves))[0], 1, by_modality + 1e-9)
-    empty, typical = found.p_class[:, EMPTY] > 0.5, typical_depth(molecules)
-    nobodys = (donors[:, 0] == pool.n_named) & ~empty
-    misfit[nobodys] = 1
-    misfit[empty] = 4 * molecules[empty] > typical  # an unknown donor's cell may pass for soup
-    wanted = max(pool_size - len(np.unique(found.singlet_donor[found.singlet_donor >= 0])), 0)
+@dataclass(frozen=True)
+class Suspects:
+    """Droplets that may be of somebody who has no name yet, the most telling first."""
 
-    # The deepest droplets say most, but are the likeliest to be doublets.
-    telling = (misfit > params.SUSPECT_RHO) * misfit * np.sqrt(np.minimum(molecules, typical))
-    ranked = np.argsort(-telling, kind="stable")
-    ranked = ranked[(telling[ranked] > 0) & (molecules[ranked] >= params.FEW)]
-    seeds, unnamed = [], ranked[nobodys[ranked]][: 4 * params.SUSPECTS]
-    if len(unnamed) >= (params.LEAST_DONOR_CELLS if wanted else params.FEW / 2):
-        # With no axis, they are too few for one, or all of one person.
-        groups = _Residuals.of(source, unnamed).groups(wanted * (wanted > 1))
-        seeds = [unnamed[group] for group in groups] or [unnamed]
-    # Doublets of many unknown cells would hide the kin of known ones, so those wait their turn.
-    named = ranked[~nobodys[ranked]][: params.SUSPECTS]
-    if len(named) >= params.LEAST_DONOR_CELLS and len(unnamed) < 2 * params.FEW:
-        residuals = _Residuals.of(source, named)
+    source: AlleleSource
+    ranked: I64
+    nobodys: Bool  # of those: it fits anyone at all best
+    wanted: int  # the donors that the pool's size still asks for
+
+    @classmethod
+    def of(cls, source: AlleleSource, pool_size: int) -> Self:
+        found, by_modality = source.identities, source.data.calls.n_molecules
+        # With no prior, so that a cell whose alleles are merely no worse than the soup's is one.
+        misfit = np.average(moments(normalised(source.curves))[0], 1, by_modality + 1e-9)
+        empty, molecules = found.p_class[:, EMPTY] > 0.5, by_modality.sum(axis=1)
+        nobodys = (found.best_cells[:, 0] == source.pool.n_named) & ~empty
+        misfit[nobodys], typical = 1, typical_depth(molecules)
+        misfit[empty] = 4 * molecules[empty] > typical  # an unknown donor's cell may pass for soup
+        # The deepest droplets say most, but are the likeliest to be doublets.
+        telling = (misfit > params.SUSPECT_RHO) * misfit * np.sqrt(np.minimum(molecules, typical))
+        ranked = np.argsort(-telling, kind="stable")
+        ranked = ranked[(telling[ranked] > 0) & (molecules[ranked] >= params.FEW)]
+        wanted = pool_size - len(np.unique(found.singlet_donor[found.singlet_donor >= 0]))
+        return cls(source, ranked, nobodys[ranked], max(wanted, 0))
+
+    @property
+    def many_unnamed(self) -> bool:
+        return bool(self.wanted or self.nobodys.sum() >= params.FEW / 2)
+
+    def strangers(self) -> Partition:
+        """People unlike any named donor. Under heavy soup their cells pass for anybody's."""
+        pool = self.source.pool
+        free = self.nobodys | (pool.member_of[self.ranked] < pool.prior.n_genotyped)
+        droplets = np.sort(self.ranked[free][: 4 * params.SUSPECTS])
+        if len(droplets) < params.LEAST_DONOR_CELLS:
+            return Partition([], 0)
+        level = max(float(self.source.prior @ RHO), 0.5)
+        found = Partition.of(self.source.data.calls, pool, droplets, self.wanted, level)
+        if found.people or self.source.identities.cell_share[-1] < 0.5:
+            return found
+        # One who is most of the pool is just like anyone at all.
+        return Partition([self.ranked[self.nobodys]], 0)
+
+    @cached_property
+    def kin(self) -> list[I64]:
+        """Relatives of named donors, whose cells pass for theirs."""
+        named = self.ranked[~self.nobodys][: params.SUSPECTS]
+        # Doublets of many unknown cells would hide them, so they wait their turn.
+        if len(named) < params.LEAST_DONOR_CELLS or self.nobodys.sum() >= 2 * params.FEW:
+            return []
+        residuals, donors = _Residuals.of(self.source, named), self.source.identities.best_cells
         singlets = np.where(donors[named, 1] < 0, donors[named, 0], -1)
-        seeds += [named[group] for group in residuals.groups(0) or residuals.coherent(singlets)]
-    # A learned donor may be two people. Their blended genotypes then look like more soup.
-    for donor in pool.learned[np.argsort(-pool.fit.level[pool.learned])][
-        : max(wanted - len(seeds), 0)
-    ]:
-        theirs = np.flatnonzero(pool.member_of == donor)[-params.SUSPECTS :]
-        if len(theirs) >= 2 * params.LEAST_DONOR_CELLS:
-            seeds += [theirs[group] for group in _Residuals.of(source, theirs).groups(1)[1:]]
-    return seeds
+        return [named[group] for group in residuals.groups() or residuals.coherent(singlets)]
 
 
 @dataclass(frozen=True)
@@ -81,10 +100,6 @@ class _Residuals:
         one, other = source.identities.best_cells[droplets][row // n].T
         own = (pool.fraction[site, one] + pool.fraction[site, np.where(other < 0, one, other)]) / 2
         expected = own + source.rho[droplets].ravel()[row] * (pool.soup[site] - own)
-        # Anyone at all is expected to be like the pool, or all unknown donors would seem alike.
-        everyone = found.tally(best, np.full(len(source.rho), -1, np.int32), 0)[0]
-        usual = (everyone[:, 1] / np.maximum(everyone.sum(axis=1), 1))[column[site]]
-        expected = np.where(one == pool.n_named, usual, expected)
         entries, entry = np.unique(row // n * len(best) + column[site], return_inverse=True)
         values = np.bincount(entry, allele - expected) / np.bincount(entry)
         row, site = np.divmod(entries, len(best))
@@ -98,14 +113,14 @@ class _Residuals:
     def alike(self) -> F32:
         return _between(self.unit)
 
-    def groups(self, wanted: int) -> list[I64]:
-        """Along the axes that stand out from noise, or `wanted` of them."""
+    def groups(self) -> list[I64]:
+        """Along the axes that stand out from noise."""
         # With random signs, the same residuals show how strong an axis of mere noise can be.
         signs = np.random.default_rng(0).integers(0, 2, self.unit.shape, np.int8) * 2 - 1
         noise = np.linalg.eigvalsh(_between(self.unit * signs))[-1]
         strengths, axes = np.linalg.eigh(self.alike)
-        strong = np.count_nonzero(strengths[-params.FEW :] > params.ABOVE_NOISE**2 * noise)
-        if not (n := max(int(strong), wanted)):
+        n = int(np.count_nonzero(strengths[-params.FEW :] > params.ABOVE_NOISE**2 * noise))
+        if not n:
             return []
         points = axes[:, -n:] * np.sqrt(np.abs(strengths[-n:] + 1) * len(axes) / (noise + 1))
         points *= np.sign(points.sum(axis=0) + 1e-9)

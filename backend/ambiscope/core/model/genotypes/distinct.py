@@ -72,15 +72,17 @@ class _Evidence:
     def is_new(self, donor: int, kept: list[int], margin: float) -> bool:
         """`margin` is the log ratio by which their median cell must fit them best."""
         source, found, pool = self.source, self.source.identities, self.source.pool
-        if not kept:
-            return True
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
+        soup = 0.0  # the log likelihood to beat
+        if max(pool.soup_share[donor], found.cell_share[donor]) > 0.5:
+            # They may be the soup themselves, or many people who could not be told apart.
+            soup = params.DECISIVE / 2 - margin if self.blended(donor) else -np.inf
         if pool.prior.hybrid[donor]:
             pair = pool.prior.parents[donor]
             known = pool.genotypes(self.sites, np.array(kept)).swapaxes(0, 1)
             odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
             return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
-        closest = np.array(kept)[np.argsort(-source.scores[theirs].sum(axis=(0, 1))[kept])]
+        closest = np.array(kept, np.int64)[np.argsort(-source.scores[theirs].sum(axis=(0, 1))[kept])]
         genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
         if any(self.has(donor, each, margin > 0) for each in genotypes):
             return False
@@ -95,9 +97,14 @@ class _Evidence:
         rivals = np.full((len(theirs), 3), -1, np.int32)
         rivals[theirs, : 1 + len(pair)] = [donor, *pair]
         fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
-        soup = 0 if pool.soup_share[donor] < 0.5 else -np.inf  # or they are the soup
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
         return bool(np.median(gain) > margin)
+
+    def blended(self, donor: int) -> bool:
+        """Whether their ALT fractions lie between the three genotypes' as often as at a half."""
+        calls = self.calls[donor][self.calls[donor].sum(axis=1) >= 2 * params.FEW]
+        quarters = np.bincount(np.rint(4 * calls.min(axis=1) / calls.sum(axis=1)).astype(int), None, 3)
+        return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * len(calls))
 
     def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:
         """Whether a donor has these genotypes, and is not just kin of one who has."""
