@@ -57,14 +57,16 @@ class DonorSearch:
     def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
         """Learn genotypes and call droplets in turn, from these singlets."""
         calls, threads, moved = self.data.calls, self.data.threads, np.inf
+        chance = np.ones(len(donor))
         rho = found.rho_as(np.where(donor == found.identities.likely_donor, donor, -1))
         pool = pool.updated(calls, donor, rho, threads)
         for step in range(params.MOST_ROUNDS):
             self.progress("Learning genotypes", step / params.MOST_ROUNDS)
-            pool = pool.with_priors(calls, donor, rho).updated(calls, donor, rho, threads)
+            pool = pool.with_priors(calls, donor, rho).updated(calls, donor, rho, threads, chance)
             found = self._called(pool, pool.prior_of_rho(donor))
             (old_donor, old_rho, old_moved), pool = (donor, rho, moved), found.pool
             rho = found.rho_as(donor := found.identities.likely_donor)
+            chance = found.identities.membership
             moved = (donor != old_donor).sum() / max((donor >= 0).sum(), 1)
             drift = (rho - old_rho)[donor >= 0].sum(axis=0)
             # Droplets with little evidence never stop moving, but then they no longer move less.

@@ -183,16 +183,21 @@ class Identities:
 
     @cached_property
     def likely_donor(self) -> I32:
-        """As `singlet_donor`, but where the calls are not `plausible`, most cells are taken.
+        """The donor whose singlet a droplet more likely is than not, else -1.
 
         While genotypes are half learned, singlets look like doublets. If they were left out of
-        the learning, more would.
+        the learning, more would. So where the calls are not `plausible`, most cells are taken.
         """
-        return (
-            self.singlet_donor
-            if self.plausible
-            else self._nearest(self.singlet_weights + self.p_mixed > 0.5)
-        )
+        if not self.plausible:
+            return self._nearest(self.singlet_weights + self.p_mixed > 0.5)
+        donor = self.best_cells[:, 0]
+        return np.where((self.membership > 0.5) & (donor < self.hypotheses.n_named), donor, np.int32(-1))
+
+    @cached_property
+    def membership(self) -> F64:
+        """Per droplet, the chance that it is a singlet of its `likely_donor`."""
+        singlets = self.posterior * (self.hypotheses.classes == SINGLET)
+        return np.asarray(singlets.max(axis=1)) if self.plausible else np.ones(len(singlets))
 
     @property
     def nearest_donor(self) -> I32:

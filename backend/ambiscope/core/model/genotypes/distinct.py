@@ -10,7 +10,7 @@ from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import rival_likelihoods
 from ambiscope.core.model.demux.identities import SINGLET
 from ambiscope.core.model.genotypes.pool import Parents
-from ambiscope.core.model.genotypes.prior import child, hardy_weinberg, pooled
+from ambiscope.core.model.genotypes.prior import FREE, child, hardy_weinberg, pooled
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.sources import AlleleSource
 
@@ -98,7 +98,11 @@ class _Evidence:
         rivals[theirs, : 1 + len(pair)] = [donor, *pair]
         fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
-        return bool(np.median(gain) > margin)
+        # Their prior was fitted to these same cells, which costs what Schwarz's criterion says.
+        fitted = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())
+        # Under heavy soup no cell says much, and half of what it says is enough.
+        enough = min(margin, np.median(fits[:, 0]) / 2) if np.isfinite(soup) else margin
+        return bool(np.median(gain) > max(enough, 0) and gain.sum() > fitted * (margin > 0))
 
     def blended(self, donor: int) -> bool:
         """Whether their ALT fractions lie between the three genotypes' as often as at a half."""

@@ -15,6 +15,7 @@ class RowFacts(NamedTuple):
     """Per row of the base calls."""
 
     donor: I32  # whose singlet the droplet is, or -1
+    weight: F32  # the chance that it is
     modality: U8
     rho: F32
 

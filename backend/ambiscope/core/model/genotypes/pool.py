@@ -128,10 +128,10 @@ class DonorPool:
         gap = np.abs(self.fraction[sites] - self.soup[sites, None]).sum(axis=0)
         return np.asarray(gap / (self.soup[sites] @ (1 - self.soup[sites]) + 1e-9))
 
-    def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int) -> Self:
-        """After learning from droplets that are singlets of `donor`, or of nobody at -1."""
+    def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int, chance: F64 | float = 1.0) -> Self:
+        """After learning from droplets that have this `chance` to be singlets of `donor`."""
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
-        after = learn(found, self.prior, before, rho, threads)
+        after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
         fraction, het = (
             np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )

@@ -43,7 +43,7 @@ class _Scratch(NamedTuple):
 
 
 def learn(
-    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, rho: F64, threads: int
+    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, weight: F64, rho: F64, threads: int
 ) -> GenotypePosterior:
     """Equations 9 and 10, from the droplets in `model.member_of`, at these ambient fractions."""
     n_sites, n_donors, n_modalities = found.n_sites, len(prior.weights), found.n_modalities
@@ -54,7 +54,8 @@ def learn(
         fraction, het, held_out, leaky, np.zeros(mix.shape), np.zeros(mix.shape), mix
     )
     modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
-    rows = RowFacts(model.member_of.repeat(n_modalities), modality, rho.ravel().astype(np.float32))
+    member = (each.repeat(n_modalities) for each in (model.member_of, weight.astype(np.float32)))
+    rows = RowFacts(next(member), next(member), modality, rho.ravel().astype(np.float32))
     start, calls = found.by_site
 
     def piece(first: int, last: int) -> None:
@@ -166,9 +167,13 @@ def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _
             none = base_probability(call.allele, rho * others, error)
             two = base_probability(call.allele, rho * (others + share) + 1 - rho, error)
             _multiply(own, none, (none + two) / 2, two)
-        # One droplet, which may be a doublet after all, cannot rule a genotype out.
+        # As far as the droplet may be somebody else's, it fits every genotype alike.
+        het, weight = old.het[site, donor], rows.weight[calls[begin].row]
+        two = old.fraction[site, donor] - het / 2
+        other = (1 - weight) * ((1 - het - two) * own[0] + het * own[1] + two * own[2])
         least = LEAST_ODDS * max(own[0], own[1], own[2])
-        own[0], own[1], own[2] = max(own[0], least), max(own[1], least), max(own[2], least)
+        for copies in range(3):
+            own[copies] = max(weight * own[copies] + other, least)
         _multiply(s.by_donor[donor], own[0], own[1], own[2])
 
 
