@@ -46,7 +46,8 @@ def alleles(found, ancestry, rho, rho_prior):
     origins[source.pool.prior.n_genotyped :] = ancestry
     before = replace(source.pool, prior=source.pool.prior._replace(ancestry=origins))
     member_of = source.identities.singlet_donor
-    after = before.updated(data.calls, member_of, rho, 1)
+    membership = np.resize([1, 0.99, 0.6], len(member_of))
+    after = before.updated(data.calls, member_of, rho, 1, membership)
     hypotheses, _ = fit_hypotheses(data.calls, after.model, rho_prior.astype(np.float32), 1)
     of_empties = data.panel.soup_calls(found.droplets.soup, 1)
     return SimpleNamespace(
@@ -61,6 +62,8 @@ def alleles(found, ancestry, rho, rho_prior):
         ancestry=origins,  # [donor, genotyped donor | pooled reads]
         swaps=before.swaps,
         member_of=member_of,  # per droplet, or -1
+        membership=membership,
+        het_before=before.het,
         fraction_before=before.fraction,  # [site, donor]
         soup_share_before=before.soup_share,
         soup_centre=before.soup_centre,

@@ -87,7 +87,8 @@ def test_input_of_cells_alone_has_no_empty_class():
     pool = small("mixed", empties=0, skew=4)
     assert pool.analysis.fitted.soup_from == "cells"
     assert "no_empty_droplets" in pool.alerts
-    assert not pool.analysis.droplets["p_empty"].any()
+    assert np.isnan(pool.analysis.droplets["p_empty"]).all()
+    assert "empty" not in pool.analysis.droplets["call"]
     assert pool.scores["recall"] >= 0.99
     assert abs(pool.scores["bias_rna"]) < 0.015
 

@@ -40,6 +40,8 @@ KINDS = {
     "calls lost to 0/0": {"genotypes": "lost"},
     "unknown references": {"genotypes": "no reference", "rho": 0.4},
     "a donor who is missing and makes the soup": {"donors": 2, "skew": 25, "genotypes": "absent"},
+    "ten strangers, some small": {"donors": 10, "skew": 6, "cells": 400, "genotypes": "absent"},
+    "a hybrid among many doublets": {"donors": 3, "kinship": "hybrid", "skew": 10, "doublets": 0.2},
     "empty droplets with no cliff": {"empty_depth": 300},
 }
 
@@ -61,6 +63,14 @@ def test_pools_that_look_like_something_else(kind):
     assert verdict.figures["donors"] == plan.donors
     assert verdict.figures["recall"] > 0.6
     assert set(fit.donors["status"]) == {"genotyped" if given.genotypes else "learned"}
+
+
+def test_people_who_cannot_be_told_apart_are_not_one_donor():
+    plan = replace(PLAIN, donors=24, depth=800, rho=0.55, genotypes="absent")
+    _, proven, fit, _ = tried(plan)
+    assert proven.sum() < 10
+    assert "singlet" not in fit.droplets["call"]
+    assert "no_singlets" in {alert.code for alert in fit.alerts}
 
 
 def test_lost_calls_are_measured():

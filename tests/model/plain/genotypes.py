@@ -7,7 +7,7 @@ from tests.model.plain.calls import p_call
 from tests.model.plain.genotype_priors import COPIES, stated
 
 
-def member_evidence(calls, rho, fraction, soup_share, donor):
+def member_evidence(calls, rho, fraction, soup_share, donor, het, chance):
     """log l[d,c] of equation 9 at every site, for one member with one ρ for each modality."""
     site, ambient = calls.site.to_numpy(), rho[calls.modality][:, None]
     others = np.maximum(0, fraction[site] @ soup_share - soup_share[donor] * fraction[site, donor])
@@ -15,7 +15,10 @@ def member_evidence(calls, rho, fraction, soup_share, donor):
     each = p_call(calls.allele.to_numpy()[:, None], calls.error.to_numpy()[:, None], source)
     evidence = np.zeros((len(fraction), 3))
     np.add.at(evidence, site, np.log(each))
-    return np.maximum(evidence - evidence.max(axis=1, keepdims=True), np.log(params.LEAST_ODDS))
+    own = np.exp(evidence - evidence.max(axis=1, keepdims=True))
+    f, h = fraction[:, donor], het[:, donor]
+    mean = (own * np.column_stack([1 - f - h / 2, h, f - h / 2])).sum(axis=1, keepdims=True)
+    return np.log(np.maximum(chance * own + (1 - chance) * mean, params.LEAST_ODDS))
 
 
 def own_fraction(genotype, h, y):

@@ -72,7 +72,8 @@ def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, lis
     for each, before, m in zip(identities, posterior.T, marginal.T, strict=True):
         p = epsilon * no_cell if not each else (1 - epsilon) * m
         for i in each:
-            discount = np.exp(-params.DECISIVE / 4) if 0 < i == named else 1
+            fading = params.FEW / (params.FEW + cells[i]) if named > n_listed else 1
+            discount = np.exp(-params.DECISIVE / 4 * fading) if 0 < i == named else 1
             p = p * kappa[i] * (1 - before / cells[i]) * discount
         if len(each) == 1:
             p = p * (1 - delta)

@@ -63,7 +63,8 @@ def one_pass(counts, start, rho):
     donor, site = start.member_of[members.droplet], members.site.to_numpy()
     own, evidence = np.zeros((len(calls), 3)), np.zeros((n_sites, n_donors, 3))
     for d, rows in members.groupby("droplet"):
-        of_member = genotypes.member_evidence(rows, rho[d], *before, start.member_of[d])
+        member = start.member_of[d], start.het_before, start.membership[d]
+        of_member = genotypes.member_evidence(rows, rho[d], *before, *member)
         own[rows.index] = of_member[rows.site]
         evidence[:, start.member_of[d]] += of_member
 

@@ -255,7 +255,9 @@ class _Stages:
             prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
             pool = found.pool.with_priors(data.calls, donor, rho)
-            found = replace(found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership))
+            found = replace(
+                found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership)
+            )
             drift = (rho - before)[donor >= 0].sum(axis=0)
             if 2 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
                 break

@@ -77,16 +77,14 @@ class Hypotheses:
         prior_cells = np.full(n_named + 1, 1 / max(n_named, self.n_listed, 1))
         shares, p_class = prior_cells / prior_cells.sum(), np.zeros((n, 3))
         # Anyone at all fits nearly anything, so they must fit clearly better than the named.
-        discount = np.r_[
-            np.ones(n_named),
-            np.exp(-params.DECISIVE / 4 * (n_named > 0)),
-            1,
-        ]
+        discount, penalty = np.ones(n_named + 2), params.DECISIVE / 4 * (n_named > 0)
+        cells, learned = prior_cells, n_named > self.n_listed  # then there may well be more
         others = np.ones(likelihood.shape)  # so that no droplet is evidence for its own donors
         for _ in range(params.MOST_STEPS):
             seen = _two_donors(shares) + shares @ shares * two.visible_share
             cell, pair = 1 - empty.probability, doublet.probability(seen)
             by_class = [empty.probability, cell * (1 - pair), cell * pair * 2 / (seen + 1e-300)]
+            discount[-2] = np.exp(-penalty * params.FEW / (params.FEW + learned * cells[n_named]))
             share = np.append(shares, 1) * discount
             joint = np.column_stack(by_class).take(slot) * share[first] * share[second]
             joint *= likelihood * others
@@ -191,7 +189,9 @@ class Identities:
         if not self.plausible:
             return self._nearest(self.singlet_weights + self.p_mixed > 0.5)
         donor = self.best_cells[:, 0]
-        return np.where((self.membership > 0.5) & (donor < self.hypotheses.n_named), donor, np.int32(-1))
+        return np.where(
+            (self.membership > 0.5) & (donor < self.hypotheses.n_named), donor, np.int32(-1)
+        )
 
     @cached_property
     def membership(self) -> F64:

@@ -1,8 +1,8 @@
 """Finding pooled donors who are not in the VCF.
 
-Cells of one such donor depart from what the model expects at the same sites and in the same
-direction. Groups of droplets with alike residuals seed new donors, who stay only if they turn
-out to be somebody else.
+Strangers are sorted out by their alleles alone. A named donor's kin depart from that donor at the
+same sites and in the same direction. Both seed new donors, who stay only if they turn out to be
+somebody else.
 """
 
 from dataclasses import dataclass

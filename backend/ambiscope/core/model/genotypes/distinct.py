@@ -27,7 +27,8 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
     for donor in order[np.isin(order, pool.learned)]:
         expected = np.count_nonzero(called[kept]) < pool_size
         margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
-        if enough[donor] and evidence.is_new(donor, kept, margin):
+        sure = expected or 2 * called[donor] > evidence.singlets[donor]
+        if enough[donor] and sure and evidence.is_new(donor, kept, margin):
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
@@ -73,16 +74,13 @@ class _Evidence:
         """`margin` is the log ratio by which their median cell must fit them best."""
         source, found, pool = self.source, self.source.identities, self.source.pool
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
-        soup = 0.0  # the log likelihood to beat
-        if max(pool.soup_share[donor], found.cell_share[donor]) > 0.5:
-            # They may be the soup themselves, or many people who could not be told apart.
-            soup = params.DECISIVE / 2 - margin if self.blended(donor) else -np.inf
         if pool.prior.hybrid[donor]:
             pair = pool.prior.parents[donor]
             known = pool.genotypes(self.sites, np.array(kept)).swapaxes(0, 1)
             odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
             return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
-        closest = np.array(kept, np.int64)[np.argsort(-source.scores[theirs].sum(axis=(0, 1))[kept])]
+        scores = source.scores[theirs].sum(axis=(0, 1))
+        closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
         genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
         if any(self.has(donor, each, margin > 0) for each in genotypes):
             return False
@@ -94,20 +92,30 @@ class _Evidence:
                 return False
             if self.inbred(pair) and self.has(donor, hybrid):
                 return odds > params.DECISIVE
+        return self._fit_best(donor, theirs, pair, margin)
+
+    def _fit_best(self, donor: int, theirs: Bool, pair: I64, margin: float) -> bool:
+        """Whether their cells are likelier than as soup, as one of `pair`, or as both."""
+        source, pool = self.source, self.source.pool
         rivals = np.full((len(theirs), 3), -1, np.int32)
         rivals[theirs, : 1 + len(pair)] = [donor, *pair]
         fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
+        # Under heavy soup no cell says much, and a share of what it says is enough.
+        soup, enough = 0.0, margin * np.clip(np.median(fits[:, 0]) / params.DECISIVE, 0, 1)
+        if max(pool.soup_share[donor], source.identities.cell_share[donor]) > 0.5:
+            # They may be the soup themselves, or many people who could not be told apart.
+            soup, enough = params.DECISIVE / 2 - margin if self.blended(donor) else -np.inf, margin
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
         # Their prior was fitted to these same cells, which costs what Schwarz's criterion says.
-        fitted = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())
-        # Under heavy soup no cell says much, and half of what it says is enough.
-        enough = min(margin, np.median(fits[:, 0]) / 2) if np.isfinite(soup) else margin
-        return bool(np.median(gain) > max(enough, 0) and gain.sum() > fitted * (margin > 0))
+        cost = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())
+        return bool(np.median(gain) > enough and gain.sum() > cost * (margin > 0))
 
     def blended(self, donor: int) -> bool:
         """Whether their ALT fractions lie between the three genotypes' as often as at a half."""
         calls = self.calls[donor][self.calls[donor].sum(axis=1) >= 2 * params.FEW]
-        quarters = np.bincount(np.rint(4 * calls.min(axis=1) / calls.sum(axis=1)).astype(int), None, 3)
+        quarters = np.bincount(
+            np.rint(4 * calls.min(axis=1) / calls.sum(axis=1)).astype(int), None, 3
+        )
         return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * len(calls))
 
     def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:

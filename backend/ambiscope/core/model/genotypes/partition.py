@@ -19,20 +19,20 @@ class Partition:
     level: float  # their rho
 
     @classmethod
-    def of(cls, found: BaseCalls, pool: DonorPool, droplets: I64, expected: int, level: float) -> Self:
+    def of(
+        cls, found: BaseCalls, pool: DonorPool, droplets: I64, expected: int, level: float
+    ) -> Self:
         """Of these `droplets`, beside the pool's named donors."""
         entries, sites, frequency = _entries(found, pool, droplets)
         prior = np.column_stack(hardy_weinberg(frequency, pool.prior.outbred))
         known, people, rng = pool.fraction[sites, :-1], [], np.random.default_rng(0)
-        weights, own, unfound = np.ones((len(droplets), 1), np.float32), 1 - level, expected or 8
+        weights, own = np.ones((len(droplets), 1), np.float32), 1 - level
         for _ in range(params.MOST_ROUNDS):
             mixture, before = Mixture(entries, len(weights), known, pool.prior.outbred), weights
-            # Each group is dealt into two. The last is of those who have none, and may be many.
-            parts = [2] * (weights.shape[1] - 1) + [max(unfound - len(people) - weights.shape[1] + 1, 4)]
-            dealt = (np.eye(n, dtype=np.float32)[rng.integers(n, size=len(weights))] for n in parts)
-            weights = np.hstack([w[:, None] * x for w, x in zip(weights.T, dealt, strict=True)])
-            groups = mixture.settled(weights, own, params.PROPAGATION_STEPS)
-            groups = mixture.settled(_joined(groups, prior), groups.own, params.TYPE_ROUNDS)
+            unfound = (expected or 2 * params.SHORTLIST) - len(people) - weights.shape[1] + 1
+            weights = _dealt(weights, max(unfound, params.SHORTLIST), rng)
+            groups = mixture.settled(weights, own, params.SPLIT_STEPS)
+            groups = mixture.settled(_joined(groups, prior), groups.own, params.JOINED_STEPS)
             weights, own = groups.weights, groups.own
             # A group that came out as it went in is one person, and its droplets are done with.
             lengths = np.outer(np.square(weights).sum(axis=0), np.square(before).sum(axis=0))
@@ -52,6 +52,13 @@ class Partition:
                 break
         people += [droplets[mine > 0.5] for mine in groups.weights.T]
         return cls([mine for mine in people if len(mine) >= params.LEAST_DONOR_CELLS], 1 - own)
+
+
+def _dealt(weights: F32, ways: int, rng: np.random.Generator) -> F32:
+    """Each group in two at random. The last is of droplets that have none, and goes more `ways`."""
+    parts = [2] * (weights.shape[1] - 1) + [ways]
+    hands = (np.eye(n, dtype=np.float32)[rng.integers(n, size=len(weights))] for n in parts)
+    return np.hstack([mine[:, None] * hand for mine, hand in zip(weights.T, hands, strict=True)])
 
 
 def _entries(found: BaseCalls, pool: DonorPool, droplets: I64) -> tuple[Entries, I64, F32]:

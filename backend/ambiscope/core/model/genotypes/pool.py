@@ -128,7 +128,9 @@ class DonorPool:
         gap = np.abs(self.fraction[sites] - self.soup[sites, None]).sum(axis=0)
         return np.asarray(gap / (self.soup[sites] @ (1 - self.soup[sites]) + 1e-9))
 
-    def updated(self, found: BaseCalls, donor: I32, rho: F64, threads: int, chance: F64 | float = 1.0) -> Self:
+    def updated(
+        self, found: BaseCalls, donor: I32, rho: F64, threads: int, chance: F64 | float = 1.0
+    ) -> Self:
         """After learning from droplets that have this `chance` to be singlets of `donor`."""
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)

@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from ambiscope.base.arrays import F32, I32, I64, Bool, starts_of
 from ambiscope.core.jit import float_kernel
 from ambiscope.core.model.genotypes.prior import hardy_weinberg_at
-from ambiscope.core.model.params import HIGH_AMBIENT, NOTABLE_RHO, USUAL_DOUBLETS
+from ambiscope.core.model.params import NOTABLE_RHO, USUAL_DOUBLETS, USUAL_RHO
 from ambiscope.core.model.rho.grid import normalised
 
 _HALF, _ONE = np.float32(0.5), np.float32(1)
@@ -78,7 +78,7 @@ class Mixture:
                 weight, score = np.take_along_axis(chances, best, axis=1)[:, 0], 1 - 1 / top[0]
                 slope, curvature = (weight @ (self._summed @ x) for x in (score, score**2))
                 own += float(np.clip(own * slope / (curvature + 1), -NOTABLE_RHO, NOTABLE_RHO))
-                own = min(max(own, HIGH_AMBIENT / 2), 1 - NOTABLE_RHO)
+                own = min(max(own, USUAL_RHO), 1 - NOTABLE_RHO)
         return Groups(chances[:, :k], chances[:, -1], reads, own)
 
     @cached_property
@@ -90,7 +90,7 @@ class Mixture:
 
     @cached_property
     def _nearest_known(self) -> tuple[I64, F32]:
-        """[droplet, 2 at most]; and [entry, the same]: their likelihood ratio less 1, in no soup."""
+        """[droplet, place]; and [entry, place]: their likelihood ratio less 1, with no soup."""
         site, droplet, frequency, slope = self.entries
         scores = np.zeros((self.n_droplets, self.known.shape[1]))
         for person, fraction in enumerate(self.known.T):
