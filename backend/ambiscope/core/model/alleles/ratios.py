@@ -105,17 +105,28 @@ def ratios_of(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
 ) -> int:
     """Equation 7 for each molecule of a row; returns their number."""
-    member, one, other = a.member_of[row // len(a.error)], a.parents[donor, 0], a.parents[donor, 1]
+    one, other = a.parents[donor, 0], a.parents[donor, 1]
+    if min(one, other) < 0:
+        return _ratios(calls, a, row, begin, end, lines, donor, out)
+    # A hybrid's molecule is of one parent's chromosome at all of its sites.
+    second = np.empty(len(out), np.float32)
+    _ratios(calls, a, row, begin, end, lines, other, second)
+    n = _ratios(calls, a, row, begin, end, lines, one, out)
+    for molecule in range(n):
+        out[molecule] = (out[molecule] + second[molecule]) * _HALF
+    return n
+
+
+@float_kernel
+def _ratios(
+    calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
+) -> int:
     fraction, hets, held_out = a.fraction, a.het, a.held_out
-    n, ratio, is_member = 0, _ONE, donor == member
+    n, ratio, is_member = 0, _ONE, donor == a.member_of[row // len(a.error)]
     for index in range(begin, end):
         call = calls[index]
         own = held_out[index, 0] if is_member else fraction[call.site, donor]
-        if min(one, other) >= 0:  # from its parents', so that their members are held out here too
-            own = held_out[index, 0] if one == member else fraction[call.site, one]
-            own += held_out[index, 0] if other == member else fraction[call.site, other]
-            own *= _HALF
-        elif call.history and a.dependent:
+        if call.history and a.dependent:
             het = held_out[index, 1] if is_member else hets[call.site, donor]
             own = after_history(own, het, call.history)
         ratio *= lines[index - begin, 0] + lines[index - begin, 1] * own
