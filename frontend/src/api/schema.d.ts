@@ -2992,7 +2992,7 @@ export interface components {
             name: string;
             /** Libraries */
             libraries?: components["schemas"]["NewLibrary"][] | null;
-            /** @description A sample sheet in place of `libraries`. */
+            /** @description A sample sheet, in place of a list of libraries. */
             sheet?: components["schemas"]["GivenTable"] | null;
             donor_table?: components["schemas"]["GivenTable"] | null;
         };
