@@ -42,6 +42,12 @@ KINDS = {
     "a donor who is missing and makes the soup": {"donors": 2, "skew": 25, "genotypes": "absent"},
     "ten strangers, some small": {"donors": 10, "skew": 6, "cells": 400, "genotypes": "absent"},
     "a hybrid among many doublets": {"donors": 3, "kinship": "hybrid", "skew": 10, "doublets": 0.2},
+    "a hybrid with wrong genotypes": {
+        "donors": 8,
+        "kinship": "hybrid",
+        "genotypes": "wrong",
+        "fault": 0.3,
+    },
     "empty droplets with no cliff": {"empty_depth": 300},
 }
 

@@ -87,10 +87,14 @@ def one_pass(counts, start, rho):
     in_empties = soup_shares.of_empties(of_empties, error, before[0] @ before[1])
     coverage = np.bincount(calls.site)[site]
     in_cells = soup_shares.of_members(members, held_out @ COPIES, ambient, soup, coverage)
-    fractions = np.vstack([posterior, posteriors[members.allele, site]]) @ COPIES
-    counted = np.append(~start.leaky, ~start.leaky[site] & (donor < start.n_genotyped))
-    terms = np.hstack([in_empties, in_cells])[:, counted]
-    soup_share = soup_shares.fitted(fractions[counted], *terms, start.soup_centre)
+    counted = ~start.leaky[site] & (donor < start.n_genotyped)
+    empties = [each[~start.leaky] for each in (posterior @ COPIES, *in_empties)]
+    cells = [each[counted] for each in (posteriors[members.allele, site] @ COPIES, *in_cells)]
+    sizes = np.array([(start.member_of == i).sum() for i in range(n_donors)])
+    sizes[start.n_genotyped :] = 0
+    soup_share = soup_shares.fitted(
+        empties, cells, before[1], sizes / sizes.sum(), start.soup_centre
+    )
 
     kept = calls[~calls.redundant & ~start.leaky[calls.site]]
     by_row = dict(iter(kept.groupby(["droplet", "modality"])))

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import optimize
 
 from ambiscope.base.counts import ALT
-from ambiscope.core.model.params import LEAST_FREQUENCY, SITE_CAP, UNGENOTYPED_SOUP
+from ambiscope.core.model.params import LEAST_FREQUENCY, NOTABLE_RHO, SITE_CAP, UNGENOTYPED_SOUP
 from tests.model.plain.calls import p_call
 
 
@@ -27,13 +27,19 @@ def of_members(calls, held_out, rho, s, coverage):
     return s + (calls.allele.to_numpy() - m) / rho, weight
 
 
-def fitted(fractions, seen, weight, centre):
-    n = len(centre)
+def fitted(empties, cells, before, members, centre):
+    """`empties` and `cells` are each the terms' ALT fractions, ŝ and w."""
+    n, (fractions, seen, weight) = len(centre), empties
     penalty = 2 * n**2 + (np.arange(n) == n - 1) / UNGENOTYPED_SOUP**2
+    covariance = np.linalg.inv((cells[0].T * cells[2]) @ cells[0] + 1e-6 * np.eye(n))
+    by_cells = covariance @ (cells[0].T @ (cells[2] * cells[1]))
+    for m, alone in zip(members, np.eye(n), strict=True):
+        covariance += (NOTABLE_RHO * m) ** 2 * np.outer(before - alone, before - alone)
+    precision = np.linalg.inv(covariance)
 
     def loss(shares):
         squares = weight @ (fractions @ shares - seen) ** 2 + penalty @ (shares - centre) ** 2
-        return squares / weight.sum()
+        return (squares + (shares - by_cells) @ precision @ (shares - by_cells)) / weight.sum()
 
     whole = optimize.LinearConstraint(np.ones(n), 1, 1)
     return optimize.minimize(loss, centre, bounds=[(0, 1)] * n, constraints=whole, tol=1e-14).x

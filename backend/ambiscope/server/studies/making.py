@@ -42,7 +42,9 @@ Libraries = Annotated[list[NewLibrary], Field(min_length=1, max_length=limits.SH
 class NewStudy(Body):
     name: Name
     libraries: Libraries | None = None
-    sheet: GivenTable | None = Field(None, description="A sample sheet, in place of a list of libraries.")
+    sheet: GivenTable | None = Field(
+        None, description="A sample sheet, in place of a list of libraries."
+    )
     donor_table: GivenTable | None = None
 
 

@@ -30,7 +30,7 @@ class AlleleModel(NamedTuple):
     error: F32  # [modality, Phred]
     member_of: I32  # per droplet: the donor whose genotypes it helped to learn, or -1
     held_out: F32  # [call, 2]: that donor's `fraction` and `het` without this droplet
-    parents: I32  # [donor, 2]: of a learned hybrid, else -1
+    parents: I32  # [donor, 2]: of a hybrid, else -1
     dependent: bool = True  # false: every call stands alone, as in the ambimux paper
 
 

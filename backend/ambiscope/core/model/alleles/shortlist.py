@@ -6,11 +6,12 @@ few and pairs among them are fitted.
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32, Bool
+from ambiscope.base.arrays import F32, F64, I32
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.likelihood import marginals, screen
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.demux.identities import Hypotheses
+from ambiscope.core.model.genotypes.pedigree import may_be_child
 from ambiscope.core.model.params import OUT_OF_REACH, SHORTLIST
 
 # Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
@@ -36,7 +37,8 @@ def fit_hypotheses(
     last = _PLACES.max(axis=1)
     tried = (ranked[:, last] >= 0) & (score[:, last] >= score[:, rival] - OUT_OF_REACH)
     # But a child hides a doublet of its parents, each of whom fits it badly.
-    tried[:, -1] |= (ranked[:, 2] >= 0) & _between(model.fraction[found.best_sites], ranked[:, :3])
+    hidden = may_be_child(model.fraction[found.best_sites], ranked[:, :3])
+    tried[:, -1] |= (ranked[:, 2] >= 0) & hidden
     places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
     needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
@@ -51,14 +53,6 @@ def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32, prior: 
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
     return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
-
-
-def _between(fraction: F32, donors: I32) -> Bool:
-    """Per row of three donors: the first is nearer to the others' mean than an unrelated one is."""
-    products = fraction.T @ fraction
-    apart = products.diagonal() + products.diagonal()[:, None] - 2 * products
-    first, one, other = donors.T
-    return np.asarray(2 * (apart[first, one] + apart[first, other]) < 3 * apart[one, other])
 
 
 def _sharpness(score: F64, log_likelihood: F32) -> float:

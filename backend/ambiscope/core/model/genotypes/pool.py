@@ -11,10 +11,16 @@ from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
 from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_errors
+from ambiscope.core.model.genotypes.pedigree import hybrids_parents
 from ambiscope.core.model.genotypes.posterior import learn
 from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg
 from ambiscope.core.model.genotypes.prior_fit import DonorFit, MemberCalls
-from ambiscope.core.model.genotypes.soup_shares import SoupAlleles, fit_shares, share_errors
+from ambiscope.core.model.genotypes.soup_shares import (
+    SoupAlleles,
+    fit_shares,
+    refit_shares,
+    share_errors,
+)
 from ambiscope.core.model.params import USUAL_RHO
 from ambiscope.core.model.rho.grid import broad
 
@@ -41,6 +47,7 @@ class DonorPool:
     leaky: Bool
     by_allele: tuple[F32, F32]  # `fraction` and `het` as the calls see them: see `AlleleModel`
     fit: DonorFit
+    sites: I64  # the best covered
     swaps: float = 1  # how much commoner a swap of REF and ALT is
 
     @classmethod
@@ -59,7 +66,7 @@ class DonorPool:
         nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
         leaky = np.zeros(n_sites, np.bool_)
         learned = nobody, held_out, leaky, (fraction, het), DonorFit.unknown(n_genotyped + 1)
-        return cls(prior, error, soup, fraction, het, shares, centre, *learned)
+        return cls(prior, error, soup, fraction, het, shares, centre, *learned, cells.best_sites)
 
     @property
     def n_named(self) -> int:
@@ -78,10 +85,17 @@ class DonorPool:
         """Equation 4."""
         return self.fraction @ self.soup_share.astype(np.float32)
 
+    @cached_property
+    def _parents(self) -> I32:
+        """Of the genotyped hybrids too. Their parents' genotypes give the phase of theirs."""
+        n, known = self.prior.n_genotyped, self.prior.given[self.sites].any(axis=2)
+        theirs = hybrids_parents(self.fraction[self.sites, :n], known)
+        return np.vstack([theirs, self.prior.parents[n:]])
+
     def _model(self, fraction: F32, het: F32) -> AlleleModel:
         shares = self.soup_share.astype(np.float32)
         soup = np.where(np.resize(self.leaky, len(het)), LEFT_OUT, fraction @ shares)
-        rest = self.error, self.member_of, self.held_out, self.prior.parents
+        rest = self.error, self.member_of, self.held_out, self._parents
         return AlleleModel(fraction, het, soup, shares, *rest, True)
 
     @cached_property
@@ -103,6 +117,7 @@ class DonorPool:
             soup=fraction @ self.model.soup_share,
             error=np.tile(error, (len(self.error), 1)),
             member_of=np.where(self.member_of < n, np.int32(-1), self.member_of),
+            parents=self.prior.parents,
             dependent=False,
         )
 
@@ -137,14 +152,17 @@ class DonorPool:
         fraction, het = (
             np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )
-        in_empties = (part * ~after.leaky for part in self.empties.weighted(self.soup))
-        in_cells = zip(after.fraction, after.soup_weight, after.soup_sum, strict=True)
-        evidence, n = [(fraction, *in_empties), *in_cells], self.n_named + 1
+        weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
+        in_cells = list(zip(after.fraction, after.soup_weight, after.soup_sum, strict=True))
+        n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
+        members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
+        evidence = [(fraction, weight, weighted)], in_cells
+        shares = refit_shares(*evidence, self.soup_share, members, self.soup_centre)
         return replace(
             self,
             fraction=fraction,
             het=het,
-            soup_share=self._of_parents(fit_shares(evidence, self.soup_centre)),
+            soup_share=self._of_parents(shares),
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,

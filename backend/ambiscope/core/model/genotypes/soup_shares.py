@@ -9,7 +9,13 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.numerics.optimise import minimise_on_simplex
-from ambiscope.core.model.params import LEAST_FREQUENCY, MOST_SITES, SITE_CAP, UNGENOTYPED_SOUP
+from ambiscope.core.model.params import (
+    LEAST_FREQUENCY,
+    MOST_SITES,
+    NOTABLE_RHO,
+    SITE_CAP,
+    UNGENOTYPED_SOUP,
+)
 
 
 @dataclass(frozen=True)
@@ -37,11 +43,15 @@ class SoupAlleles:
 Evidence = Sequence[tuple[F32, F64, F64]]
 
 
-def _normal_equations(evidence: Evidence, centre: F64) -> tuple[F64, F64]:
-    """The prior draws the shares towards `centre`, about as far as a flat Dirichlet would."""
+def _prior(centre: F64) -> tuple[F64, F64]:
+    """It draws the shares towards `centre`, about as far as a flat Dirichlet would."""
     precision = np.full(len(centre), 2.0 * len(centre) ** 2)
     precision[-1] += UNGENOTYPED_SOUP**-2  # that donor is much like a mean of the others
-    curvature, slope = np.diag(precision), precision * centre
+    return np.diag(precision), precision * centre
+
+
+def _normal_equations(evidence: Evidence, curvature: F64, slope: F64) -> tuple[F64, F64]:
+    """These, with the evidence added."""
     for fraction, weight, weighted in evidence:
         covered = np.flatnonzero(weight > 0)
         for first in range(0, len(covered), MOST_SITES):  # few enough for sums in float32
@@ -49,19 +59,34 @@ def _normal_equations(evidence: Evidence, centre: F64) -> tuple[F64, F64]:
             root = np.sqrt(weight[sites]).astype(np.float32)
             block = fraction.take(sites, axis=0)
             block *= root[:, None]
-            curvature += block.T @ block
+            curvature = curvature + block.T @ block
             slope = slope + (weighted[sites] / root).astype(np.float32) @ block
     return curvature, slope
 
 
 def fit_shares(evidence: Evidence, centre: F64) -> F64:
     """Equation 12: least squares on the simplex, which is one scoring step of the likelihood."""
-    return minimise_on_simplex(*_normal_equations(evidence, centre))
+    return minimise_on_simplex(*_normal_equations(evidence, *_prior(centre)))
+
+
+def refit_shares(empties: Evidence, cells: Evidence, before: F64, members: F64, centre: F64) -> F64:
+    """The same with the cells' foreign alleles. `members` are the donors' shares of those cells.
+
+    Less of a donor in the soup looks like more soup in their cells. So an error of their rho is
+    one of the shares, which no number of cells averages out.
+    """
+    n = len(centre)
+    own, total = _normal_equations(cells, np.zeros((n, n)), np.zeros(n))
+    errors = NOTABLE_RHO * members[:, None] * (before - np.eye(n))
+    damped = np.linalg.solve(np.eye(n) + own @ errors.T @ errors, np.column_stack([own, total]))
+    curvature, slope = _normal_equations(empties, *_prior(centre))
+    return minimise_on_simplex(curvature + damped[:, :n], slope + damped[:, n])
 
 
 def share_errors(fraction: F32, weight: F64) -> F64:
     """The shares' standard errors, given that they add up to 1."""
-    curvature, _ = _normal_equations([(fraction, weight, weight)], np.zeros(fraction.shape[1]))
+    prior = _prior(np.zeros(fraction.shape[1]))
+    curvature, _ = _normal_equations([(fraction, weight, weight)], *prior)
     covariance = np.linalg.inv(curvature)
     variance = covariance.diagonal() - covariance.sum(axis=0) ** 2 / covariance.sum()
     return np.asarray(np.sqrt(np.maximum(variance, 0)))
