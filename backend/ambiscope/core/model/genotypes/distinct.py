@@ -101,7 +101,7 @@ class _Evidence:
         rivals[theirs, : 1 + len(pair)] = [donor, *pair]
         fits = rival_likelihoods(source.data.calls, pool.model, rivals, source.prior)[theirs]
         # Under heavy soup no cell says much, and a share of what it says is enough.
-        soup, enough = 0.0, margin * np.clip(np.median(fits[:, 0]) / params.DECISIVE, 0, 1)
+        soup, enough = 0.0, margin * min(max(float(np.median(fits[:, 0])) / params.DECISIVE, 0), 1)
         if max(pool.soup_share[donor], source.identities.cell_share[donor]) > 0.5:
             # They may be the soup themselves, or many people who could not be told apart.
             soup, enough = params.DECISIVE / 2 - margin if self.blended(donor) else -np.inf, margin

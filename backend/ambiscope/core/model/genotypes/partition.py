@@ -25,7 +25,7 @@ class Partition:
         """Of these `droplets`, beside the pool's named donors."""
         entries, sites, frequency = _entries(found, pool, droplets)
         prior = np.column_stack(hardy_weinberg(frequency, pool.prior.outbred))
-        known, people, rng = pool.fraction[sites, :-1], [], np.random.default_rng(0)
+        known, people, rng = pool.fraction[sites, :-1], list[I64](), np.random.default_rng(0)
         weights, own = np.ones((len(droplets), 1), np.float32), 1 - level
         for _ in range(params.MOST_ROUNDS):
             mixture, before = Mixture(entries, len(weights), known, pool.prior.outbred), weights

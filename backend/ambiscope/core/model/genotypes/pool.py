@@ -21,7 +21,7 @@ from ambiscope.core.model.genotypes.soup_shares import (
     refit_shares,
     share_errors,
 )
-from ambiscope.core.model.params import USUAL_RHO
+from ambiscope.core.model.params import NOTABLE_RHO, USUAL_RHO
 from ambiscope.core.model.rho.grid import broad
 
 Parents = tuple[int, int]
@@ -88,7 +88,7 @@ class DonorPool:
     @cached_property
     def _parents(self) -> I32:
         """Of the genotyped hybrids too. Their parents' genotypes give the phase of theirs."""
-        n, known = self.prior.n_genotyped, self.prior.given[self.sites].any(axis=2)
+        n, known = self.prior.n_genotyped, self.prior.given[self.sites].max(2, initial=0) > 0
         theirs = hybrids_parents(self.fraction[self.sites, :n], known)
         return np.vstack([theirs, self.prior.parents[n:]])
 
@@ -135,7 +135,14 @@ class DonorPool:
     def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
         """For equation 24: the error of every rho, from that of the genotypes' priors."""
         weight = cell_share * self.contrast(found) ** 2 + 1e-12
-        return float(np.average(self.fit.level_error, weights=weight))
+        sites = self.best_sites(found)
+        coverage, f = np.diff(found.by_site[0])[sites], self.fraction[sites]
+        unsure = coverage @ (f * (1 - f) - self.het[sites] / 4)
+        # A learned genotype that the reads leave open rests on a prior of roughly the right spread.
+        unsure /= coverage @ (self.soup[sites] * (1 - self.soup[sites]) / 2) + 1e-9
+        unsure[: self.prior.n_genotyped] = 0
+        errors = np.hypot(self.fit.level_error, NOTABLE_RHO * unsure)
+        return float(np.average(errors, weights=weight))
 
     def contrast(self, found: BaseCalls) -> F32:
         """Per donor: how unlike the soup their alleles are, where anyone else's are at about 1."""

@@ -54,8 +54,8 @@ def learn(
         fraction, het, held_out, leaky, np.zeros(mix.shape), np.zeros(mix.shape), mix
     )
     modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
-    member = (each.repeat(n_modalities) for each in (model.member_of, weight.astype(np.float32)))
-    rows = RowFacts(next(member), next(member), modality, rho.ravel().astype(np.float32))
+    donor, chance = model.member_of.repeat(n_modalities), weight.repeat(n_modalities)
+    rows = RowFacts(donor, chance.astype(np.float32), modality, rho.ravel().astype(np.float32))
     start, calls = found.by_site
 
     def piece(first: int, last: int) -> None:

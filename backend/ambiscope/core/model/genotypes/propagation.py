@@ -6,7 +6,7 @@ that is mere noise fades, where hard assignments would confirm it.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -29,9 +29,10 @@ class Entries(NamedTuple):
     frequency: F32  # of ALT there, in all other droplets
     slope: F32  # of the entry's likelihood ratio, in the ALT fraction
 
-    def of_droplets(self, kept: Bool) -> Self:
-        found = self._make(values[kept[self.droplet]] for values in self)
-        return found._replace(droplet=(np.cumsum(kept, dtype=np.int32) - 1)[found.droplet])
+    def of_droplets(self, kept: Bool) -> "Entries":
+        number, used = np.cumsum(kept, dtype=np.int32) - 1, kept[self.droplet]
+        droplet = number[self.droplet[used]]
+        return Entries(self.site[used], droplet, self.frequency[used], self.slope[used])
 
 
 class Groups(NamedTuple):
