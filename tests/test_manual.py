@@ -68,6 +68,7 @@ def test_scanpy_and_seurat_get_the_corrected_counts(said):
 
 def test_the_study_finds_the_mistakes_that_the_tutorial_tells_of(said):
     assert "Donors are not as expected" in first(said, "study")
+    assert "confounded with the condition" in first(said, "study")
     planted = pd.read_csv("cohort/truth/mistakes.tsv", sep="\t")
     assert sorted(planted["kind"]) == ["dropout", "swap", "swap"]
     found = pd.read_csv("study/identities.tsv", sep="\t").query("verdict != 'as expected'")

@@ -45,6 +45,8 @@ def command(
             return
         study = run_study(sheet, out=out, progress=progress, **given(flags))
     echo_alerts(study.alerts)
+    for warning in study.confounding:
+        click.echo(f"Warning: {warning}", err=True)
     libraries = study.libraries
     done = f"{libraries['kept'].sum():,} cells of {libraries['kept'].count()} libraries"
     click.echo(f"Kept {done}. Results are in {out}.", err=True)

@@ -20,6 +20,7 @@ from ambiscope.qc.exports.study.catalogue import (
     write_study_export,
 )
 from ambiscope.qc.exports.writing import replacing
+from ambiscope.qc.study.confounding import confounding_warnings
 from ambiscope.qc.study.cutoffs import StudyCutoffs
 from ambiscope.qc.study.reader import Study
 from ambiscope.qc.study.selection import StudySelection
@@ -69,6 +70,11 @@ class StudyReview:
     @property
     def alerts(self) -> list[Finding]:
         return self._study.summary.alerts
+
+    @property
+    def confounding(self) -> list[str]:
+        """Warnings, where the kept cells' ambient fraction follows the condition."""
+        return confounding_warnings(self._selection)
 
     @property
     def problems(self) -> dict[str, Finding]:
