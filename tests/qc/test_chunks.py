@@ -32,3 +32,13 @@ def test_a_missing_or_damaged_chunk_is_an_error(file):
     for first in (CHUNK, 2 * CHUNK):
         with pytest.raises(OSError, match="missing or damaged"):
             read_range(dataset, first, first + 1)
+
+
+def test_cell_rangers_chunks_are_read_and_a_number_past_32_bits_is_not_cut(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        layout = CHUNKED | {"chunks": (80_000,), "compression": 4}
+        dataset = file.create_dataset("indices", data=VALUES, dtype="<i8", **layout)
+        assert read_range(dataset, 3, len(VALUES)).tolist() == VALUES[3:].tolist()
+        dataset[5] = 2**32 + 1
+        with pytest.raises(OSError, match="out of range"):
+            read_range(dataset, 0, 10)

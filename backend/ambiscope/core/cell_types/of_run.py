@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from ambiscope.base.arrays import F64, I64, Array, take_rows
+from ambiscope.base.arrays import F64, I64, Array, starts_of
 from ambiscope.base.corrected import FEATURE_TYPES
 from ambiscope.base.counts import Modality
 from ambiscope.base.profiles import Profiles
@@ -68,17 +68,20 @@ def _of(table: Labelled, m: Modality, counts: sparse.csr_matrix) -> sparse.csr_m
     return counts if own == slice(0, counts.shape[1]) else counts[:, own]
 
 
-def _matrix(table: Labelled, start: I64, entries: I64 | slice) -> sparse.csr_matrix:
-    count, feature = table.matrix.count[entries].astype(np.int32), table.matrix.feature[entries]
-    return sparse.csr_matrix((count, feature, start), (len(start) - 1, table.matrix.n_features))
-
-
 def _rows(table: Labelled, rows: I64) -> sparse.csr_matrix:
-    return _matrix(table, *take_rows(table.matrix.start, rows))
+    """By slices, since a list of the entries' places would be as large as the result."""
+    matrix = table.matrix
+    first, last = matrix.start[rows], matrix.start[rows + 1]
+    count, feature = (
+        np.concatenate([entries[span] for span in map(slice, first, last)], dtype=np.int32)
+        for entries in (matrix.count, matrix.feature)
+    )
+    shape = len(rows), matrix.n_features
+    return sparse.csr_matrix((count, feature, starts_of(last - first)), shape)
 
 
 def _blocks(table: Labelled) -> Iterator[tuple[slice, sparse.csr_matrix]]:
-    for first in range(0, len(table.barcodes), _BLOCK_ROWS):
-        start = table.matrix.start[first : first + _BLOCK_ROWS + 1]
-        block = _matrix(table, start - start[0], slice(start[0], start[-1]))
-        yield slice(first, first + _BLOCK_ROWS), block
+    rows = np.arange(len(table.barcodes))
+    for first in rows[::_BLOCK_ROWS]:
+        span = slice(first, first + _BLOCK_ROWS)
+        yield span, _rows(table, rows[span])

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
-import deflate
 import numpy as np
+from isal import isal_zlib
 
 from ambiscope.base.arrays import I32, I64, U8
 from ambiscope.base.chunks import CHUNK, CHUNKED, packed
@@ -18,6 +18,7 @@ from ambiscope.core.threads import map_in_rounds
 Piece = TypeVar("Piece")
 
 _LEVEL = 1
+_GZIP = 16 + isal_zlib.MAX_WBITS  # zlib's way to ask for that wrapper
 _LONGEST_LINE = 3 * 11
 _ONE_FIELD = str.maketrans("\t\r\n", "   ")
 _SPACE, _NEWLINE = b" \n"
@@ -102,7 +103,7 @@ def _pieces(
 
 
 def _gzip(data: bytes | memoryview) -> bytes:
-    return bytes(deflate.gzip_compress(data, _LEVEL))
+    return isal_zlib.compress(data, _LEVEL, _GZIP)
 
 
 @lean_kernel

@@ -11,6 +11,7 @@ import scipy.sparse
 
 from ambiscope.base import limits
 from ambiscope.base.arrays import Array, Bytes
+from ambiscope.base.chunks import read_range
 from ambiscope.base.counts import FEATURE_TAGS
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.streams import damaged
@@ -90,7 +91,8 @@ class _Node:
 def _compressed(group: _Node, shape: tuple[int, int]) -> SparseRows:
     data, indices, starts = (group[name].node for name in ("data", "indices", "indptr"))
     require_size(group.path, max(shape), min(shape), max(len(data), len(indices), len(starts)))
-    arrays = data[:], indices.astype(np.int32)[:], starts.astype(np.int32)[:]
+    values = read_range(data, 0, len(data)) if data.dtype == np.int32 else data[:]
+    arrays = values, read_range(indices, 0, len(indices)), starts.astype(np.int32)[:]
     rows = scipy.sparse.csr_array(arrays, shape=shape)
     rows.check_format()  # scipy's loops trust the indices
     if (np.diff(rows.indptr) < 0).any():

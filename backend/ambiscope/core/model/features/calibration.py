@@ -19,6 +19,7 @@ from ambiscope.core.model.rho.grid import RHO, WIDTH
 from ambiscope.core.model.rho.prior import sample
 
 _RHO, _CELL_VARIANCE = RHO.astype(np.float32), (WIDTH**2 / 4).astype(np.float32)
+_BLOCK_ROWS = 256  # whose densities stay in the processor's cache
 _FAR, _TAIL = -np.log(params.LEAST_ODDS), params.NOISE_TAIL
 
 
@@ -95,9 +96,12 @@ class FeatureModel:
 
     def curves(self, predictors: F64 | None = None) -> F32:
         """[droplet, grid cell]; without `predictors`, as expected before any calibration."""
-        zeros = np.zeros((len(self.predictor), len(rows := np.arange(len(self.design)))))
-        density = self.densities(zeros if predictors is None else predictors, rows)[0]
-        return np.asarray(np.log(np.add(*density)))
+        n = len(self.design)
+        given = np.zeros((len(self.predictor), n)) if predictors is None else predictors
+        found = np.empty((n, len(RHO)), np.float32)
+        for rows in np.array_split(np.arange(n), 1 + n // _BLOCK_ROWS):
+            found[rows] = np.log(np.add(*self.densities(given[:, rows], rows)[0]))
+        return found
 
     def calibrated_curves(self, before: F32, weights: F64) -> F32:
         """From the droplets that count as `weights`, each left out of its own by a Newton step."""
