@@ -69,7 +69,10 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     rays, kinds, first = rays[by_size], kinds[by_size], np.argsort(by_size)[first]
 
     second, part, score = _partners(points, rays, first, cells)
-    pair = (p_doublet > 0.5) & (score > 0)
+    # One cell read as two only loses precision. Two read as one seem to hold more soup, which then
+    # explains away their alleles. So a droplet in doubt is read as two if it clearly leans.
+    in_doubt = (p_doublet > 1 - params.CALL_POSTERIOR) & (score > params.SIGNIFICANT_Z / 2)
+    pair = (p_doublet > 0.5) & (score > 0) | in_doubt
     second = np.where(pair, second, -1)
     return Clusters(first, second, part * pair, cells & ~pair, kinds)
 
