@@ -64,7 +64,7 @@ def test_deep_empty_droplets_are_not_cells(cliff):
 
 def test_pbmc(public_data):
     figures = pbmc4k(public_data / "pbmc4k")
-    assert 0.995 * 2170 <= figures["cells"] <= 2170  # a doublet of two lineages is like the soup
+    assert figures["cells"] == 2170
     assert 0.03 <= figures["mean_rho"] <= 0.09
     assert figures["lysozyme_removed_from_lymphocytes"] > 0.85
     assert figures["lysozyme_removed_from_monocytes"] < 0.05
