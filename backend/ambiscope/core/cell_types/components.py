@@ -75,7 +75,9 @@ def find_components(counts: sparse.csr_matrix, modality: Modality) -> Components
     """None where too few features vary."""
     depth = float(np.median(totals(counts)))
     mean, variance = _moments(_logged(counts, depth, None))
-    seen = np.flatnonzero((counts.getnnz(axis=0) >= _FEWEST_CELLS) & (variance > 1e-6))
+    cells = np.zeros(len(mean), np.int64)
+    np.add.at(cells, counts.indices, 1)  # getnnz would copy the indices at twice their width
+    seen = np.flatnonzero((cells >= _FEWEST_CELLS) & (variance > 1e-6))
     if (n_axes := min(_AXES, len(seen) - 1, counts.shape[0] // _FEWEST_CELLS)) < 2:
         return None
     excess = np.zeros(len(mean))

@@ -21,7 +21,7 @@ def joined(counts: sparse.csr_matrix, cluster: I64) -> I64:
         (np.ones(len(cluster), np.float32), (cluster, np.arange(len(cluster))))
     )
     values = scaled(counts, np.ones(len(depth)))
-    parts = [members @ values, members @ scaled(counts, depth)]
+    parts = [members @ values, members @ sparse.diags(depth.astype(np.float32)) @ values]
     values.data **= 2
     parts.append(members @ values)
     values.data[:] = 1

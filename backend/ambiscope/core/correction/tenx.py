@@ -108,13 +108,19 @@ def _gzip(data: bytes | memoryview) -> bytes:
 
 @lean_kernel
 def _format(start: I64, feature: I32, count: I32, row: int, first: int, out: U8) -> int:
-    at = 0
+    at, row_text, row_digits = 0, 0, 0
     for entry in range(len(count)):
         while first + entry >= start[row + 1]:
-            row += 1
+            row, row_digits = row + 1, 0
         at = put_number(out, at, feature[entry] + 1)
         out[at] = _SPACE
-        at = put_number(out, at + 1, row + 1)
+        at += 1
+        if row_digits:  # copying the row's number from its first line saves the divisions
+            for digit in range(row_digits):
+                out[np.uint64(at + digit)] = out[np.uint64(row_text + digit)]
+        else:
+            row_text, row_digits = at, put_number(out, at, row + 1) - at
+        at += row_digits
         out[at] = _SPACE
         at = put_number(out, at + 1, count[entry])
         out[at] = _NEWLINE
