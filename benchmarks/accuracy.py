@@ -91,6 +91,7 @@ def counts(c: Cases) -> None:
     c.record("matrix rough", c.features("matrix rough"), mae_rna=most(0.03), coverage_rna=FREE)
     c.record("matrix cell-line", c.features("matrix cell-line"), unsettled_alert=least(1))
     c.record("correction", c.features("rough"), closer_M_least=least(0.7), closer_M_mean=FREE)
+    c.record("correction, against the true amount", c.features("rough"), gain_M=least(0.95))
     c.record("correction, no ambient", c.features("no-ambient", 1), removed_M=most(0.01))
 
 

@@ -26,7 +26,7 @@ from ambiscope.core.simulation import PRESETS, Truth, score, simulate_counts
 
 Figures = dict[str, float]
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
-_MARKER = 4  # times a feature's share in the other cell types
+MARKER = 4  # times a feature's share in the other cell types
 
 
 @dataclass(frozen=True)
@@ -122,12 +122,19 @@ def errors(found: Trial, chosen: Bool | None = None, against: str = "") -> Figur
 
 
 def closeness(found: Trial) -> Figures:
-    """How much of the L1 distance to each cell type's own summed counts correction takes away."""
+    """How much of the L1 distance to each cell type's own summed counts correction takes away.
+
+    `gain` is that over all types, as a share of what subtracting the true amount of soup does.
+    """
     figures = {}
     for m in found.analysis.estimates.features:
         sums = [found.sums(m, found.singlets(name)) for name in found.cell_types]
         closer = [1 - np.abs(new - own).sum() / np.abs(old - own).sum() for old, new, own in sums]
         figures |= {f"closer_{m}_mean": float(np.mean(closer)), f"closer_{m}_least": min(closer)}
+        old, new, own = np.swapaxes(sums, 0, 1)
+        ambient = np.outer((old - own).sum(axis=1), found.truth.profiles[m].soup)
+        before, ours, best = (np.abs(x - own).sum() for x in (old, new, (old - ambient).clip(0)))
+        figures[f"gain_{m}"] = (before - ours) / (before - best)
     return figures
 
 
@@ -135,7 +142,7 @@ def markers_kept(found: Trial, chosen: Bool) -> float:
     """The chosen singlets' corrected counts of their type's marker genes, over their own ones."""
     profiles, kept, true = found.truth.profiles["rna"].cell_types, 0, 0
     for number, profile in enumerate(profiles):
-        marker = profile > _MARKER * np.delete(profiles, number, axis=0).mean(axis=0)
+        marker = profile > MARKER * np.delete(profiles, number, axis=0).mean(axis=0)
         _, corrected, own = found.sums("rna", chosen & found.singlets(f"type{number + 1}"))
         kept, true = kept + corrected[marker].sum(), true + own[marker].sum()
     return kept / true

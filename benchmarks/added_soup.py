@@ -17,7 +17,7 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.inputs.matrices import read_matrix
 from ambiscope.core.inputs.matrices.stored import StoredMatrix, as_counts
 from ambiscope.core.model.fit import fit_model
-from benchmarks.accuracy_expression import PUBLIC_DATA, Figures, Fit, as_sparse
+from benchmarks.accuracy_expression import MARKER, PUBLIC_DATA, Figures, Fit, as_sparse
 
 PBMC = PUBLIC_DATA / "pbmc4k" / "raw"
 _CELL_FROM, _EMPTY_BELOW = 300, 100  # molecules. PBMC 4k has no barcode between the two
@@ -129,3 +129,11 @@ def correction_gain(sample: Sample, dosed: Sample, lineages: pd.Series) -> float
         subtracted = np.maximum(observed - cells @ (native + dosed.added) * soup, 0)
         distances += np.abs(np.array([observed, corrected, subtracted]) - own).sum(axis=1)
     return float((distances[0] - distances[1]) / (distances[0] - distances[2]))
+
+
+def markers_kept(sample: Sample, dosed: Sample, cells: pd.Index) -> float:
+    """The `cells`' counts of their marker genes after correction, over those before the dose."""
+    chosen = sample.fit.table.index.isin(cells) * 1
+    own, others = chosen @ sample.matrix, (sample.cell * (1 - chosen)) @ sample.matrix
+    marker = own / own.sum() > MARKER * others / others.sum()
+    return float((chosen @ dosed.fit.corrected["rna"])[marker].sum() / own[marker].sum())

@@ -17,6 +17,7 @@ from benchmarks.added_soup import (
     Sample,
     correction_gain,
     fixed,
+    markers_kept,
     molecules,
     pbmc,
     recovery,
@@ -80,6 +81,9 @@ def _dose(bench: Bench, label: str, dosed: Sample, before: dict[str, pd.Series])
         bench.record(case, "width", figures["width"])
     gain = correction_gain(pbmc(), dosed, _annotation("Annotation"))
     bench.record(f"{label}: Ambiscope", "correction", gain, at_least=0.95)
+    clusters = _annotation("Cluster")
+    kept = markers_kept(pbmc(), dosed, clusters.index[clusters == clusters.value_counts().idxmin()])
+    bench.record(f"{label}: Ambiscope", "rarest type's markers", kept, at_least=0.95)
     if label in _WITH_PEERS:
         for name, _, table in _peers(bench, dosed, _written(bench, dosed)):
             for measure, value in recovery(table, dosed.expected(before[name])).items():

@@ -19,7 +19,7 @@ from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice
 from ambiscope.core.model.features.calibration import FeatureModel
-from ambiscope.core.model.features.debris import debris_chance, discounted
+from ambiscope.core.model.features.debris import debris_chance, discounted, may_be_soup
 from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels, shared_error
 from ambiscope.core.model.fit import _if_empty, fit_model
 from ambiscope.core.model.genotypes.base_errors import measure_errors
@@ -243,6 +243,11 @@ def debris(found, m, scarcity, like_soup, evidence):
     modalities = [(found.features[m].profiles, scarcity)]
     shares = debris_chance(modalities, like_soup, np.log(evidence))
     return shares, np.exp(discounted(modalities, shares, np.log(evidence)))
+
+
+def like_the_real_soup(found, m, scarcity):
+    """Per droplet, whether its E is raised to 1."""
+    return may_be_soup([(found.features[m].profiles, scarcity)])
 
 
 def prior_density(coefficients, covariates):

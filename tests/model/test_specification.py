@@ -4,6 +4,7 @@ Where the page states no approximation, the two may differ only by single precis
 """
 
 import itertools
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -410,6 +411,21 @@ def test_debris(pool, modality, monkeypatch, from_cells):
     assert_allclose(shares, expected, rtol=1e-3)
     chance = debris.posterior(expected, evidence) * (scarcity.p_off if from_cells else 1)
     assert_allclose(debris.posterior(shares, lowered), chance, rtol=1e-3, atol=1e-12)
+
+
+def test_a_cluster_with_no_feature_off_may_be_the_real_soup(pool, modality, monkeypatch):
+    model = modality.model
+    found, expected = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    found = expected * np.where(np.arange(len(found)) == 0, 0.8, 0.1)
+    plain = debris.like_the_real_soup(found, expected, 0.99)
+    assert plain[0]
+    assert not plain.all()
+    counted = np.array([found, found]), np.array([expected, expected])
+    monkeypatch.setattr("ambiscope.core.model.features.levels._scarcest", lambda _: counted)
+    for from_cells in (False, True):
+        scarcity = replace(production.scarcity(pool.found, modality.name, from_cells), p_off=0.99)
+        raised = production.like_the_real_soup(pool.found, modality.name, scarcity)
+        assert raised.tolist() == (plain[model.cluster] & from_cells).tolist()
 
 
 def test_feature_curves(modality):

@@ -5,6 +5,7 @@ from scipy import optimize
 
 from ambiscope.core.model import params
 from tests.model.plain.grid import RHO, WIDTH, quantiles, updated
+from tests.model.plain.levels import level_posterior
 
 
 def distinctness(found, expected, sizes):
@@ -26,3 +27,11 @@ def share(evidence, most):
         return total / (len(evidence) + params.PSEUDO_COUNT) - x
 
     return min(optimize.brentq(excess, 0, 1), most)
+
+
+def like_the_real_soup(found, expected, p_off):
+    """The clusters in which E is at least 1, where the soup's profile is the cells' mean."""
+    no_alleles = np.zeros(len(found)), np.full(len(found), 1e6)
+    by_case = level_posterior(found, expected, p_off, *no_alleles, params.SOUP_VARIATION**0.5)
+    level = np.array([quantiles(each, 0.5) for each in by_case.sum(axis=0)])
+    return found / expected - level > params.NOTABLE_RHO
