@@ -1,6 +1,5 @@
 """The dashboard on large runs: opening it, answering a cutoff, and staying lively in a drag."""
 
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 from ambiscope.qc.figures.panel import SECTIONS
 from benchmarks.harness import Bench
 from tests.browser.dashboard_page import drag
+from tests.programs import chromium
 from tests.qc.runs import make_run
 from tests.service.servers import Server
 
@@ -41,7 +41,7 @@ def prepare(bench: Bench) -> None:
 
 def run(bench: Bench) -> None:
     with Server(bench.folder()) as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         for droplets, (milliseconds, seconds) in TARGETS.items():
             case, run_id = f"{droplets:,} droplets", server.import_run(_folder(bench, droplets))
             first, _ = _visit(browser, server, run_id, dragging=False)

@@ -1,6 +1,5 @@
 """The page of a large study: opening it, and answering a cutoff."""
 
-import shutil
 import time
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from ambiscope.store.studies import WantedLibrary
 from ambiscope.store.tables import RunRow
 from benchmarks.dashboard import opened
 from benchmarks.harness import Bench
+from tests.programs import chromium
 from tests.qc.runs import make_run
 from tests.qc.studies import make_study
 from tests.service.servers import Server
@@ -59,7 +59,7 @@ def store_study(server: Server, made: Path) -> str:
 def run(bench: Bench) -> None:
     made, case = prepare(bench), "100 libraries of 10,000 cells"
     with Server(bench.folder(), "--no-worker") as server, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        browser = playwright.chromium.launch(executable_path=chromium())
         study_id = store_study(server, made)
         for measure in ("first opening, s", "later opening, s"):
             with opened(browser, server, f"studies/{study_id}", "identities") as (_, seconds):
