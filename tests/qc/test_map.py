@@ -115,10 +115,10 @@ def test_dropped_droplets_are_grey_in_a_figure(mapped):
 @pytest.mark.parametrize(
     ("header", "row"),
     [
-        (",tSNE_1,tSNE_2,umap_1,umap_2", "{b},0,0,{x}.5,{y}"),  # Seurat
+        (",tSNE_1,tSNE_2,umap_1,umap_2,umap_3", "{b},0,0,{x}.5,{y},0"),  # Seurat
         ("Barcode\tX Coordinate\tY Coordinate", "{b}\t{x}.5\t{y}"),  # Loupe
         (",0,1", "{b},{x}.5,{y}"),  # pandas, from scanpy
-        ("cell;n_genes;x;y", "{b};7;{x},5;{y}"),
+        ("y;cell;n_genes;x", "{y};{b};7;{x},5"),
         ("", "{b},{x}.5,{y}"),
     ],
 )

@@ -1,37 +1,38 @@
 """A user's own map: two coordinates for each barcode, as Seurat, scanpy or Loupe saves them."""
 
 import re
-from itertools import pairwise, zip_longest
+from itertools import pairwise
 
 import numpy as np
 
 from ambiscope.base.arrays import F32
 from ambiscope.base.errors import InputError
 from ambiscope.base.user_files.barcodes import BarcodeTable
-from ambiscope.base.user_files.tables import MISSING, cell, plain
+from ambiscope.base.user_files.tables import cell, plain
 
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?", re.IGNORECASE)
-_AXES = [("1", "2")], [("0", "1")], [("x", "y")]
-_SAMPLED_ROWS = 500
+_NUMBER = re.compile(r"[-−+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?", re.IGNORECASE)
+_NEXT = {"0": "1", "1": "2", "x": "y"}
+_SAMPLED_ROWS, _LONGEST_NAME = 500, 100
+_PLAIN = str.maketrans(",−", ".-")
 _LARGEST = 1e30
 
 
-def _are_axes(first: str, second: str) -> bool:
-    """As UMAP_1 and UMAP_2 are, or Loupe's X Coordinate and Y Coordinate."""
-    return [(a, b) for a, b in zip_longest(first, second) if a != b] in _AXES
+def _partners(name: str) -> list[str]:
+    """What the second axis may be called: UMAP_2 for UMAP_1, Y Coordinate for X Coordinate."""
+    return [name[:at] + _NEXT[old] + name[at + 1 :] for at, old in enumerate(name) if old in _NEXT]
 
 
 def coordinate_columns(table: BarcodeTable) -> tuple[int, int]:
     """Two columns of numbers that are named as a pair. A UMAP goes before a t-SNE."""
     top = table.rows[:_SAMPLED_ROWS]
-
-    def holds_numbers(column: int) -> bool:
-        texts = [text for row in top if (text := cell(row, column)) not in MISSING]
-        return 2 * sum(bool(_NUMBER.fullmatch(text)) for text in texts) > len(texts)
-
-    others = (c for c in range(max(map(len, top))) if c != table.barcode_column)
-    name = {c: plain(cell(table.header, c)) for c in others if holds_numbers(c)}
-    pairs = [(x, y) for x, y in pairwise(name) if _are_axes(name[x], name[y])]
+    name = {
+        c: plain(cell(table.header, c))[:_LONGEST_NAME]
+        for c in range(max(map(len, top)))
+        if c != table.barcode_column and any(_NUMBER.fullmatch(cell(row, c)) for row in top)
+    }
+    column = {text: c for c, text in name.items()}
+    pairs = [(x, column[y]) for x in name for y in _partners(name[x]) if y in column]
+    pairs.sort(key=lambda pair: name[pair[0]])  # of three axes, the first two
     for kind in ("umap", "tsne"):
         for pair in (pair for pair in pairs if kind in name[pair[0]]):
             return pair
@@ -53,7 +54,7 @@ def coordinates(table: BarcodeTable, columns: tuple[int, int]) -> F32:
     def number(text: str | None) -> float:
         if text is None:
             return np.nan
-        if _NUMBER.fullmatch(text) and abs(value := float(text.replace(",", "."))) < _LARGEST:
+        if _NUMBER.fullmatch(text) and abs(value := float(text.translate(_PLAIN))) < _LARGEST:
             return value
         cause = f"It has {text[:40]!r} in place of a coordinate."
         raise InputError("no_coordinates", table.file, cause, "Give a number, or leave it empty.")

@@ -48,7 +48,9 @@ def map_frame(
         "x": 1,
         "xanchor": "right",
         "y": 0.5,
+        "yref": "paper",
         "yanchor": "middle",
+        "maxheight": 1,
     }
     sampled = f" {len(order):,} of {len(cells.rows):,} are drawn." * (len(order) < len(cells.rows))
     return Frame(
@@ -75,7 +77,8 @@ def _parts(colouring: Colouring, colours: I64, kept: Bool) -> Iterator[tuple[Boo
     if colouring.ticks:
         chosen, top = kept & (colours < len(palette)), len(palette) - 1
         places = np.linspace(0, top, len(colouring.ticks)).tolist()
-        bar = {"tickvals": places, "ticktext": colouring.ticks, "thickness": 12, "outlinewidth": 0}
+        ticks = [*colouring.ticks[:-1], f"≥ {colouring.ticks[-1]}"]
+        bar = {"tickvals": places, "ticktext": ticks, "thickness": 12, "outlinewidth": 0}
         scale = [[at / top, colour] for at, colour in enumerate(palette)]
         marker = {"color": colours[chosen].tolist(), "cmin": 0, "cmax": top}
         yield chosen, "kept", marker | {"colorscale": scale, "colorbar": bar}

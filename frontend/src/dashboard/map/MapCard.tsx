@@ -49,6 +49,7 @@ export function MapCard({ scope, cutter, version, places, colourings, colour, on
   const lengths = [colouring?.layers[0]?.colours.length, kept.data?.kept.length];
   const fits = lengths.every((length) => length === places.x.length);
 
+  const [searches, setSearches] = useState(0); // a new one starts empty
   const [tool, setTool] = useState<string>();
   const isFull = cutoffs.lassos.length >= MOST_LASSOS;
   function onLasso(path: Point[]) {
@@ -81,7 +82,10 @@ export function MapCard({ scope, cutter, version, places, colourings, colour, on
         <select
           aria-label="Colour by"
           value={feature ? "" : by}
-          onChange={({ target }) => onColour({ by: target.value, feature: "" })}
+          onChange={({ target }) => {
+            onColour({ by: target.value, feature: "" });
+            setSearches(searches + 1);
+          }}
         >
           {feature && <option value="">{feature}</option>}
           {Object.entries(colourings).map(([name, title]) => (
@@ -92,6 +96,7 @@ export function MapCard({ scope, cutter, version, places, colourings, colour, on
         </select>
         {"soup" in dashboard.sections && (
           <FeatureSearch
+            key={searches}
             runId={runId}
             placeholder="or a gene or peak"
             onChoose={(name) => onColour({ by, feature: name })}

@@ -4,6 +4,7 @@ import { cornersOf, type Point } from "./lassos";
 import { dotsOf, fitted, middles, paint, type Fit, type Places } from "./painting";
 
 const MOST_LABELS = 40;
+const LABEL_HEIGHT = 14;
 /** A shorter stroke is a slip of the hand. */
 const SHORTEST_STROKE = 12;
 
@@ -60,6 +61,12 @@ function Overlay({ places, colouring, layer, lassos, onLasso, fit }: Props & { f
     () => (groups ? middles(places, layer.colours, groups) : []),
     [places, layer, groups],
   );
+  /** A name would hide a small island, so it stands beside it, towards the middle. */
+  function place({ middle, spread }: (typeof labels)[number]): Point {
+    const [x, y] = fit.toPixels(middle);
+    const isSmall = spread * fit.scale < LABEL_HEIGHT / 2;
+    return [x, isSmall ? y + (y < fit.height / 2 ? LABEL_HEIGHT : -LABEL_HEIGHT) : y];
+  }
   function pointer({ currentTarget, clientX, clientY }: PointerEvent): Point {
     const { left, top } = currentTarget.getBoundingClientRect();
     return [clientX - left, clientY - top];
@@ -86,7 +93,7 @@ function Overlay({ places, colouring, layer, lassos, onLasso, fit }: Props & { f
       onPointerCancel={() => setPath(undefined)}
       {...{ onPointerDown, onPointerMove, onPointerUp }}
     >
-      {labels.map(fit.toPixels).map(([x, y], at) => (
+      {labels.map(place).map(([x, y], at) => (
         <text key={at} x={x} y={y} textAnchor={anchor(x / fit.width)}>
           {names[at]!.replace(/^cluster (?=\d+$)/, "")}
         </text>

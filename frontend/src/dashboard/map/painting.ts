@@ -16,6 +16,7 @@ export function fitted({ x, y }: Places, width: number, height: number) {
   return {
     width,
     height,
+    scale,
     toPixels: ([gx, gy]: Point): Point => [left + scale * gx, bottom - scale * gy],
     toGrid: ([px, py]: Point): Point => [(px - left) / scale, (bottom - py) / scale],
   };
@@ -58,26 +59,26 @@ export function paint(
   const image = new ImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer).fill(asPixel("#ffffff"));
   const [inks, grey] = [palette.map(asPixel), asPixel(DROPPED)];
-  for (const wanted of "01")
-    for (const at of order) {
-      if (kept[at] !== wanted) continue;
-      const ink = wanted === "1" ? inks[colours[at]!]! : grey;
-      for (const offset of disc) pixels[pixel[at]! + offset] = ink;
-    }
+  // With the kept ones on top, a dense island would look whole when most of it is dropped.
+  for (const at of order) {
+    const ink = kept[at] === "1" ? inks[colours[at]!]! : grey;
+    for (const offset of disc) pixels[pixel[at]! + offset] = ink;
+  }
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   canvas.getContext("2d")!.putImageData(image, 0, 0);
 }
 
-/** For each group, the droplet that is nearest to its middle, so that its name lies on it. */
+/** For each group, the droplet that is nearest to its middle, and how far half of them lie. */
 export function middles({ x, y }: Places, colours: number[], groups: number) {
   const members = Array.from({ length: groups + 1 }, () => [] as number[]);
   colours.forEach((colour, at) => members[colour]!.push(at));
-  return members.slice(0, groups).map((rows): Point => {
+  return members.slice(0, groups).map((rows) => {
     const median = (all: number[]) =>
       Int32Array.from(rows, (at) => all[at]!).toSorted()[rows.length >> 1]!;
     const [mx, my] = [median(x), median(y)];
     const away = (at: number) => (x[at]! - mx) ** 2 + (y[at]! - my) ** 2;
     const nearest = rows.reduce((a, b) => (away(b) < away(a) ? b : a));
-    return [x[nearest]!, y[nearest]!];
+    const spread = Math.sqrt(Float64Array.from(rows, away).toSorted()[rows.length >> 1]!);
+    return { middle: [x[nearest]!, y[nearest]!] as Point, spread };
   });
 }
