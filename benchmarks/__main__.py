@@ -30,6 +30,7 @@ SECTIONS = (
         "aligners",
         "no_vcf",
         "doublets",
+        "hashtags",
     ),
     *("identity", "links", "verification", "cell_map"),
     "soup",

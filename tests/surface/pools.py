@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ambiscope.base.counts_file import no_sites, select_barcodes
+from ambiscope.base.counts_file import no_molecules, no_sites, select_barcodes
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.surface import with_samples
@@ -13,6 +13,11 @@ from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 
 SMALL = PRESETS["hashed"].but(nuclei=700, genes=500, depth=800, empties=1500, antibodies=0)
+
+
+def no_alleles(counts):
+    molecules = no_molecules(len(counts.barcodes))
+    return {m: replace(each, molecules=molecules) for m, each in counts.modalities.items()}
 
 
 class Hashed:
@@ -25,6 +30,11 @@ class Hashed:
         counts, genotypes = self.counts, self.genotypes
         if source == "alleles":
             counts = replace(counts, unmodelled=None)
+        if source == "genes and tags":
+            counts, genotypes = (
+                replace(counts, sites=no_sites(), modalities=no_alleles(counts)),
+                None,
+            )
         if source in ("tags", "raw tags"):
             counts, genotypes = replace(counts, modalities={}, sites=no_sites()), None
         if source == "tags":

@@ -41,8 +41,8 @@ def with_genes(folder, kind):
     return write_mtx(folder, table, ["Gene Expression"] * 20 + [kind] * 3 + [ANTIBODY])
 
 
-def cite_seq_count(folder):
-    table = TAGS.add_suffix("-GTCAACTCTTTAGCG").assign(unmapped=9).rename(lambda b: b[:-2])
+def cite_seq_count(folder, counts=TAGS):
+    table = counts.add_suffix("-GTCAACTCTTTAGCG").assign(unmapped=9).rename(lambda b: b[:16])
     write_mtx(folder / "umi_count", table)
     write_mtx(folder / "read_count", table * 3)
     return folder
@@ -67,6 +67,8 @@ FORMS = {
     "numbered rows": lambda p: text(TAGS.rename_axis("barcode").reset_index(), p),
     "spreadsheet": lambda p: text(TAGS[::-1] * 1.0, p, "Pool 1\n\n", sep=";", decimal=","),
     "with sums": lambda p: text(TAGS.assign(no_match=3, total_reads=99).T, p, sep="\t"),
+    "barcodes last": lambda p: text(TAGS.assign(nCount_HTO=9, cell=BARCODES), p, index=False),
+    "a row of totals": lambda p: text(TAGS.T.assign(Total=TAGS.sum()).T, p),
     "CITE-seq-Count": cite_seq_count,
     "its umi_count": lambda p: cite_seq_count(p) / "umi_count",
     "CellPlex": lambda p: with_genes(p, CMO),

@@ -28,6 +28,7 @@ class LibraryRecord(BaseModel):
     droplets: int = 0
     donors: dict[str, str] = {}  # the study's name for each of the run's donors
     only_donor: str | None = None  # whose cells these are, where no alleles tell
+    samples: dict[str, str] = {}  # the study's name for each sample of the run's hashtags
     covariates: dict[str, str] = {}
     metrics: dict[str, float | None] = {}
     outliers: list[str] = []

@@ -1,6 +1,7 @@
 """What a study should warn of. Each library's own alerts stay with its run."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 from pathlib import Path
 
 from ambiscope.base.metrics import METRICS
@@ -8,7 +9,7 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.run_folder import Run
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.donors import some
-from ambiscope.qc.study.counts import StudyCounts
+from ambiscope.qc.study.counts import StudyAntibodies, StudyCounts
 from ambiscope.qc.study.reader import Study
 
 _SHARED_GENES = 0.8  # of a library's genes, that all the others should list too
@@ -51,6 +52,7 @@ def study_alerts(study: Study, runs: Mapping[str, Path]) -> Iterator[Finding]:
                 remedy="Their covariates are blank, and their sex is not checked.",
             )
     yield from _of_counts(study)
+    yield from _of_antibodies(study)
     typed = [name for name, run in runs.items() if Run(run).summary.inputs.get("cell_types")]
     if 0 < len(typed) < len(runs):
         yield Finding(
@@ -67,6 +69,28 @@ def genes_not_placed(problem: Finding) -> Finding:
         cause=f"{problem.file}: {problem.message}",
         remedy=problem.remedy,
     )
+
+
+def _of_antibodies(study: Study) -> Iterator[Finding]:
+    if not (libraries := study.with_antibodies):
+        return
+    soups = {name: study.libraries[name].run.summary.fitted.antibody_soup for name in libraries}
+    if raw := [name for name, soup in soups.items() if not soup]:
+        yield Finding(
+            code="no_antibody_soup",
+            message=f"The antibodies of {some(raw)} are raw in both layers of the h5mu.",
+            cause="Too few empty droplets have antibody counts there.",
+            remedy="Give the raw counts, with their empty droplets.",
+        )
+    antibodies = StudyAntibodies(study)
+    if partial := list(compress(antibodies.names, antibodies.n_libraries < len(libraries))):
+        yield Finding(
+            code="antibodies_differ",
+            message=f"Only some of the libraries with antibodies list {some(partial)}.",
+            cause="Their panels differ, or spell them otherwise. An antibody that a library does "
+            "not list counts as zero there.",
+            remedy="Keep the antibodies whose n_libraries is highest.",
+        )
 
 
 def _of_counts(study: Study) -> Iterator[Finding]:

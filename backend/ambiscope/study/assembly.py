@@ -63,6 +63,7 @@ def assemble(
     ):
         own = people[record.name]
         record.outliers, record.donors, record.only_donor = found, own.names, own.only_donor
+        record.samples = own.samples
 
     summary.unnamed = sorted({name for own in people.values() for name in own.unnamed})
 

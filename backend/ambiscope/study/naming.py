@@ -1,5 +1,6 @@
 """One name for each person, in all libraries. A run's unknown1 is not another's."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ _IDENTITIES = [
     for column in DROPLET_COLUMNS
     if column.kind == "text" and column.name.startswith(("donor", "best_guess", "runner_up"))
 ]
+_SAMPLES = ("sample", "sample2", "sample_tags")
 _Vcf = tuple[Path, ...]
 
 
@@ -38,6 +40,8 @@ class People:
     pool_size: int | None = None
     only_donor: str | None = None
     by_capture: bool = False  # each of its captures stands for a donor, and not the library
+    by_sample: bool = False  # each sample of its hashtags does
+    samples: dict[str, str] = field(default_factory=dict)  # the study's names, by the run's
     learned: dict[str, Match | None] = field(default_factory=dict)  # by the run's names
     unnamed: set[str] = field(default_factory=set)  # the study's names of those in no VCF
 
@@ -52,6 +56,8 @@ def name_people(members: Sequence[Member], threads: int, progress: Progress) -> 
     runs = {member.name: Run(member.run) for member in members if member.run}
     vcfs = {member.name: tuple(member.inputs.vcf) for member in members}
     people = {m.name: _as_run(m, runs[m.name], samples(vcfs[m.name])) for m in members}
+    for member in members:
+        people[member.name].samples = _sample_names(member, runs[member.name])
     # Where each pool has a VCF of its own, a stray donor is in that of a pool that misses one.
     elsewhere = [vcfs[name] for name, run in runs.items() if (run.donors["singlets"] == 0).any()]
     for number, (name, own) in enumerate(people.items()):
@@ -68,6 +74,8 @@ def _as_run(member: Member, run: Run, samples: Sequence[str]) -> People:
         if len(member.expected) == 1:
             return People({}, list(member.expected), set(), only_donor=member.expected[0])
         alone = People({}, list(member.expected) or None, set(), only_donor=member.name)
+        if any(each.singlets for each in run.summary.fitted.samples):
+            return replace(alone, by_sample=True)
         return replace(alone, by_capture=bool(run.summary.captures))
     listed = donors.query("status != 'learned'")
     known = list(dict.fromkeys([*listed["donor"], *samples]))
@@ -84,6 +92,16 @@ def _as_run(member: Member, run: Run, samples: Sequence[str]) -> People:
     learned = donors.query("status == 'learned'")["donor"]
     names = {name: name for name in donors["donor"]}
     return People(names, expected, set(known), _pool_size(run), learned=dict.fromkeys(learned))
+
+
+def _sample_names(member: Member, run: Run) -> dict[str, str]:
+    """One library's HTO1 is not another's. A name that the user gave means the same in all."""
+    return {
+        each.sample: capture_name(member.name, each.sample)
+        if each.sample in each.tags and each.sample not in member.expected
+        else each.sample
+        for each in run.summary.fitted.samples
+    }
 
 
 def _pool_size(run: Run) -> int | None:
@@ -126,7 +144,6 @@ def _join_the_rest(
         return
     taken = {own.only_donor for own in people.values()}
     taken |= {name for own in people.values() for name in (*own.genotyped, *(own.expected or ()))}
-    fresh = filterfalse(taken.__contains__, map("unknown{}".format, count(1)))
     for library, name in rest:
         people[library].names[name] = f"\0{name}"  # no VCF has such a name
     pooled = [library for library, own in people.items() if own.names]
@@ -143,21 +160,44 @@ def _join_the_rest(
         for person in same_people(each, named)
         for number, name in person
     }
-    called: dict[object, str] = {}
+    strangers = defaultdict[object, list[tuple[str, str]]](list)
     for library, name in rest:
         person = person_of.get((library, f"\0{name}"), ())
-        known = next((other for _, other in person if other in named), None)
-        if not known and (key := person or (library, name)) not in called:
-            called[key] = next(fresh)
-        people[library].names[name] = known or called[key]
-        if not known:
-            people[library].unnamed.add(called[key])
+        if known := next((other for _, other in person if other in named), None):
+            people[library].names[name] = known
+        else:
+            strangers[person or (library, name)].append((library, name))
+    by_tags = [_name_by_tags(people, places) for places in strangers.values()]
+    claims = Counter([*by_tags, *(name for own in people.values() for name in own.genotyped)])
+    fresh = filterfalse({*taken, *by_tags}.__contains__, map("unknown{}".format, count(1)))
+    for places, tagged in zip(strangers.values(), by_tags, strict=True):
+        called = tagged if tagged and claims[tagged] == 1 else next(fresh)
+        for library, name in places:
+            people[library].names[name] = called
+            people[library].unnamed.add(called)
+
+
+def _name_by_tags(people: dict[str, People], places: Sequence[tuple[str, str]]) -> str:
+    """The samples that one person's runs called them after, of those that the user named."""
+    found = {
+        sample
+        for library, name in places
+        for sample, in_study in people[library].samples.items()
+        if sample == in_study and f"/{sample}/" in f"/{name}/"
+    }
+    return "/".join(sorted(found))
 
 
 def renamed(droplets: pd.DataFrame, people: People) -> pd.DataFrame:
     """A run's droplet table with the study's names."""
+    if people.samples:
+        droplets = droplets.assign(
+            **{name: droplets[name].map(people.samples) for name in _SAMPLES}
+        )
     if people.only_donor:
         donor = droplets["call"].map({"singlet": people.only_donor})
+        if people.by_sample:
+            donor = droplets["sample"].where(donor.notna())
         if people.by_capture:
             names = droplets["capture"].map(partial(capture_name, people.only_donor))
             donor = names.where(donor.notna())

@@ -67,9 +67,10 @@ def _of_library(library: str, libraries: Mapping[str, Attendance]) -> Iterator[I
         )
 
     if people.only_donor:
-        named = people.only_donor if people.expected == [people.only_donor] else None
+        why = "The run had no alleles to know a donor by."
+        why += " A hashtag's sample stands for one." * people.by_sample
         for name in here.singlets:
-            yield row(named, name, None, "The run had no alleles to know a donor by.")
+            yield row(name if name in (people.expected or ()) else None, name, None, why)
         return
     swaps = _swaps(library, libraries)
     unnamed = [name for name in here.extra if name in people.unnamed and name not in swaps.values()]

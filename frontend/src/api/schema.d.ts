@@ -2629,6 +2629,13 @@ export interface components {
             /** Only Donor */
             only_donor?: string | null;
             /**
+             * Samples
+             * @default {}
+             */
+            samples?: {
+                [key: string]: string;
+            };
+            /**
              * Covariates
              * @default {}
              */

@@ -67,9 +67,11 @@ function Loaded({ runId, mine, dashboard, version }: Props) {
   const scope = { runId, subject, mine, dashboard, cutoffs };
 
   const tabs = Object.entries({
+    // A run of hashtags alone opens on them.
+    ...(!dashboard.sections.ambient && dashboard.sections.hashtags && { hashtags: "" }),
     ...dashboard.sections,
     ...(dashboard.with_features.length > 1 && { links: "Links" }),
-    verification: "Verification",
+    ...(dashboard.sections.ambient && { verification: "Verification" }),
     droplets: "Droplets",
     export: "Export",
   });

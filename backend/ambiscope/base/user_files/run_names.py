@@ -7,7 +7,7 @@ from ambiscope.base.user_files.folders import has_stock_name
 
 # Folders that a pipeline names alike for every library.
 _STOCK_FOLDER = re.compile(
-    r"outs|count|multi|per_sample_outs|Solo\.out|Gene(Full\w*)?|raw|filtered"
+    r"outs|(umi_)?count|multi|per_sample_outs|Solo\.out|Gene(Full\w*)?|raw|filtered"
     r"|(DGE|counts)_(un)?filtered|all-(sample|well)|alevin|af_quant"
     r"|(raw|filtered)_\w+_bc_matri(x|ces)|((rna|atac)_?)?cell_?snp(_?(mat|out|lite|rna|atac))?",
     re.IGNORECASE,

@@ -27,6 +27,7 @@ from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
 from ambiscope.core.model.report.assemble import Estimates, ModelFit, assemble
+from ambiscope.core.model.report.surface import cells_from_surface
 from ambiscope.core.model.rho.grid import BROAD, moments, updated
 from ambiscope.core.model.rho.outside import outside_curves
 from ambiscope.core.model.rho.posterior import RhoFit, RhoPosterior
@@ -83,7 +84,10 @@ def _surface_alone(
     estimates = Estimates(
         droplets, found, None, {}, {}, tags, AntibodyFit.of(counts, droplets, found)
     )
-    return assemble(counts, estimates, *_numbered(cell_types, droplets.tested), None)
+    fit = assemble(counts, estimates, *_numbered(cell_types, droplets.tested), None)
+    if listed is None and (len(droplets.empty) or droplets.shallow.any()):
+        fit.alerts.append(cells_from_surface())
+    return fit
 
 
 def _numbered(cell_types: Array | None, tested: I64) -> tuple[I32, list[str]]:

@@ -75,7 +75,12 @@ PRESETS: dict[str, Scenario] = {
     "cohort": Scenario(extra_donors=192),
     "no-genotypes": Scenario(sites_only=True, ambient="high"),
     "hashed": _DEMO.but(
-        modalities="rna", nuclei=1200, hashtags=8, antibodies=30, same_donor_doublets=True
+        modalities="rna",
+        nuclei=1200,
+        hashtags=8,
+        antibodies=30,
+        same_donor_doublets=True,
+        deep_doublets=True,
     ),
     # Real tissue
     "deep-empties": Scenario(depth=10_000, min_depth=2000, empty_depth=950, empty_size=8),

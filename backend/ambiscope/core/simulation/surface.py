@@ -46,7 +46,11 @@ def make_surface(
         sample = _samples(scenario, for_tags, droplets.donor)
         names = np.array([*tags, None], object)
         truth |= {"sample": names[sample[:, FIRST]], "sample2": names[sample[:, SECOND]]}
-        columns += [_column(*each) for each in _tags(scenario, for_tags, sample, size, soup)]
+        stain = size * for_tags.lognormal(0, 0.5, size.shape)
+        stain *= for_tags.random(size.shape) >= scenario.unstained
+        works = (sample < scenario.hashtags - scenario.failed_tags) & (stain > 0)
+        truth["stained"] = works[:, FIRST]
+        columns += [_column(*each) for each in _tags(scenario, for_tags, sample, stain, soup)]
     if antibodies:
         truth["aggregate"] = is_cell[:, FIRST] & (
             for_antibodies.random(len(size)) < scenario.aggregates
@@ -78,13 +82,10 @@ def _counts(rng: Generator, mean: F64) -> I64:
 
 
 def _tags(
-    scenario: Scenario, rng: Generator, sample: I64, size: F64, soup: F64
+    scenario: Scenario, rng: Generator, sample: I64, stain: F64, soup: F64
 ) -> Iterator[_Column]:
-    stain = (
-        size * rng.lognormal(0, 0.5, size.shape) * (rng.random(size.shape) >= scenario.unstained)
-    )
-    piece = rng.choice(sample[sample != NOBODY], len(size))
-    piece_size = (rng.random(len(size)) < _STRAY_PIECES) * rng.beta(0.7, 12, len(size))
+    piece = rng.choice(sample[sample != NOBODY], len(soup))
+    piece_size = (rng.random(len(soup)) < _STRAY_PIECES) * rng.beta(0.7, 12, len(soup))
     for tag in range(scenario.hashtags):
         level, signal = rng.lognormal(np.log([_TAG_SOUP, _TAG_SOUP * scenario.tag_signal]), 0.4)
         signal *= tag < scenario.hashtags - scenario.failed_tags

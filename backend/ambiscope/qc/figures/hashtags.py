@@ -6,6 +6,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I32, Bool
 from ambiscope.base.surface import Surface
+from ambiscope.base.user_files.donors import some
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.axes import Axis, log_axis
 from ambiscope.qc.figures.marks import Crosstab, Histogram
@@ -131,7 +132,8 @@ def _staining(droplets: Droplets, names: list[str]) -> FigurePanel:
         }
         | _height(len(names)),
     )
-    return _fixed(frame, f"No cells stand out by {failed.sum()} of the tags." * bool(failed.any()))
+    lost = [each.sample for each in samples if not each.singlets]
+    return _fixed(frame, f"No cell is stained for {some(lost)}." if lost else "")
 
 
 def _against_donors(droplets: Droplets) -> FigurePanel:
@@ -173,7 +175,7 @@ def _posterior(droplets: Droplets) -> FigurePanel:
     def follow(selection: Selection) -> Patch:
         sure = axis.values[named & selection.kept]
         wrong = (1 - sure).sum() / max(len(sure), 1)
-        note = f"Of those kept with a sample, expect {wrong:.1%} not to be one cell of it."
+        note = f"Expect {wrong:.1%} doublets or wrong samples among those kept."
         return Patch(traces=bars.follow(selection), note=note * bool(len(sure)))
 
     return FigurePanel(frame, follow)

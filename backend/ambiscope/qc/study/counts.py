@@ -1,9 +1,11 @@
-"""The libraries' raw and corrected counts on one list of genes or peaks, a block at a time."""
+"""The libraries' raw and corrected counts on one list of features, a block at a time."""
 
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 from zipfile import BadZipFile
 
 import numpy as np
@@ -11,13 +13,21 @@ from scipy import sparse
 
 from ambiscope.base.arrays import I32, I64
 from ambiscope.base.corrected import FEATURE_TYPES, open_corrected
-from ambiscope.base.counts import FeatureCounts, Modality
+from ambiscope.base.counts import Counts, FeatureCounts, Modality
 from ambiscope.base.counts_file import load_counts
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.study_folder import CONSENSUS, PEAKS, not_a_study
+from ambiscope.base.surface import ANTIBODY_TYPE
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports.writing import replacing
-from ambiscope.qc.matrices import as_matrix, corrected_rows, read_corrected, rows_among
+from ambiscope.qc.matrices import (
+    antibodies_of,
+    as_matrix,
+    corrected_antibodies,
+    corrected_rows,
+    read_corrected,
+    rows_among,
+)
 from ambiscope.qc.study.reader import Study
 
 Layer = Literal["raw", "corrected"]
@@ -42,16 +52,34 @@ def open_run(droplets: Droplets, modality: Modality) -> tuple[Read, I64]:
     counts = load_counts(droplets.run.folder, mapped=True)
     features = counts.modalities[modality].features
     assert features is not None
+    kind = FEATURE_TYPES[modality].encode()
+    return _reader(
+        droplets,
+        counts,
+        features,
+        lambda h5: np.flatnonzero(h5["features/feature_type"][:] == kind),
+    )
+
+
+def _reader(
+    droplets: Droplets,
+    counts: Counts,
+    features: FeatureCounts,
+    columns: Callable[[Any], I64] | None,
+) -> tuple[Read, I64]:
+    """`columns` finds the features in the open corrected.h5, if they were corrected."""
     counted = rows_among(counts.barcodes, droplets.barcodes)
-    with open_corrected(droplets.run.folder) as matrix:
-        places = corrected_rows(droplets, matrix["barcodes"][:])
-        own = np.flatnonzero(matrix["features/feature_type"][:] == FEATURE_TYPES[modality].encode())
+    if columns:
+        with open_corrected(droplets.run.folder) as matrix:
+            places, own = corrected_rows(droplets, matrix["barcodes"][:]), columns(matrix)
 
     def read(layer: Layer, rows: I64) -> sparse.csr_matrix:
-        if layer == "raw":
+        if layer == "raw" or not columns:
             return as_matrix(features, counted[rows])
         with open_corrected(droplets.run.folder) as matrix:
             block = read_corrected(matrix, places[rows])
+        if own[-1] - own[0] >= len(own):  # antibodies, with hashtags among them
+            return block[:, own]
         return block if len(own) == block.shape[1] else block[:, own[0] : own[-1] + 1]
 
     return read, np.diff(features.start)[counted]
@@ -63,35 +91,33 @@ def save_recount(path: Path, raw: sparse.csr_matrix, removed: sparse.csr_matrix)
     marked.sort_indices()
     small = np.min_scalar_type(raw.data.max(initial=0))
     arrays = {"raw": raw.data.astype(small), "corrected": (marked.data - 1).astype(small)}
-    with replacing(path) as partial:
-        np.savez(partial, allow_pickle=False, indices=raw.indices, indptr=raw.indptr, **arrays)
+    with replacing(path) as file:
+        np.savez(file, allow_pickle=False, indices=raw.indices, indptr=raw.indptr, **arrays)
 
 
-class StudyCounts:
-    """Genes are the union of the libraries', by ID. Peaks are the consensus where they differ."""
+class SharedCounts(ABC):
+    """The union of the libraries' features, by ID."""
 
-    def __init__(self, study: Study, modality: Modality) -> None:
-        self.study, self.modality = study, modality
-        self.libraries = [name for name, r in study.records.items() if modality in r.modalities]
-        self._recounted = TRAITS[modality].features == "peaks" and any(
-            record.recount for record in study.records.values()
-        )
+    def __init__(self, study: Study, libraries: list[str], feature_type: str, noun: str) -> None:
+        self.study, self.libraries = study, libraries
+        self.feature_type, self.noun = feature_type, noun
         self._places: dict[str, I32] = {}
         self._cut_sites: set[str] = set()
-        if self._recounted:
-            lines = (study.folder / PEAKS / CONSENSUS).read_text("utf-8").splitlines()
-            self.ids = self.names = tuple("{}:{}-{}".format(*line.split("\t")) for line in lines)
-            self.n_libraries = np.full(len(self.ids), len(self.libraries))
-        else:
-            self._unite()
+        self._unite()
         # Cut sites stay so only if all libraries count them.
         self.cut_sites = bool(self._cut_sites) and len(self._cut_sites) == len(self.libraries)
+
+    @abstractmethod
+    def _features(self, library: str) -> FeatureCounts: ...
+
+    @abstractmethod
+    def _open(self, library: str) -> tuple[Read, I64]: ...
 
     def _unite(self) -> None:
         known: dict[tuple[str, int], tuple[int, str, str]] = {}
         last: tuple[str, ...] | None = None
         for library in self.libraries:
-            features = run_features(self.study.libraries[library].run.folder, self.modality)
+            features = self._features(library)
             if features.ids != last:
                 last, seen, found = features.ids, dict[str, int](), []
                 for id_, name in zip(features.ids, features.names, strict=True):
@@ -123,14 +149,7 @@ class StudyCounts:
         """How many features each tested droplet has."""
         return self._open(library)[1]
 
-    def _open(self, library: str) -> tuple[Read, I64]:
-        if self._recounted:
-            return self._open_recount(library)
-        return open_run(self.study.libraries[library], self.modality)
-
     def _shared(self, library: str, own: sparse.csr_matrix) -> sparse.csr_matrix:
-        if self._recounted:
-            return own
         data = own.data
         if library in self._cut_sites and not self.cut_sites:
             data = (data + 1) >> 1
@@ -139,6 +158,56 @@ class StudyCounts:
         matrix = sparse.csr_matrix((data, moved, own.indptr), shape)
         matrix.sort_indices()
         return matrix
+
+
+class StudyAntibodies(SharedCounts):
+    """Where a library's could not be corrected, both layers have them as they were counted."""
+
+    def __init__(self, study: Study) -> None:
+        super().__init__(study, study.with_antibodies, ANTIBODY_TYPE, "antibodies")
+
+    def _counts(self, library: str) -> Counts:
+        return load_counts(self.study.libraries[library].run.folder, mapped=True)
+
+    def _features(self, library: str) -> FeatureCounts:
+        features = antibodies_of(self._counts(library))
+        assert features is not None
+        return features
+
+    def _open(self, library: str) -> tuple[Read, I64]:
+        droplets, counts = self.study.libraries[library], self._counts(library)
+        is_corrected = droplets.run.summary.fitted.antibody_soup
+        columns = partial(corrected_antibodies, counts=counts) if is_corrected else None
+        return _reader(droplets, counts, self._features(library), columns)
+
+
+class StudyCounts(SharedCounts):
+    """Of genes or peaks. Peaks are the consensus where they differ."""
+
+    def __init__(self, study: Study, modality: Modality) -> None:
+        self.modality, noun = modality, TRAITS[modality].features
+        self._recounted = noun == "peaks" and any(r.recount for r in study.records.values())
+        libraries = [name for name, r in study.records.items() if modality in r.modalities]
+        super().__init__(study, libraries, FEATURE_TYPES[modality], noun)
+
+    def _unite(self) -> None:
+        if not self._recounted:
+            super()._unite()
+            return
+        lines = (self.study.folder / PEAKS / CONSENSUS).read_text("utf-8").splitlines()
+        self.ids = self.names = tuple("{}:{}-{}".format(*line.split("\t")) for line in lines)
+        self.n_libraries = np.full(len(self.ids), len(self.libraries))
+
+    def _features(self, library: str) -> FeatureCounts:
+        return run_features(self.study.libraries[library].run.folder, self.modality)
+
+    def _open(self, library: str) -> tuple[Read, I64]:
+        if self._recounted:
+            return self._open_recount(library)
+        return open_run(self.study.libraries[library], self.modality)
+
+    def _shared(self, library: str, own: sparse.csr_matrix) -> sparse.csr_matrix:
+        return own if self._recounted else super()._shared(library, own)
 
     def _open_recount(self, library: str) -> tuple[Read, I64]:
         record = self.study.records[library]

@@ -93,6 +93,8 @@ class Study:
             raise not_a_study(self.folder, f"{record.name} was run again after the study was made.")
         run.droplets = self.columns.table(self.rows[record.name])
         run.donors = _renamed(run.donors, record, run.droplets["donor"])
+        for each in run.summary.fitted.samples:
+            each.sample = record.samples.get(each.sample, each.sample)
         run.summary.inputs["cell_types"] = ["the study's"] * self.has_cell_types
         conditions = {
             donor: condition
@@ -138,6 +140,16 @@ class Study:
             )
             names += [capture_name(library, name) for name in own.names]
         return Groups(tuple(names), np.where(code < 0, len(names), code))
+
+    @cached_property
+    def sample(self) -> Groups:
+        """By the hashtags."""
+        return self.columns.labels.get("sample") or Groups((), np.zeros(len(self), np.int64))
+
+    @cached_property
+    def with_antibodies(self) -> list[str]:
+        known = ~np.isnan(self.values("n_adt")) if self.has("n_adt") else np.zeros(0, bool)
+        return [name for name, rows in self.rows.items() if known[rows].any()]
 
     @cached_property
     def modalities(self) -> tuple[Modality, ...]:

@@ -50,11 +50,13 @@ class StudySelection:
         study, cutoffs = self.study, self.cutoffs
         donors = {name for each in study.libraries.values() for name in each.donor.names}
         clusters = {*study.cluster.names, NO_LABEL[study.cluster_noun]}
+        samples = {name for each in study.libraries.values() for name in each.sample.names}
         libraries = {record.name for record in study.summary.libraries}
         if set.intersection(*(set(part.lost_lassos) for part in self.parts.values())):
             yield "A lasso was drawn on a map that none of this study's libraries has."
         for noun, names, known in (
             ("donor", cutoffs.exclude_donors, donors),
+            ("sample", cutoffs.exclude_samples, samples and {*samples, NO_LABEL["sample"]}),
             (study.cluster_noun, cutoffs.exclude_cell_types, clusters),
             ("capture", cutoffs.exclude_captures, set(study.capture.names)),
             ("library", [*cutoffs.exclude_libraries, *cutoffs.exceptions], libraries),
@@ -65,8 +67,8 @@ class StudySelection:
                     ", which this study lacks" if name == key else " of other libraries than these"
                 )
                 like = (
-                    f" Its captures have names like “{min(known)}”."
-                    if noun == "capture" and known
+                    f" Its {noun}s have names like “{min(known - {NO_LABEL['sample']})}”."
+                    if noun in ("capture", "sample") and known
                     else ""
                 )
                 yield f"The cutoffs name the {noun} “{name[:60]}”{why}.{like}"

@@ -30,6 +30,7 @@ def study_tally(selection: StudySelection) -> StudyTally:
         cell_types=[c for c in clusters if c.name != unlabelled or c.kept + c.dropped],
         replaced=[],
         captures=list(_by_group(selection, study.capture)),
+        samples=_samples(selection),
         libraries=list(_by_group(selection, study.library)),
         warnings=[
             *selection.unknown_names(),
@@ -56,6 +57,16 @@ def _by_group(selection: StudySelection, groups: Groups) -> Iterator[GroupTally]
     counts = np.bincount(groups.code * 3 + state, minlength=3 * len(groups.names) + 3)
     for name, (_, dropped, kept) in zip(groups.names, counts.reshape(-1, 3).tolist(), strict=False):
         yield GroupTally(name=name, key=name, kept=kept, dropped=dropped)
+
+
+def _samples(selection: StudySelection) -> list[GroupTally]:
+    """A cell of a library with no hashtags is in none of them, not even in `no sample`."""
+    study = selection.study
+    if not study.sample.names:
+        return []
+    groups = study.sample.with_rest(NO_LABEL["sample"])
+    code = np.where(np.isnan(study.values("p_sample")), len(groups.names), groups.code)
+    return list(_by_group(selection, Groups(groups.names, code)))
 
 
 def _keyed(selection: StudySelection, groups: Groups, kind: Exclusion) -> list[GroupTally]:
@@ -94,6 +105,7 @@ def _lopsided_cutoffs(selection: StudySelection) -> Iterator[str]:
         groupings = {
             "library": study.library,
             "capture": study.capture,
+            "sample": study.sample,
             "condition": study.condition,
             study.cluster_noun: study.cluster,
         }

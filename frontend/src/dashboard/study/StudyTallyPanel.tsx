@@ -14,6 +14,7 @@ export function StudyTallyPanel({ study, dashboard, cutter, tally, pending }: Pr
   const isLibrary = (name: string) => dashboard.libraries.some((each) => each.name === name);
   const known = {
     exclude_donors: among(tally.donors, cutoffs.exclude_donors),
+    exclude_samples: among(tally.samples ?? [], cutoffs.exclude_samples),
     exclude_cell_types: among(tally.cell_types, cutoffs.exclude_cell_types),
     exclude_captures: among(tally.captures ?? [], cutoffs.exclude_captures),
     exclude_libraries: cutoffs.exclude_libraries.filter(isLibrary),
@@ -45,6 +46,12 @@ export function StudyTallyPanel({ study, dashboard, cutter, tally, pending }: Pr
         groups={tally.donors}
         excluded={cutoffs.exclude_donors}
         onChange={(keys) => set({ exclude_donors: keys })}
+      />
+      <Groups
+        noun="sample"
+        groups={tally.samples ?? []}
+        excluded={cutoffs.exclude_samples}
+        onChange={(keys) => set({ exclude_samples: keys })}
       />
     </TallyFrame>
   );

@@ -1,6 +1,7 @@
 """A table of a few features' counts, with its barcodes either down the side or along the top."""
 
 import re
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -26,20 +27,26 @@ def read_count_table(path: Path) -> StoredMatrix:
     header, rows = read_table(path)
     if not rows:
         raise _bad_table(path, "It has a header but no counts.")
-    first = rows[0]
-    # What stands before the labels is a row number.
-    label = int(
-        not header[0] and first[0].isdigit() and len(first) > 1 and not _are_counts(first[1])
+    sampled = list(islice(rows, _SAMPLED))
+    texts = (
+        at for at in range(len(header)) if all(r[at] and not _are_counts(r[at]) for r in sampled)
     )
-    columns = [at for at in range(label + 1, len(header)) if header[at]]
+    label = next(texts, 0)
+    # A column with no heading, beside the labels, holds row numbers.
+    columns = [at for at in range(len(header)) if header[at] and at != label]
     if not columns:
         raise _bad_table(path, "It has no column of counts.")
     top, side = [header[at] for at in columns], [row[label] for row in rows]
-    if not all(side) or _are_counts(*top[:_SAMPLED]):
+    if len(top) == 1 and _are_counts(*top):  # its header was taken for a title
+        raise _bad_table(path, "It has one column of counts, and a pool needs two or more.")
+    lacks_side = _are_counts(*side[:_SAMPLED]) and looks_like_barcode(header[label])
+    if lacks_side or not all(side) or _are_counts(*top[:_SAMPLED]):
         raise _bad_table(path, "Some of its rows or columns have no name.")
     counts = np.array([_counts(path, row, columns, header, label) for row in rows])
     if _likeness(top) > _likeness(side):
         top, side, counts = side, top, counts.T
+    if side[-1].lower() in ("total", "sum"):
+        side, counts = side[:-1], counts[:-1]
     return StoredMatrix(as_bytes(side), top, top, None, scipy.sparse.csr_array(counts))
 
 

@@ -1,5 +1,6 @@
 """A file of hashtags' or antibodies' counts: a table, a CITE-seq-Count folder or a 10x matrix."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,8 +25,10 @@ from ambiscope.core.inputs.matrices.stored import (
     whole_counts,
 )
 
-# Sums that CITE-seq-Count lists among the features.
-_NO_FEATURES = {"unmapped", "nomatch", "badstruct", "ambiguous", "totalreads", "total"}
+# Sums that CITE-seq-Count, Seurat or a spreadsheet lists among the features.
+_NO_FEATURES = re.compile(
+    r"unmapped|nomatch|badstruct|ambiguous|total(reads)?|sum|n(count|feature).+"
+)
 
 
 def _stored(path: Path) -> StoredMatrix:
@@ -48,7 +51,7 @@ def read_surface(path: Path, kind: str) -> Counts:
         types = [kind] * len(types)
     keep = np.array(
         [
-            t not in genomic and plain(n) not in _NO_FEATURES
+            t not in genomic and not _NO_FEATURES.fullmatch(plain(n))
             for t, n in zip(types, stored.names, strict=True)
         ]
     )

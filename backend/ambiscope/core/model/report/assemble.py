@@ -93,6 +93,7 @@ def assemble(
     fitted, order = _run_fit(counts, found, table), np.argsort(found.droplets.tested)
     alerts += run_alerts(table, fitted)
     alerts += _add_surface(counts, found, table, fitted)
+    alerts += surface.mislabelled_samples(table, donors["donor"].tolist())
     table = {name: column[order] for name, column in table.items()}
     return ModelFit(table, donors, fitted, alerts, sites, names, found)
 

@@ -1,12 +1,14 @@
 """What a run reports of its hashtags and antibodies."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ambiscope.base.arrays import Array
 from ambiscope.base.columns import CALL_POSTERIOR, DECIMALS, TAGGED_POSTERIOR
 from ambiscope.base.counts import Counts
+from ambiscope.base.mentions import option
 from ambiscope.base.summary import Finding, SampleFit
 from ambiscope.base.surface import Surface
 from ambiscope.base.user_files.donors import some
@@ -92,6 +94,33 @@ def tag_alerts(tags: TagFit | None, samples: list[SampleFit], table: Columns) ->
             cause="A tag stained badly, or is missing from the counts; or these are not cells.",
             remedy="Look at each tag's counts. Doublets with such a cell pass as singlets.",
         )
+
+
+def mislabelled_samples(table: Columns, donors: Sequence[str]) -> Iterator[Finding]:
+    """A sample that has a donor's name should have that donor's alleles."""
+    singlet, wrong = table["call"] == "singlet", []
+    for name in donors if "sample" in table else ():
+        found = Counter(table["donor"][singlet & (table["sample"] == name)])
+        for donor, cells in found.most_common(1):
+            if donor != name and cells >= params.LEAST_DONOR_CELLS:
+                wrong.append(f"{name} (whose cells are {donor}'s)")
+    if wrong:
+        yield Finding(
+            code="sample_of_other_donor",
+            message=f"Some samples have the name of another donor than their own: {some(wrong)}.",
+            cause="Tubes or tags were swapped, or the table of hashtags or the VCF is mislabelled.",
+            remedy="Check the records. The column donor goes by alleles, and sample by tags.",
+        )
+
+
+def cells_from_surface() -> Finding:
+    return Finding(
+        code="cells_from_surface",
+        message="Cells were told from empty droplets by their hashtags or antibodies alone.",
+        cause="There are no genes, peaks or alleles. So weakly stained cells are lost, and some "
+        "debris passes for cells.",
+        remedy=f"Add {option('matrix')}, or list the cells in {option('barcodes')}.",
+    )
 
 
 def antibody_columns(fit: AntibodyFit, call: Array) -> Columns:

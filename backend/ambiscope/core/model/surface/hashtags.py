@@ -46,8 +46,26 @@ class TagFit:
         cell = 1 - found.p_class[:, EMPTY]
         if not self.staining.tags.any() or cell @ (1 - self.p_unstained) < least * cell.sum():
             return self
+        if self._of_one_sample(cell > 0.5):
+            return self
         samples = Samples.of(self.staining, self.counts, self.alone, found, scores)
         return replace(self, samples=samples)
+
+    def _of_one_sample(self, cell: Bool) -> bool:
+        """As in Cell Ranger's folder of a sample, where no cell shows its tag's background.
+
+        Its weaker cells would pass for unstained, or for those of other tags.
+        """
+        leads, called = self.counts[cell].argmax(axis=1), self.alone[1][cell].argmax(axis=1)
+        staining, tag = self.staining, np.bincount(leads, minlength=1).argmax()
+        others = (called != tag) & (called < len(staining.tags))
+        is_clear = (
+            staining.tags[tag] and staining.signal[tag] > params.FEW * staining.background[tag]
+        )
+        if is_clear or 2 * (leads == tag).sum() <= len(leads) or others.mean() > params.LARGE_SHARE:
+            return False
+        least = max(others.sum() / 2, params.LEAST_DONOR_CELLS)
+        return bool((leads == called)[others].sum() < least)
 
 
 def with_tags(
@@ -64,14 +82,23 @@ def tags_alone(
 ) -> tuple[DropletChoice, Identities, TagFit | None]:
     """Among empty droplets, an unstained cell passes for one of them."""
     n = len(droplets.tested)
-    tags, p_empty = TagFit.of(counts, droplets.tested, np.ones(n, np.bool_)), np.zeros(n)
+    tags = TagFit.of(counts, droplets.tested, np.ones(n, np.bool_))
     are_cells = listed or Surface.antibodies(counts)
     if tags and not are_cells and (len(droplets.empty) or tags.p_unstained.mean() > 2 / 3):
         p_empty = tags.p_unstained
-        droplets = replace(droplets, shallow=p_empty >= params.CALL_POSTERIOR)
-        tags = TagFit.of(counts, droplets.tested, p_empty < 0.5) or tags  # cells have more strays
-    p_class = np.column_stack([p_empty, 1 - p_empty, np.zeros(n)])
-    fits, two = Hypotheses.without_donors(n), TwoCells.of([], n)
-    found = Identities(fits, p_class[:, :2], p_class, np.ones(1), two)
+        cells = TagFit.of(counts, droplets.tested, p_empty < 0.5)  # cells have more strays
+        if cells and (cells := cells.called(_anyone(p_empty), None, 0)).samples:
+            droplets = replace(droplets, shallow=p_empty >= params.CALL_POSTERIOR)
+            return droplets, cells.samples.identities, cells
+        return droplets, _anyone(np.zeros(n)), tags
+    found = _anyone(np.zeros(n))
     tags = tags and tags.called(found, None, 0)
     return droplets, tags.samples.identities if tags and tags.samples else found, tags
+
+
+def _anyone(p_empty: F64) -> Identities:
+    """The identities where no other source has anything to say."""
+    n = len(p_empty)
+    p_class = np.column_stack([p_empty, 1 - p_empty, np.zeros(n)])
+    fits, two = Hypotheses.without_donors(n), TwoCells.of([], n)
+    return Identities(fits, p_class[:, :2], p_class, np.ones(1), two)

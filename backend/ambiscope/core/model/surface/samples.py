@@ -1,5 +1,6 @@
 """One call from hashtags and all other sources: each droplet's class, donors and samples."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -76,7 +77,15 @@ class _Pairing:
 
     @cached_property
     def chances(self) -> F64:
-        return shares(self.cells + shares(self.cells.sum(axis=0) + params.LEAST_ODDS))
+        """Pairings of a cell or two are pooled over the donors, or each would vouch for itself."""
+        cells, few = self.cells, range(params.LEAST_DONOR_CELLS)
+        by_chance = cells * np.exp(-cells) * sum(cells**n / math.factorial(n) for n in few)
+        of_donor, usual = (
+            cells.sum(axis=1, keepdims=True),
+            shares(cells.sum(axis=0) + params.LEAST_ODDS),
+        )
+        loose = (by_chance.sum(axis=0) + usual / 2) * of_donor / (of_donor.sum() + 1)
+        return shares(np.maximum(cells - by_chance, 0) + loose + np.exp(-of_donor) * usual)
 
     def samples(self, all_stained: bool) -> F64:
         """Equation 48, as [donor, tag | unstained, sample | none]: whose cell it then is."""

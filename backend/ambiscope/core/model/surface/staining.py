@@ -140,7 +140,7 @@ class Staining:
         clear = (self._densities[1] * beyond).sum(axis=2) @ sizes
         strong = self.ladder.own > np.maximum(2 * self.background, 1)[:, None]
         most = np.maximum(clear, (self._usual_amounts * strong).sum(axis=1)) > 0.5
-        cells = self.tags * self.classes[ONE_TAG].sum() * n_droplets
+        cells = self.tags * (self.classes.sum(axis=1) @ range(3)) * n_droplets
         return np.asarray(most & (cells >= params.LEAST_DONOR_CELLS))
 
     @property

@@ -29,10 +29,10 @@ def _cells(source: StudySource, path: Path) -> None:
     write_cells(source, path)
 
 
-def _multiome(source: StudySource, path: Path) -> None:
-    from ambiscope.qc.exports.study.objects import write_multiome
+def _modalities(source: StudySource, path: Path) -> None:
+    from ambiscope.qc.exports.study.objects import write_modalities
 
-    write_multiome(source, path)
+    write_modalities(source, path)
 
 
 def _pseudobulk(modality: Modality | None) -> _Writer:
@@ -118,9 +118,9 @@ STUDY_EXPORTS = (
         "cells.h5mu",
         "Tables and counts",
         "Cells (h5mu)",
-        "The same with both genes and peaks, for muon.",
-        _multiome,
-        _is_multiome,
+        "All kept cells with their genes, peaks and antibodies as modalities, for muon.",
+        _modalities,
+        lambda study: _is_multiome(study) or study.with_antibodies,
         heavy=True,
     ),
     StudyExport(

@@ -8,10 +8,9 @@ from anndata.utils import make_index_unique
 
 from ambiscope.base.arrays import I64
 from ambiscope.base.columns import DROPLET_COLUMNS
-from ambiscope.base.corrected import FEATURE_TYPES
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.study.cell_names import cell_names
-from ambiscope.qc.study.counts import StudyCounts
+from ambiscope.qc.study.counts import SharedCounts
 from ambiscope.qc.study.covariates import categorical, typed
 from ambiscope.qc.study.reader import Study
 from ambiscope.qc.study.selection import StudySelection
@@ -43,8 +42,8 @@ def cell_table(study: Study, rows: I64) -> pd.DataFrame:
     return pd.DataFrame(table, make_index_unique(names), copy=False)
 
 
-def feature_table(counts: StudyCounts) -> pd.DataFrame:
-    kind = Groups((FEATURE_TYPES[counts.modality],), np.zeros(len(counts.ids), np.int64))
+def feature_table(counts: SharedCounts) -> pd.DataFrame:
+    kind = Groups((counts.feature_type,), np.zeros(len(counts.ids), np.int64))
     table = {
         "gene_ids": list(counts.ids),
         "feature_types": categorical(kind),

@@ -1,5 +1,5 @@
 # Loads a study's kept cells as a Seurat object, from cells.h5mu or else cells.h5ad in this folder.
-# The assays RNA and ATAC have the CORRECTED counts, and RNAraw and ATACraw the counts as observed.
+# The assays RNA, ATAC and ADT have the CORRECTED counts; RNAraw and so on have those observed.
 # It needs the package hdf5r. R holds up to 2^31 counts in a matrix, or about a million cells.
 library(Seurat)
 
@@ -26,8 +26,10 @@ read_counts <- function(data, name) {
 }
 
 assays <- list()
-for (data in if (multiome) list(h5[["mod/rna"]], h5[["mod/atac"]]) else list(h5)) {
-    name <- if (read_column(data[["var/feature_types"]])[1] == "Peaks") "ATAC" else "RNA"
+modalities <- if (multiome) paste0("mod/", hdf5r::h5attr(h5[["mod"]], "mod-order"))
+for (data in if (multiome) lapply(modalities, function(name) h5[[name]]) else list(h5)) {
+    type <- as.character(read_column(data[["var/feature_types"]])[1])
+    name <- switch(type, Peaks = "ATAC", "Antibody Capture" = "ADT", "RNA")
     assays[[name]] <- read_counts(data, "layers/corrected")
     assays[[paste0(name, "raw")]] <- read_counts(data, "X")
 }

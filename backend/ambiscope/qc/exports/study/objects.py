@@ -10,49 +10,49 @@ import pandas as pd
 from anndata.io import write_elem
 
 from ambiscope.base.arrays import I64
-from ambiscope.base.counts import Modality
 from ambiscope.base.hdf5 import new_hdf5
-from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.exports.growing import GrowingAnnData
 from ambiscope.qc.exports.study.frames import cell_table, feature_table, notes
 from ambiscope.qc.exports.study.source import StudySource
-from ambiscope.qc.study.counts import StudyCounts
+from ambiscope.qc.study.counts import SharedCounts, StudyAntibodies, StudyCounts
 
 CELLS = "cells.h5ad"
+_ANTIBODIES = "prot"  # as muon names them
 _MUDATA = "0.1.0"  # the version of its format
 
 
-def _rows(source: StudySource, modality: Modality) -> I64:
-    study = source.selection.study
-    libraries = [name for name, record in study.records.items() if modality in record.modalities]
-    return np.flatnonzero(source.selection.kept & study.library.among(libraries))
+def _rows(source: StudySource, counts: SharedCounts) -> I64:
+    return np.flatnonzero(source.selection.kept & counts.study.library.among(counts.libraries))
 
 
-def _write_cells(source: StudySource, m: Modality, group: Any, check: Callable[[], None]) -> None:
+def _write_cells(
+    source: StudySource, counts: SharedCounts, group: Any, check: Callable[[], None]
+) -> None:
     selection = source.selection
-    counts = StudyCounts(selection.study, m)
     data = GrowingAnnData(group, check, len(counts.ids), ["corrected"])
     data.annotate(
-        cell_table(selection.study, _rows(source, m)), feature_table(counts), notes(selection)
+        cell_table(selection.study, _rows(source, counts)), feature_table(counts), notes(selection)
     )
     for number, library in enumerate(counts.libraries):
         for _, block in counts.blocks(library, selection.parts[library].rows):
-            source.progress(
-                f"Writing the cells' {TRAITS[m].features}", number / len(counts.libraries)
-            )
+            source.progress(f"Writing the cells' {counts.noun}", number / len(counts.libraries))
             data.append({"X": block["raw"], "corrected": block["corrected"]})
     data.finish()
 
 
 def write_cells(source: StudySource, path: Path) -> None:
     """Of genes, or of peaks where there are no genes."""
-    with new_hdf5(path) as (file, check_disk):
-        _write_cells(source, source.selection.study.counted[0], file, check_disk)
-
-
-def write_multiome(source: StudySource, path: Path) -> None:
     study = source.selection.study
-    of_modality = {m: _rows(source, m) for m in study.counted}
+    with new_hdf5(path) as (file, check_disk):
+        _write_cells(source, StudyCounts(study, study.counted[0]), file, check_disk)
+
+
+def write_modalities(source: StudySource, path: Path) -> None:
+    study = source.selection.study
+    counted: dict[str, SharedCounts] = {m: StudyCounts(study, m) for m in study.counted}
+    if study.with_antibodies:
+        counted[_ANTIBODIES] = StudyAntibodies(study)
+    of_modality = {m: _rows(source, counts) for m, counts in counted.items()}
     rows = np.unique(np.concatenate(list(of_modality.values())))
     with new_hdf5(path, header=f"MuData (format-version={_MUDATA};creator=ambiscope)") as (
         file,
@@ -60,14 +60,14 @@ def write_multiome(source: StudySource, path: Path) -> None:
     ):
         file.attrs.update({"encoding-type": "MuData", "encoding-version": _MUDATA, "axis": 0})
         modalities = file.create_group("mod")
-        modalities.attrs["mod-order"] = list(study.counted)
-        for m in study.counted:
-            if m == study.counted[0] and CELLS in source.written:
+        modalities.attrs["mod-order"] = list(counted)
+        for m, counts in counted.items():
+            if m in study.counted[:1] and CELLS in source.written:
                 with h5py.File(source.written[CELLS]) as cells:
                     file.copy(cells["/"], modalities, m)  # without compressing it again
             else:
-                _write_cells(source, m, modalities.create_group(m), check)
-        names = {m: modalities[f"{m}/var/_index"].asstr()[:] for m in study.counted}
+                _write_cells(source, counts, modalities.create_group(m), check)
+        names = {m: modalities[f"{m}/var/_index"].asstr()[:] for m in counted}
         owner = np.repeat(list(names), [len(each) for each in names.values()])
         has_cell = {m: np.isin(rows, own) for m, own in of_modality.items()}
         has_feature = {m: owner == m for m in names}

@@ -59,6 +59,7 @@ def _kept(selection: StudySelection) -> Iterator[str]:
         *(titled("library", name) for name in cutoffs.exclude_libraries),
         *(titled("capture", name) for name in cutoffs.exclude_captures),
         *(titled("donor", name) for name in cutoffs.exclude_donors),
+        *(titled("sample", name) for name in cutoffs.exclude_samples),
         *(titled(study.cluster_noun, name) for name in cutoffs.exclude_cell_types),
     ]
     donors = np.count_nonzero(study.donor.count(selection.kept & study.singlet))
@@ -92,4 +93,5 @@ def _merge(study: Study) -> Iterator[str]:
             "discriminants."
         )
     if study.counted:
-        yield f"Raw and corrected counts were summed by donor and {study.cluster_noun}."
+        sample = ", hashtag sample" * bool(study.sample.names)
+        yield f"Raw and corrected counts were summed by donor{sample} and {study.cluster_noun}."

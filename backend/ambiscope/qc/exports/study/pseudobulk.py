@@ -27,7 +27,7 @@ _SAMPLES_AT_ONCE = 128
 
 
 class _Samples:
-    """A donor's cells of one cluster. Where libraries have conditions, those stay apart too."""
+    """A donor's cells of one cluster. Libraries' conditions and a donor's hashtags stay apart."""
 
     def __init__(self, source: StudySource, counts: StudyCounts) -> None:
         study = self.study = source.selection.study
@@ -37,6 +37,8 @@ class _Samples:
         used = source.selection.kept & study.singlet & study.library.among(counts.libraries)
         self.rows = np.flatnonzero(used & (study.donor.code < len(study.donor.names)))
         self.keys = [self.cluster, study.donor, *map(study.covariate, study.known.treatments)]
+        if study.sample.names:
+            self.keys.append(_parts_of_donors(study))
         shape = [len(key.names) + 1 for key in self.keys]
         code = np.ravel_multi_index([key.code[self.rows] for key in self.keys], shape)
         _, first, sample = np.unique(code, return_index=True, return_inverse=True)
@@ -56,6 +58,8 @@ class _Samples:
             "identity": categorical(self._joined(study.identity.take(self.rows))),
             "n_cells": np.bincount(sample, minlength=len(self)),
         }
+        if study.sample.names:  # `sample` is the name of a row here
+            table["hashtag_sample"] = categorical(self._joined(study.sample.take(self.rows)))
         for m in (m for m in study.modalities if study.has_in_singlets(f"rho_{m}")):
             # By molecules, so that it is the ambient share of the sum.
             rho, weight = study.values(f"rho_{m}")[self.rows], study.values(f"n_{m}")[self.rows]
@@ -81,6 +85,26 @@ class _Samples:
             sample, code = divmod(pair, width)
             found[sample] += groups.names[code : code + 1]
         return Groups.of(np.array(["+".join(found[s]) or None for s in range(len(self))], object))
+
+
+def _parts_of_donors(study: Study) -> Groups:
+    """The hashtags' samples, of the donors who have several.
+
+    A donor with one unnamed tag in each library has one sample, or its parts would pass for
+    replicates.
+    """
+    donor, sample = study.donor, study.sample
+    tagged = study.singlet & (sample.code < len(sample.names))
+    columns = {"donor": donor.code, "library": study.library.code, "sample": sample.code}
+    seen = pd.DataFrame({name: code[tagged] for name, code in columns.items()}).drop_duplicates()
+    named = {old for r in study.records.values() for old, new in r.samples.items() if old == new}
+    in_one_library = seen[seen.duplicated(["donor", "library"])]
+    by_name = seen[np.isin(sample.names, list(named))[seen["sample"]]]
+    by_name = by_name.drop_duplicates(["donor", "sample"])
+    several = [*in_one_library["donor"], *by_name["donor"][by_name["donor"].duplicated()]]
+    return Groups(
+        sample.names, np.where(np.isin(donor.code, several), sample.code, len(sample.names))
+    )
 
 
 def pseudobulk_file(study: Study, m: Modality) -> str:

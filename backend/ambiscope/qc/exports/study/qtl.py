@@ -43,6 +43,8 @@ def write_qtl_files(
     stem: Path, study: Study, samples: pd.DataFrame, counts: sparse.csr_matrix, places: pd.DataFrame
 ) -> None:
     """`counts` is [feature, sample]. A donor is one column, so each treatment gets its files."""
+    if "hashtag_sample" in samples:
+        samples, counts = _whole_donors(study, samples, counts)
     usable = (samples["n_cells"] >= _FEWEST_CELLS) & ~samples["donor"].isin(study.summary.unnamed)
     sets = {"": usable}
     if samples["donor"].duplicated().any():
@@ -59,6 +61,22 @@ def write_qtl_files(
             prefix = f"{stem}{infix}"
             _write_bed(Path(f"{prefix}.bed"), own.index, counts[:, np.flatnonzero(chosen)], places)
             _covariates(own, study).T.to_csv(f"{prefix}.covariates.tsv", sep="\t", index_label="id")
+
+
+def _whole_donors(
+    study: Study, samples: pd.DataFrame, counts: sparse.csr_matrix
+) -> tuple[pd.DataFrame, sparse.csr_matrix]:
+    """Adds up the samples that hashtags part a donor into. What they differ in is left blank."""
+    keys = ["donor", *study.known.treatments]
+    group = samples.groupby(keys, observed=True, dropna=False, sort=False).ngroup()
+    first, parts = ~group.duplicated(), samples.groupby(group)
+    joined = samples.where(parts.transform("nunique") == 1)
+    joined["n_cells"] = parts["n_cells"].transform("sum")
+    for rho in samples.columns.intersection([f"rho_{m}" for m in study.modalities]):
+        ambient = (samples[rho] * samples["n_cells"]).groupby(group).transform(np.add.reduce)
+        joined[rho] = ambient / joined["n_cells"]
+    adding = sparse.csr_matrix(group.to_numpy()[:, None] == group[first].to_numpy(), dtype=int)
+    return joined[first], sparse.csr_matrix(counts @ adding)
 
 
 def _write_bed(
