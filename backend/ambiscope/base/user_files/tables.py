@@ -114,7 +114,7 @@ def read_table(
     wanted, top = set(map(plain, header_names)), rows[:_SAMPLED_LINES]
     filled = [sum(map(bool, row)) for row in top]
     no_titles = [i for i in range(len(top)) if filled[i] >= min(2, max(filled))]
-    named = [i for i in no_titles if not wanted.isdisjoint(map(plain, top[i]))]
+    named = [i for i in no_titles if wanted and not wanted.isdisjoint(map(plain, top[i]))]
     at = (named or no_titles)[0]
     header, body = rows[at], rows[at + 1 :]
     body = body.where(row != header and not row[0].startswith("#") for row in body)
