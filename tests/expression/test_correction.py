@@ -10,7 +10,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.profiles import load_profiles
 from ambiscope.base.settings import Settings
 from ambiscope.core.correction.labelled import Labelled
-from ambiscope.core.correction.outputs import write_corrected
+from ambiscope.core.correction.outputs import Correction, corrected_counts
 from ambiscope.core.correction.tenx import write_h5, write_mtx_folder
 from ambiscope.core.inputs.matrices import read_matrix
 from ambiscope.core.model.fit import fit_model
@@ -24,7 +24,9 @@ from tests.expression.pools import SEED, SMALL
 @pytest.fixture(scope="module")
 def written(rough, tmp_path_factory):
     folder = tmp_path_factory.mktemp("corrected")
-    write_corrected(rough.counts, rough.analysis, folder, 2, lambda *_: None)
+    table, profiles = corrected_counts(rough.counts, rough.analysis, 2)
+    correction = Correction.of(table, profiles, rough.counts, rough.analysis.droplets["call"])
+    correction.write(folder, 2, lambda *_: None)
     return folder
 
 

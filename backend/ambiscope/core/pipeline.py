@@ -22,9 +22,9 @@ from ambiscope.core.captures.labels import save_columns
 from ambiscope.core.captures.naming import with_status
 from ambiscope.core.captures.results import RunFit, fit_run
 from ambiscope.core.checks.combination import paths_by_role
-from ambiscope.core.correction.antibodies import without_antibody_soup, write_antibodies_alone
+from ambiscope.core.correction.antibodies import without_antibody_soup, without_features
 from ambiscope.core.correction.labelled import Labelled
-from ambiscope.core.correction.outputs import write_corrected, write_correction
+from ambiscope.core.correction.outputs import CORRECTING, Correction, corrected_counts
 from ambiscope.core.gather import Gathered, gather
 from ambiscope.core.learned_genotypes import Learned, write_learned
 from ambiscope.core.model.report.tables import Columns
@@ -49,33 +49,38 @@ def run(
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
-        added = _write_corrected(found, fit, folder, threads, progress)
-        progress("Writing results", 0)
+        correction = _correction(found, fit, threads, progress)
         saving.result()
         save_columns(found.columns, folder)
         _write_learned(found, fit, folder)
-        summary = _summary(inputs, settings, found, fit)
-        write_run(folder, fit.droplets | added, fit.donors, summary)
-        write_multiqc(folder, out, fit.droplets | added, summary)
+        droplets, donors, summary = fit.droplets, fit.donors, _summary(inputs, settings, found, fit)
+        clustered = found.cell_types is None and correction and correction.profiles
+        del found, fit  # the raw counts are most of a large run's memory
+        if correction:
+            clustering = partial(_clusters, droplets) if clustered else None
+            droplets = droplets | correction.write(folder, threads, progress, clustering)
+        progress("Writing results", 0)
+        write_run(folder, droplets, donors, summary)
+        write_multiqc(folder, out, droplets, summary)
         progress("Writing results", 1)
     return Run(out)
 
 
-def _write_corrected(
-    found: Gathered, fit: RunFit, folder: Path, threads: int, progress: Progress
-) -> Columns:
+def _correction(
+    found: Gathered, fit: RunFit, threads: int, progress: Progress
+) -> Correction | None:
     counts = without_antibody_soup(found.counts, [(p.given.counts, p.fit) for p in fit.parts])
-    if not any(part.fit.estimates.features for part in fit.parts):
-        if fit.fitted.antibody_soup:
-            write_antibodies_alone(counts, fit.droplets, folder, threads, progress)
-        return {}
-    clustering = partial(_clusters, fit.droplets) if found.cell_types is None else None
-    if fit.captures:
-        correction = partial(corrected_captures, counts, fit.parts, threads)
-        return write_correction(
-            correction, counts, fit.droplets["call"], folder, threads, progress, clustering
-        )
-    return write_corrected(counts, fit.parts[0].fit, folder, threads, progress, clustering)
+    has_features = any(part.fit.estimates.features for part in fit.parts)
+    if not (has_features or fit.fitted.antibody_soup):
+        return None
+    progress(CORRECTING, 0)
+    if not has_features:
+        table, profiles = without_features(fit.droplets), dict[Modality, Profiles]()
+    elif fit.captures:
+        table, profiles = corrected_captures(counts, fit.parts, threads)
+    else:
+        table, profiles = corrected_counts(counts, fit.parts[0].fit, threads)
+    return Correction.of(table, profiles, counts, fit.droplets["call"])
 
 
 def _clusters(

@@ -2,17 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
 from ambiscope.base.arrays import starts_of
 from ambiscope.base.counts import Counts
-from ambiscope.base.progress import Progress
 from ambiscope.base.surface import Surface
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.core.correction.labelled import Labelled
-from ambiscope.core.correction.outputs import write_correction
 from ambiscope.core.model.report.assemble import ModelFit
 from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.sparse import CountMatrix
@@ -39,12 +36,9 @@ def without_antibody_soup(counts: Counts, fits: Iterable[tuple[Counts, ModelFit]
     )
 
 
-def write_antibodies_alone(
-    counts: Counts, droplets: Columns, folder: Path, threads: int, progress: Progress
-) -> None:
-    """The corrected files of a run with no genes or peaks."""
+def without_features(droplets: Columns) -> Labelled:
+    """The table that the antibodies follow in a run with no genes or peaks."""
     barcodes = as_bytes(droplets["barcode"][droplets["call"] != "empty"].tolist())
     none = np.zeros(0, np.int32)
     matrix = CountMatrix(np.zeros(len(barcodes) + 1, np.int64), none, none, 0)
-    table = Labelled.of(matrix, barcodes, {})
-    write_correction(lambda: (table, {}), counts, droplets["call"], folder, threads, progress)
+    return Labelled.of(matrix, barcodes, {})

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -23,7 +25,7 @@ from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.sparse import row_totals
 from ambiscope.core.threads import map_threads
 
-_STAGE = "Correcting counts"
+CORRECTING = "Correcting counts"
 
 _Profiles = dict[Modality, Profiles]
 # Gives the column `cluster`, and the profiles of those clusters.
@@ -55,66 +57,45 @@ def corrected_counts(
     return Labelled.of(matrix, barcodes, labels), {m: own for m, (_, own) in prepared.items()}
 
 
-def write_corrected(
-    counts: Counts,
-    fit: ModelFit,
-    folder: Path,
-    threads: int,
-    progress: Progress,
-    clustering: Clustering | None = None,
-) -> Columns:
-    """Gives the droplet table's columns of the shares removed, and any new clusters."""
-    correction = partial(corrected_counts, counts, fit, threads)
-    return write_correction(
-        correction, counts, fit.droplets["call"], folder, threads, progress, clustering
-    )
+@dataclass(frozen=True)
+class Correction:
+    """All that is written. It does not hold the raw counts, so they can be freed first."""
 
+    table: Labelled
+    profiles: _Profiles
+    removed: Columns
+    unmodelled: FeatureCounts | None
 
-def write_correction(
-    correction: Callable[[], tuple[Labelled, dict[Modality, Profiles]]],
-    counts: Counts,
-    calls: Array,
-    folder: Path,
-    threads: int,
-    progress: Progress,
-    clustering: Clustering | None = None,
-) -> Columns:
-    """`correction` is of the droplets whose `calls` are not empty, in the barcodes' order."""
-    progress(_STAGE, 0)
-    table, found = correction()
-    with ThreadPoolExecutor(1) as beside:
-        clustered = beside.submit(clustering, table, found) if clustering else None
-        if threads == 1:
-            beside.shutdown()
-        columns = _write_counts(table, found, counts, calls, folder, threads, progress)
-    if clustered:
-        columns["cluster"], found = clustered.result()
-    save_profiles(found, folder)
-    return columns
+    @classmethod
+    def of(cls, table: Labelled, profiles: _Profiles, counts: Counts, calls: Array) -> Self:
+        """`table` is of the droplets whose `calls` are not empty, in the barcodes' order."""
+        rows, removed = np.searchsorted(counts.barcodes, table.barcodes), {}
+        for m in profiles:
+            before = _totals(counts.modalities[m].features)[rows]
+            removed[f"removed_{m}"] = column = np.full(len(calls), np.nan)
+            column[calls != "empty"] = 1 - table.totals(m) / np.where(before, before, np.nan)
+        return cls(table, profiles, removed, take_features(counts.unmodelled, rows))
 
+    def write(
+        self, folder: Path, threads: int, progress: Progress, clustering: Clustering | None = None
+    ) -> Columns:
+        """Gives the droplet table's columns of the shares removed, and any new clusters."""
+        columns, profiles = dict(self.removed), self.profiles
+        with ThreadPoolExecutor(1) as beside:
+            clustered = beside.submit(clustering, self.table, profiles) if clustering else None
+            if threads == 1:
+                beside.shutdown()
+            self._write_counts(folder, threads, partial(progress, CORRECTING))
+        if clustered:
+            columns["cluster"], profiles = clustered.result()
+        save_profiles(profiles, folder)
+        return columns
 
-def _write_counts(
-    table: Labelled,
-    found: _Profiles,
-    counts: Counts,
-    calls: Array,
-    folder: Path,
-    threads: int,
-    progress: Progress,
-) -> Columns:
-    rows, removed = np.searchsorted(counts.barcodes, table.barcodes), {}
-    for m in found:
-        before = _totals(counts.modalities[m].features)[rows]
-        removed[f"removed_{m}"] = column = np.full(len(calls), np.nan)
-        column[calls != "empty"] = 1 - table.totals(m) / np.where(before, before, np.nan)
-    if unmodelled := take_features(counts.unmodelled, rows):
-        table = table.followed_by(unmodelled)
-    write_mtx_folder(
-        folder / CORRECTED_FOLDER, table, threads, lambda done: progress(_STAGE, 0.2 + 0.6 * done)
-    )
-    write_h5(folder / CORRECTED_H5, table, threads, lambda done: progress(_STAGE, 0.8 + 0.2 * done))
-    progress(_STAGE, 1)
-    return removed
+    def _write_counts(self, folder: Path, threads: int, report: Callable[[float], None]) -> None:
+        table = self.table.followed_by(self.unmodelled) if self.unmodelled else self.table
+        write_mtx_folder(folder / CORRECTED_FOLDER, table, threads, lambda x: report(0.2 + 0.6 * x))
+        write_h5(folder / CORRECTED_H5, table, threads, lambda x: report(0.8 + 0.2 * x))
+        report(1)
 
 
 def _totals(features: FeatureCounts | None) -> I64:
