@@ -194,7 +194,7 @@ def test_what_is_not_modelled_comes_through_a_run_and_a_new_fit_unchanged(files,
     given.var["genome"] = "GRCh38"
     given.var["interval"] = ["NA", *(f"chr2:{n}-{n + 1}" for n in range(1, given.n_vars))]
     others = given.var_names[[3, 4, 500]]
-    given.var.loc[others, "feature_types"] = ["Antibody Capture"] * 2 + ["CRISPR Guide Capture"]
+    given.var.loc[others, "feature_types"] = ["Custom"] * 2 + ["CRISPR Guide Capture"]
     given.var["sequence"] = np.where(given.var_names.isin(others), "ACGT", None)
     given.X = given.X.multiply(np.where(given.var_names == others[0], 70_000, 1)).tocsr()
     given.write_h5ad(tmp_path / "given.h5ad")
