@@ -87,3 +87,16 @@ def test_one_uploaded_vcf_serves_all_runs_and_they_are_queued_whole_or_not_at_al
 def test_a_name_with_a_line_break_cannot_fail_the_runs_after_their_upload(api, root):
     (library,) = read(api, f'name,folder\n"pool\n1{"0" * 300}",project/pool1\n')
     assert library["name"] == "pool 1".ljust(200, "0")
+
+
+def test_a_sheet_names_hashtags_as_a_table_or_a_cite_seq_count_folder(api):
+    parts = "barcodes.tsv.gz", "features.tsv.gz", "matrix.mtx.gz"
+    dropped = {f"all/b/{kind}_count/{part}": b"1" for kind in ("umi", "read") for part in parts}
+    dropped |= dict.fromkeys(["all/a.csv", "all/samples.csv"], b"1")
+    text = "name,hashtags,hashtag_table\na,a.csv,samples.csv\nb,b,\nc,b/umi_count,\n"
+    assert [roles(library["local"]) for library in read(api, text, dropped)] == [
+        {"hashtags": "all/a.csv", "hashtag_table": "all/samples.csv"},
+        *[{"hashtags": "all/b/umi_count"}] * 2,
+    ]
+    (library,) = read(api, "name,antibodies\nb,b\n", dropped)
+    assert roles(library["local"]) == {"antibodies": "all/b/umi_count"}

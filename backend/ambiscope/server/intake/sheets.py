@@ -10,6 +10,7 @@ from pydantic import Field
 
 from ambiscope.base import limits
 from ambiscope.base.errors import InputError
+from ambiscope.base.modalities import SURFACE_ROLES
 from ambiscope.base.settings import Settings
 from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.folders import displaced_by
@@ -54,6 +55,8 @@ def _in_role(found: Found, role: str, given: str) -> list[Entry]:
         fitting = found.entries
     else:
         fitting = [e for e in found.entries if e.role in (kind, f"atac_{kind}")]
+    if not fitting and role in SURFACE_ROLES:  # a folder's names need not say which it holds
+        fitting = [e for e in found.entries if e.role in (*SURFACE_ROLES, "matrix")]
     if len(fitting) != 1:
         cause = f"It is a folder that does not hold exactly one input for {role}."
         raise InputError("bad_sample_sheet", given, cause, "Name the file itself.")
