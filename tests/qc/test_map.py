@@ -18,10 +18,13 @@ from ambiscope.core.cell_types import layout
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.lassos import within
 from ambiscope.qc.markers import GroupCounts
+from ambiscope.qc.study.cutoffs import StudyCutoffs
+from ambiscope.qc.study.selection import StudySelection
 from ambiscope.server.app import create_app
 from ambiscope.store import accounts, attachments, carried, results, shares
 from ambiscope.store.database import open_store
 from tests.qc.runs import add_map, make_numbered_run, make_run
+from tests.qc.studies import make_study
 from tests.qc.test_routes import client_of
 from tests.service.servers import PASSWORD, isolated_config
 
@@ -243,3 +246,13 @@ def test_the_map_over_http(served, mapped):
     bare = shutil.copytree(folder, store.folders.scratch("bare"))
     shutil.rmtree(bare / "analyses")
     assert list(Review(bare, taken).barcodes) == singlets(table, "x > 4")
+
+
+def test_a_lasso_cuts_only_its_own_library_of_a_study(mapped, tmp_path):
+    folder, table = mapped
+    other = make_run(tmp_path / "other", seed=9)
+    study = make_study(tmp_path / "study", {"one": folder, "two": other.folder}, {})
+    cutoffs = StudyCutoffs(lassos=Review(folder).lasso(LEFT).selection.exported.lassos)
+    parts = StudySelection(study, cutoffs).parts
+    assert list(table.barcode[parts["one"].kept]) == singlets(table, "x > 4")
+    assert list(parts["two"].kept) == list(other.droplets.call == "singlet")

@@ -146,6 +146,7 @@ def generated_requests(server, api, ids, routes):
 def test_schemathesis_finds_no_server_error(idle_server, new_user, made_up_run):
     api, routes = new_user(), operations(idle_server)
     routes.remove(NEEDS_WORKER)
+    routes.remove(("PUT", "/api/studies/{study_id}/tables/{kind}"))  # it waits for a worker too
     ids = belongings(idle_server, api, made_up_run)
     assert {200, 201, 204, 422} <= generated_requests(idle_server, api, ids, routes)
 
