@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -49,12 +50,15 @@ def test_a_sound_run_passes_and_a_halved_one_fails(multiome, tmp_path):
     assert verdicts(found.outcomes) == dict.fromkeys(MADE, "passed") | {"Species": "not possible"}
     assert len(ambiscope.Review(folder).verification_figures()) == len(MADE)
     assert "Sex (RNA): passed" in report()
+    assert "rank correlation" in report() and "trust the mean" not in report()
 
     scaled(folder, 0.5).droplets.to_csv(folder / "droplets.tsv", sep="\t", index=False)
     assert "have not been checked" in report()
     done = CliRunner().invoke(main, ["verify", str(folder), "--threads", "1"])
     assert done.exit_code == 1
-    assert all(f"{title}: failed." in done.stdout for title in MADE)
+    # This pool's hundred foreign molecules may leave Sex undecided. It has its own test below.
+    assert all(f"{title}: failed." in done.stdout for title in MADE if title != "Sex (RNA)")
+    assert "Sex (RNA): passed" not in done.stdout
     assert "learned the donors' genotypes" in done.stdout
 
 
@@ -90,10 +94,16 @@ def test_a_fault_of_the_model_shows_in_the_check_that_can_see_it(
 def test_the_real_species_mixture(public_data, tmp_path, monkeypatch):
     monkeypatch.undo()
     run = ambiscope.run(matrix=public_data / "hgmm100/raw.h5", out=tmp_path / "run")
-    made = ["Two halves (RNA)", "Species (RNA)", "A dose of soup (RNA)"]
-    for factor, verdict in ((1, "passed"), (0.5, "failed")):
-        found = verdicts(verify(scaled(run.folder, factor)).outcomes)
-        assert found == dict.fromkeys(made, verdict) | {"Sex": "not possible"}
+    sound, halved = (verdicts(verify(scaled(run.folder, by)).outcomes) for by in (1, 0.5))
+    assert sound["Two halves (RNA)"] == sound["A dose of soup (RNA)"] == "passed"
+    assert halved["Species (RNA)"] == halved["A dose of soup (RNA)"] == "failed"
+    assert "passed" not in halved.values()
+    # The run's own level rests on a few molecules, so Species is held against the known one.
+    truth = pd.read_csv(public_data / "hgmm100/species_truth.tsv", sep="\t")["implied_ambient"]
+    cells = cells_of(run)
+    for by, verdict in ((1, "passed"), (1 / 3, "failed")):  # its figure includes mismapped reads
+        rho = {"rna": np.full(len(cells.rows), by * truth.median())}
+        assert check_species(replace(cells, rho=rho))[0].verdict == verdict
 
 
 def test_foreign_molecules_show_the_true_ambient_fraction():

@@ -47,7 +47,8 @@ class LinkTally(BaseModel):
             f"{LINK_FDR}, for {self.genes:,} genes in {self.nuclei:,} nuclei."
         )
         if self.by_chance is not None:
-            text += f" As many pairs with peaks of other chromosomes give {self.by_chance:,}."
+            text += " A control, with as many pairs whose peak is on another chromosome, "
+            text += f"gives {self.by_chance:,}."
         if self.unplaced:
             text += f" Genes left out since their start is not known: {self.unplaced:,}."
         return text

@@ -6,7 +6,7 @@ from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
-from scipy.stats import binomtest
+from scipy.stats import binomtest, spearmanr
 
 from ambiscope.base.arrays import F64, Bool, starts_of
 from ambiscope.base.counts import UNNAMED, Counts, Modality, ModalityCounts
@@ -31,6 +31,8 @@ from ambiscope.core.verification.verdicts import (
 
 # The shares of cells whose halves would differ beyond intervals that are too narrow by so much.
 _TOLERATED, _WRONG = ((-1.0, 2 * NormalDist().cdf(-Z / by)) for by in (TOLERANCE, WRONG_BY))
+# Halves that correlate so make a whole that is half noise: 2r / (1 + r), by Spearman and Brown.
+_HALF_NOISE = 1 / 3
 
 
 def check_halves(refitter: Refitter, steps: Iterator[Progress]) -> list[Outcome]:
@@ -105,6 +107,15 @@ def _estimates(cells: Cells, m: Modality, tables: list[Columns], odd: Bool) -> F
     return rho
 
 
+def _order_of_cells(odd: F64, even: F64) -> str:
+    """The halves can agree on the mean, and not on which cells have more soup."""
+    if not (np.ptp(odd) and np.ptp(even)):
+        return ""
+    r = spearmanr(odd, even).statistic
+    doubt = ", so trust the mean ρ more than which cells have more" if r < _HALF_NOISE else ""
+    return f" Cell by cell, their rank correlation is {r:.2f}{doubt}."
+
+
 def _outcome(cells: Cells, m: Modality, estimates: F64, by_chromosome: bool) -> Outcome:
     known = np.isfinite(estimates).all(axis=(0, 1)) & np.isfinite(cells.rho[m])
     if (n := int(known.sum())) < max(FEW, np.isfinite(cells.rho[m]).sum() / 2):
@@ -124,9 +135,10 @@ def _outcome(cells: Cells, m: Modality, estimates: F64, by_chromosome: bool) -> 
     reason = (
         f"Odd {halves} give a mean ρ of {fraction(means[0])} and even ones {fraction(means[1])}, "
         f"where the run has {fraction(own)}. {level.conclusion} In {apart / n:.1%} of {n:,} cells "
-        f"the halves differ by more than their intervals allow, where {1 - INTERVAL:.0%} may."
+        f"the halves differ by more than their intervals allow; {1 - INTERVAL:.0%} would by chance."
     )
     reason += " So the intervals are too narrow." if spread == "failed" else ""
+    reason += _order_of_cells(*rho)
     verdict: Verdict = level.verdict if level.verdict == spread else "inconclusive"
     outcome = level.outcome("halves", m, reason, n, [some_cells(*rho)])
     outcome.verdict = "failed" if "failed" in (level.verdict, spread) else verdict

@@ -11,7 +11,7 @@ from ambiscope.qc.figures.style import GREY, SOUP
 from ambiscope.qc.link_settings import LINK_FDR, Ambient, LinkTally
 
 _COLOURS: dict[Ambient, str] = {"low": "#0072b2", "high": SOUP}
-_KILOBASES = np.array([0, 10, 50, 100, 200, 300, 400, 500])
+_KILOBASES = np.arange(0, 501, 50)  # equally wide, so that chance gives a flat histogram
 
 
 def found_frame(tallies: Mapping[Ambient, LinkTally], threshold: float) -> Frame:
@@ -26,13 +26,14 @@ def found_frame(tallies: Mapping[Ambient, LinkTally], threshold: float) -> Frame
         title="Links found in matched groups",
         note=f"{low.links:,} with little soup and {high.links:,} with much, in {low.nuclei:,} "
         "nuclei each.",
-        help=f"At a false discovery rate of {LINK_FDR}. Grey is what as many pairs give whose peak "
-        "is on another chromosome: chance, or something that the test does not account for.",
+        help=f"At a false discovery rate of {LINK_FDR}. The control has as many pairs, with peaks "
+        "on other chromosomes. Its links are chance, or something that the test overlooks.",
         data=[
-            bars | {"y": found, "marker": {"color": list(_COLOURS.values())}},
-            bars | {"y": chance, "marker": {"color": GREY}},
+            bars | {"y": found, "marker": {"color": list(_COLOURS.values())}, "showlegend": False},
+            bars | {"y": chance, "marker": {"color": GREY}, "name": "control"},
         ],
         layout={
+            "showlegend": True,
             "xaxis": {"title": {"text": "Ambient fraction in both modalities"}},
             "yaxis": {"title": {"text": "Gene-peak links"}, "range": [0, 1.15 * most]},
         },
@@ -57,16 +58,17 @@ def distance_frame(distances: Mapping[Ambient, I64]) -> Frame:
             {
                 "type": "bar",
                 "name": f"{group} ambient",
-                "x": names,
+                "x": (_KILOBASES[:-1] + _KILOBASES[1:]) / 2,
+                "customdata": names,
                 "y": each,
                 "marker": {"color": _COLOURS[group]},
-                "hovertemplate": "%{y:,} at %{x} kb",
+                "hovertemplate": "%{y:,} at %{customdata} kb",
             }
             for group, each in counts.items()
         ],
         layout={
             "showlegend": True,
-            "xaxis": {"title": {"text": "Distance of the peak (kb)"}, "type": "category"},
+            "xaxis": {"title": {"text": "Distance of the peak (kb)"}, "range": [0, 500]},
             "yaxis": {"title": {"text": "Gene-peak links"}, "range": [0, 1.05 * most]},
         },
     )
