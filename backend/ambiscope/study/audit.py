@@ -13,6 +13,8 @@ from ambiscope.study.naming import People
 from ambiscope.study.sex import Sex, donor_sexes
 from ambiscope.study.verdicts import Attendance, verdicts
 
+_STRANGERS = "unassigned_strangers"  # a run's alert
+
 
 def audit(study: Study, people: Mapping[str, People], progress: Progress) -> list[Identity]:
     attendance, sexes = {}, dict[str, dict[str, Sex]]()
@@ -37,6 +39,8 @@ def audit(study: Study, people: Mapping[str, People], progress: Progress) -> lis
                 sentences.append(f"The same person is in {some(others)}.")
             if sex := sexes[row.library].get(row.found):
                 sentences.append(_by_sex(row, sex, listed.get(row.found)))
+        elif row.verdict == "missing" and _STRANGERS in study.records[row.library].alerts:
+            sentences.append("Some droplets fit no donor, so someone else may be in their place.")
         row.evidence = " ".join(filter(None, sentences))
     return rows
 

@@ -78,13 +78,20 @@ class StoredColumns:
     def table(self, rows: slice) -> pd.DataFrame:
         """As `Run.droplets`. A column that came after the study was made is blank."""
         columns: dict[str, Any] = {}
+        barcodes = np.array(list(map(bytes.decode, self.barcodes[rows].tolist())), object)
+        size = len(barcodes)
+        blanks = {  # most columns are blank in any one study, so they share these
+            "text": np.full(size, None),
+            "integer": pd.arrays.IntegerArray(np.zeros(size, np.int64), np.ones(size, np.bool_)),
+        }
         for column in DROPLET_COLUMNS:
             name = column.name
             if name == _BARCODE:
-                columns[name] = np.array([b.decode() for b in self.barcodes[rows].tolist()], object)
+                columns[name] = barcodes
+            elif column.kind in blanks and not self.has(name):
+                columns[name] = blanks[column.kind]
             elif column.kind == "text":
-                groups = self.labels.get(name) or Groups((), np.zeros(len(self.barcodes), np.int64))
-                columns[name] = groups.take(rows).labels()
+                columns[name] = self.labels[name].take(rows).labels()
             elif column.kind == "integer":
                 blank = np.isnan(values := self.numbers(name)[rows])
                 whole = np.where(blank, 0, values).astype(np.int64)
