@@ -1,6 +1,7 @@
-"""The tutorial, followed as it is written, and python.md on its files."""
+"""The tutorial, followed as it is written; python.md on its files; and every page's links."""
 
 import contextlib
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -11,8 +12,10 @@ import pytest
 from click.testing import CliRunner
 
 from ambiscope.cli import main
-from tests.manual import code_blocks
+from tests.manual import ROOT, code_blocks
 from tests.programs import program
+
+LINK = re.compile(r"\]\(([\w./-]*[./]\w+|)(?:#([\w-]+))?\)", re.ASCII)
 
 
 def typed(line):
@@ -86,3 +89,22 @@ def test_the_python_page(said):
     assert Path("from_python/droplets.tsv").read_text() == Path("results/droplets.tsv").read_text()
     assert Path("kept.csv").read_text().split() == ["Barcode", *names["adata"].obs_names]
     assert names["curve"].points
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"```.*?```", "", page.read_text("utf-8"), flags=re.DOTALL)
+    headings = re.findall(r"^#+ (.+)$", prose, re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_somewhere_and_the_readme_names_every_page():
+    pages, broken = sorted((ROOT / "docs").glob("*.md")), []
+    for page in (*pages, *ROOT.glob("*.md")):
+        for file, anchor in LINK.findall(page.read_text("utf-8")):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
+    readme = (ROOT / "README.md").read_text("utf-8")
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme] == []
