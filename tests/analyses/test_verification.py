@@ -4,7 +4,6 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import pytest
 from click.testing import CliRunner
 
@@ -95,15 +94,10 @@ def test_the_real_species_mixture(public_data, tmp_path, monkeypatch):
     monkeypatch.undo()
     run = ambiscope.run(matrix=public_data / "hgmm100/raw.h5", out=tmp_path / "run")
     sound, halved = (verdicts(verify(scaled(run.folder, by)).outcomes) for by in (1, 0.5))
-    assert sound["Two halves (RNA)"] == sound["A dose of soup (RNA)"] == "passed"
+    assert sound["Species (RNA)"] == sound["A dose of soup (RNA)"] == "passed"
+    assert "failed" not in sound.values()
     assert halved["Species (RNA)"] == halved["A dose of soup (RNA)"] == "failed"
     assert "passed" not in halved.values()
-    # The run's own level rests on a few molecules, so Species is held against the known one.
-    truth = pd.read_csv(public_data / "hgmm100/species_truth.tsv", sep="\t")["implied_ambient"]
-    cells = cells_of(run)
-    for by, verdict in ((1, "passed"), (1 / 3, "failed")):  # its figure includes mismapped reads
-        rho = {"rna": np.full(len(cells.rows), by * truth.median())}
-        assert check_species(replace(cells, rho=rho))[0].verdict == verdict
 
 
 def test_foreign_molecules_show_the_true_ambient_fraction():

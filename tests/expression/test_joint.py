@@ -47,7 +47,8 @@ def test_clusters_are_the_cell_types(rough):
     assert crossed.max(axis=1).sum() > 0.99 * singlet.sum()
 
 
-def test_doublets_are_two_own_profiles(rough):
+def test_doublets_are_two_own_profiles():
+    rough = trial("rough", SEED, **SMALL_RNA | {"nuclei": 2000})  # for a standard error of 0.006
     true = rough.truth.droplets
     mixed = (true["kind"] == "doublet") & (true["cell_type"] != true["cell_type2"])
     errors = rough.table[["rho_rna", "rho_rna_features"]].sub(true["rho_rna"], axis=0)

@@ -351,7 +351,7 @@ def test_level_from_alleles(modality):
 
 def test_ceilings_and_levels(modality):
     model = modality.model
-    found, expected = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    found, expected = levels.widened_counts(modality.plain.weighted, model)
     assert_allclose(model.ceiling, found / expected, **SINGLE)
 
     posterior = levels.level_posterior(
@@ -376,7 +376,7 @@ def test_the_error_that_a_cluster_shares(pool, modality, from_cells, variance):
     model, e = modality.model, from_cells * params.SOUP_VARIATION**0.5
     alleles = model.allele_level, np.full(len(model.ceiling), variance)
     scarcity = production.scarcity(pool.found, modality.name, from_cells)
-    counted = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    counted = levels.widened_counts(modality.plain.weighted, model)
     by_case = levels.level_posterior(*counted, scarcity.p_off, *alleles, e)
     expected = intervals.level_errors(by_case, alleles[1], e)
     found = production.level_errors(scarcity, *alleles)
@@ -401,7 +401,7 @@ def test_debris(pool, modality, monkeypatch, from_cells):
     evidence = rng.lognormal(np.where(model.cluster == 0, 4, -2), 2)  # the first is all debris
     scarcity = production.scarcity(pool.found, modality.name, from_cells)
     shares, lowered = production.debris(pool.found, modality.name, scarcity, like_soup, evidence)
-    counted = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    counted = levels.widened_counts(modality.plain.weighted, model)
     sizes = np.bincount(model.cluster, modality.plain.omega * model.members)
     most = debris.distinctness(*counted, sizes)
     expected = np.array(
@@ -415,7 +415,7 @@ def test_debris(pool, modality, monkeypatch, from_cells):
 
 def test_a_cluster_with_no_feature_off_may_be_the_real_soup(pool, modality, monkeypatch):
     model = modality.model
-    found, expected = levels.ceiling_counts(modality.plain.weighted, model, params.SCARCEST)
+    found, expected = levels.widened_counts(modality.plain.weighted, model)
     found = expected * np.where(np.arange(len(found)) == 0, 0.8, 0.1)
     plain = debris.like_the_real_soup(found, expected, 0.99)
     assert plain[0]

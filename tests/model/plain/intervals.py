@@ -29,6 +29,7 @@ def droplet(density, down, up, of_log_odds, p0):
     upper = min(rho + np.linalg.norm([hi - rho, up, above]), 1)
     least = max(lo - down, 0)
     lower = min(lower, (1 - p0) * lower + p0 * least)
+    upper = max(upper, (1 - p0) * upper + p0 * min(hi + up, 1))
     moved = np.interp(hi - lo, [params.WIDE / 2, params.WIDE], [0, 1]) + 2 * p0
     removed = np.interp(moved, [0, 1], [rho, least])
     return lower * (lower >= rho_at(2 / GRID_CELLS)), rho, upper, removed

@@ -26,6 +26,14 @@ def ceiling_counts(weighted, given, share):
     return np.transpose([scarce_counts(weighted[rows], given.soup, share) for rows in members])
 
 
+def widened_counts(weighted, given):
+    """K and X of equation 22, with their part of the further features."""
+    few, more = (ceiling_counts(weighted, given, s) for s in (params.SCARCEST, params.SCARCE))
+    (k, x), (k2, x2) = few.sum(axis=1), more.sum(axis=1)
+    z = max(k2 / x2 - k / x, 0) / np.sqrt((k2 + 1) / x2 * (1 / x - 1 / x2) + 1e-18)
+    return few + np.exp(-(z**2) / 2) / (1 + k / params.FEW**2) * (more - few)
+
+
 def odds_of_off(weighted, given, from_cells):
     """Equation 23. `from_cells` is whether the soup's profile is the cells' mean."""
     (found, expected), (found2, expected2) = (
@@ -43,7 +51,8 @@ def odds_of_off(weighted, given, from_cells):
         rise += np.average(abs(h - mean), weights=sizes) / (1 - mean)
         variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
     density = stats.norm.pdf(rise, 0, np.sqrt(params.PLATEAU_RISE**2 + variance))
-    return density * (1 - too_small(given)[k]) * (1 - params.NEVER_OFF) / params.NEVER_OFF
+    mixed = np.average(too_small(given), weights=weight + 1e-9)
+    return density * (1 - mixed) * (1 - params.NEVER_OFF) / params.NEVER_OFF
 
 
 def allele_levels(curves, prior, omega, given, errors):

@@ -55,8 +55,9 @@ class Scarcity:
             variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
         odds = np.exp(-0.5 * rise**2 / variance) / np.sqrt(2 * np.pi * variance)
         odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
-        odds *= 1 - profiles.clusters.mixed[usual]
-        curves = np.outer(seen[0], np.log(RHO)) - np.outer(weight, RHO)
+        odds *= 1 - np.average(profiles.clusters.mixed, weights=telling)
+        seen, expected = _widened(seen, expected)
+        ceiling, curves = seen / expected, np.outer(seen, np.log(RHO)) - np.outer(expected, RHO)
         soup_error = from_cells * params.SOUP_VARIATION**0.5
         return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)), soup_error)
 
@@ -80,6 +81,15 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
             seen[:, cluster] += counted[ends]
             expected[:, cluster] += in_soup[ends] * counted[-1]
     return seen, expected
+
+
+def _widened(seen: F64, expected: F64) -> tuple[F64, F64]:
+    """Where the scarcest have few molecules, the scarce count too, as far as they agree."""
+    (few, more), (narrow, wide) = seen.sum(axis=1), expected.sum(axis=1)
+    variance = (more + 1) / wide * (1 / narrow - 1 / wide) + 1e-18
+    agreement = np.exp(-0.5 * max(more / wide - few / narrow, 0) ** 2 / variance)
+    part = agreement * params.FEW**2 / (params.FEW**2 + few)
+    return seen[0] + part * (seen[1] - seen[0]), expected[0] + part * (expected[1] - expected[0])
 
 
 def allele_levels(

@@ -43,7 +43,7 @@ class RhoPosterior:
         # A narrow prior outweighs even precise data, so only vague data are marked.
         vague = moments(normalised(curves))[1] > PRECISE**2
         from_prior = vague & (2 * moments(posterior, ANGLE)[1] > moments(prior, ANGLE)[1])
-        least = np.maximum(lo - shared.down, 0)
+        least, most = np.maximum(lo - shared.down, 0), np.minimum(hi + shared.up, 1)
         unsure = np.clip(2 * shared.bound + np.maximum(2 * (hi - lo) / WIDE - 1, 0), 0, 1)
         removable = median + unsure * (least - median)
         odds = np.exp(_Z * np.array([[-1], [1]]) * shared.of_log_odds) * median
@@ -52,6 +52,7 @@ class RhoPosterior:
         hi = np.minimum(median + np.sqrt((hi - median) ** 2 + shared.up**2 + up**2), 1)
         # A level that is only bounded is as likely at its ends as anywhere, so errors add in full.
         lo += shared.bound * np.minimum(least - lo, 0)
+        hi += shared.bound * np.maximum(most - hi, 0)
         lo[lo < EDGES[2]] = 0  # or a droplet with no soup at all would always fall outside
         return cls(lo, median, hi, from_prior, moments(prior)[0], removable, shared.measured)
 
