@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 
 import ambiscope
 from ambiscope.core.model.surface.staining import Staining
@@ -54,3 +55,12 @@ def test_lineage_markers_leave_the_wrong_cells_and_stay_in_their_own(public_data
     kept = real.kept_shares(cells, real.corrected_table(run.folder))
     assert max(kept["CD3 in B"], kept["CD19 in T"]) <= 0.3
     assert min(kept["CD3 in T"], kept["CD19 in B"]) >= 0.9
+
+
+def test_a_large_samples_weak_cells_do_not_pass_for_its_tags_soup(public_data):
+    counts, truth = real.capture(public_data, "lung2")
+    tag = "BAL 15"  # five times its background, on nine tenths of the cells that are left
+    pool = counts[(truth == tag) | (np.random.default_rng(0).random(len(truth)) < 0.025)]
+    found = Staining.of(pool.to_numpy(np.int32)).background[counts.columns.get_loc(tag)]
+    in_other_cells = counts[tag][truth.isin(counts.columns.drop(tag))]
+    assert found == pytest.approx(in_other_cells.median(), rel=0.15)

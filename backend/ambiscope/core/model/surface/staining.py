@@ -112,7 +112,10 @@ class Staining:
         (pure, stray, _), (without, stained) = self._parts, self._densities
         prior = self.classes * [[1], [1], [1 / (self.two_tags + 1e-300)]]
         prior[TWO_TAGS] *= self.two_tags > 0
-        classes, every, own = _expected(bins, weights, *self._tables, prior, self.tags)
+        # Where most droplets have no tag, they are empty and show the soup. Where few have none,
+        # they may be a large sample's weakest cells, which would raise its own tag's soup.
+        bare = float(np.interp(self.classes[NO_TAG].sum(), [params.LARGE_SHARE, 1 / 2], [0, 1]))
+        classes, every, own = _expected(bins, weights, *self._tables, prior, self.tags, bare)
         own, others = own.swapaxes(1, 2), np.maximum(every - own, 0).swapaxes(1, 2)
 
         ladder, cells = self.ladder, own.sum(axis=(1, 2))
@@ -190,11 +193,12 @@ def _sampled(depth: I32) -> tuple[I64, F64]:
 
 @float_kernel
 def _expected(
-    bins: U8, weights: F64, log_without: F64, ratio: F64, prior: F64, tags: F64
+    bins: U8, weights: F64, log_without: F64, ratio: F64, prior: F64, tags: F64, bare: float
 ) -> tuple[F64, F64, F64]:
     """Droplets by [class, size]; by [tag, bin, size]; and those of them with a cell of the tag.
 
     The pairs of a tag add up to its ratio times the sum of the others', so none is listed.
+    In the second table, a droplet with no tag counts as `bare`.
     """
     n_tags, _, n_sizes = ratio.shape
     classes, every, own = np.zeros(prior.shape), np.zeros(ratio.shape), np.zeros(ratio.shape)
@@ -219,7 +223,7 @@ def _expected(
             classes[0, s] += base[s] * prior[0, s]
             classes[1, s] += base[s] * prior[1, s] * one[s]
             classes[2, s] += base[s] * prior[2, s] * two[s]
-            two[s] = base[s] * (prior[0, s] + prior[1, s] * one[s] + prior[2, s] * two[s])
+            two[s] = base[s] * (bare * prior[0, s] + prior[1, s] * one[s] + prior[2, s] * two[s])
         for k in range(n_tags):
             b = bins[d, k]
             for s in range(n_sizes):
