@@ -14,7 +14,10 @@ from tests.qc.studies import make_study
 from tests.service.servers import TUS, Api
 
 SECRET = "private-name"
-NEEDS_WORKER = ("PUT", "/api/runs/{run_id}/tables/{kind}")
+NEED_WORKER = [
+    ("PUT", "/api/runs/{run_id}/tables/{kind}"),
+    ("PUT", "/api/studies/{study_id}/tables/{kind}"),
+]
 
 schemathesis.serializer.alias(TUS["Content-Type"], "application/octet-stream")
 
@@ -28,6 +31,17 @@ def is_public(path):
     return path.startswith(("/api/auth", "/api/health"))
 
 
+def made_up_study(server, user, library, folder):
+    """Finished with no worker's help. Gives its id."""
+    with tempfile.TemporaryDirectory(dir=server.store.folders.scratch("")) as scratch:
+        made = make_study(Path(scratch, "study"), {"L": folder}, {}).folder
+        with server.store.write() as session:
+            study = studies._new_study(server.store, session, user, SECRET, "files")
+            studies.set_libraries(session, study, [WantedLibrary("L", library)])
+            studies.store_assembled(server.store, session, study, made)
+    return study.id
+
+
 def belongings(server, owner, folder):
     """One of each thing that a user can own, as the values of the routes' parameters."""
     user = accounts.find_user(server.store, owner.user)
@@ -35,15 +49,11 @@ def belongings(server, owner, folder):
     run = runs.readable_run(server.store, user, run_id)
     job = jobs.submit(server.store, user, "differential", {}, run)
     library = server.import_run(folder, SECRET, owner.user)
-    study = studies.create_study(server.store, user, SECRET, [WantedLibrary("L", library)], None)
-    with tempfile.TemporaryDirectory(dir=server.store.folders.scratch("")) as scratch:
-        made = make_study(Path(scratch, "study"), {"L": folder}, {}).folder
-        with server.store.write() as session:
-            session.get(Job, job.id).state = "done"
-            studies.store_assembled(server.store, session, runs.current(session, study), made)
+    with server.store.write() as session:
+        session.get(Job, job.id).state = "done"
     return {
         "run_id": run_id,
-        "study_id": study.id,
+        "study_id": made_up_study(server, user, library, folder),
         "file_id": owner.upload(b"genotypes", SECRET),
         "job_id": job.id,
         "token_id": owner.json("POST", "/api/account/tokens", {"name": SECRET})["id"],
@@ -144,14 +154,20 @@ def generated_requests(server, api, ids, routes):
 
 
 def test_schemathesis_finds_no_server_error(idle_server, new_user, made_up_run):
-    api, routes = new_user(), operations(idle_server)
-    routes.remove(NEEDS_WORKER)
-    routes.remove(("PUT", "/api/studies/{study_id}/tables/{kind}"))  # it waits for a worker too
+    api = new_user()
+    routes = [route for route in operations(idle_server) if route not in NEED_WORKER]
     ids = belongings(idle_server, api, made_up_run)
     assert {200, 201, 204, 422} <= generated_requests(idle_server, api, ids, routes)
 
 
 def test_schemathesis_finds_none_in_adding_a_table(server, made_up_run):
+    user = accounts.link_user(server.store)
     ids = {"run_id": server.import_run(made_up_run)}
-    assert 422 in generated_requests(server, server.api, ids, [NEEDS_WORKER])
+    ids["study_id"] = made_up_study(server, user, ids["run_id"], made_up_run)
+    for route in NEED_WORKER:
+        assert 422 in generated_requests(server, server.api, ids, [route])
+        address = route[1].format(kind="cell_types", **ids) + "?file=t.csv"
+        for body in (b"", b"\x00\xff\xfe", b"barcode,type\nnobody,T\n"):  # these reach the worker
+            assert server.api.put(address, content=body).status_code == 422
+    server.api.json("DELETE", f"/api/studies/{ids['study_id']}")
     server.api.json("DELETE", f"/api/runs/{ids['run_id']}")
