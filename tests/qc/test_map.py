@@ -21,7 +21,7 @@ from ambiscope.qc.markers import GroupCounts
 from ambiscope.qc.study.cutoffs import StudyCutoffs
 from ambiscope.qc.study.selection import StudySelection
 from ambiscope.server.app import create_app
-from ambiscope.store import accounts, attachments, carried, results, shares
+from ambiscope.store import accounts, results, shares
 from ambiscope.store.database import open_store
 from tests.qc.runs import add_map, make_numbered_run, make_run
 from tests.qc.studies import make_study
@@ -197,19 +197,19 @@ def test_clusters_of_one_name_are_merged_and_one_that_was_left_out_stays_out(map
 
 @pytest.fixture
 def served(mapped, tmp_path):
-    """Clients of an owner and a reader, the run's address, its row, and the store."""
+    """Clients of an owner and a reader, and the run's address."""
     store = open_store(isolated_config(data_dir=tmp_path / "data", min_free_gb=0))
     users = [accounts.add_user(store, name, PASSWORD) for name in ("ann", "bob")]
     run = results.add_run(store, users[0], mapped[0], "A run")
     shares.share(store, run, "bob")
     app = create_app(store)
-    yield *(client_of(app, user) for user in users), f"/api/runs/{run.id}", run, store
+    yield *(client_of(app, user) for user in users), f"/api/runs/{run.id}"
     store.engine.dispose()
 
 
 def test_the_map_over_http(served, mapped):
-    owner, reader, url, run, store = served
-    folder, table = mapped
+    owner, reader, url = served
+    table = mapped[1]
     shown = table.dropna(subset="x")
     places = reader.get(f"{url}/map").json()["places"]
     np.testing.assert_allclose(places["x"], shown.x * 4000 / 19, atol=0.5)
@@ -239,13 +239,6 @@ def test_the_map_over_http(served, mapped):
     assert [each["cell_type"] for each in clusters] == ["<b>T", "<b>T", "cluster 3"]
     owner.patch(f"{url}/clusters", json={"names": dict.fromkeys(names["names"])})
     assert owner.get(f"{url}/tables").json() == []
-
-    # A new fit has another map, so the saved set that it takes over lists the droplets.
-    attachments.put(store, run, attachments.CUTOFF_SETS, "mine", cutoffs)
-    taken = Cutoffs(**carried.cutoff_sets(store, run, False)["mine"])
-    bare = shutil.copytree(folder, store.folders.scratch("bare"))
-    shutil.rmtree(bare / "analyses")
-    assert list(Review(bare, taken).barcodes) == singlets(table, "x > 4")
 
 
 def test_a_lasso_cuts_only_its_own_library_of_a_study(mapped, tmp_path):

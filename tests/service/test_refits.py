@@ -1,5 +1,7 @@
 """A new fit is checked first, takes the tables and saved sets along, and can be mended."""
 
+import json
+
 import pandas as pd
 import pysam
 import pytest
@@ -8,6 +10,7 @@ from ambiscope.base.run_folder import Run
 from ambiscope.store import boards, runs
 from ambiscope.store.accounts import link_user
 from tests.page.files import encoded
+from tests.qc.runs import add_map
 
 pytestmark = pytest.mark.parametrize("server", ["deployed"], indirect=True)
 
@@ -76,3 +79,26 @@ def test_tables_and_sets_outlast_a_failed_fit_and_the_earlier_run(server, pool):
     )
     singlets = new.query("call == 'singlet'")["barcode"]
     assert barcodes.text.split() == [b for b in singlets if type_of.get(b) != "2"]
+
+
+def test_a_lasso_cuts_the_same_droplets_two_fits_later_and_its_link_stays_short(server, pool):
+    api = server.api
+    run = api.ended(api.start_run(pool.uploaded(api), "Pool"))["id"]
+    add_map(Run(server.store.folders.result(run)))
+    mark = api.json("GET", f"/api/runs/{run}/map")["places"]["mark"]
+    cutoffs = {"lassos": [f"drop.{mark}_-9_-9_950_-9_950_4009_-9_4009"]}
+    api.json("PUT", f"/api/runs/{run}/cutoff-sets?name=drawn", cutoffs)
+
+    def kept(cutoffs):
+        address = f"/api/runs/{run}/exports/barcodes.txt"
+        return api.get(address, params={"cutoffs": json.dumps(cutoffs)}).raise_for_status().text
+
+    drawn = kept(cutoffs)
+    assert 0 < len(drawn) < len(kept({}))
+    for _ in range(2):
+        earlier, run = run, api.ended(api.json("POST", f"/api/runs/{run}/refit", {})["id"])["id"]
+        api.json("DELETE", f"/api/runs/{earlier}")
+    (saved,) = api.json("GET", f"/api/runs/{run}/cutoff-sets")
+    assert saved["cutoffs"]["lassos"] == cutoffs["lassos"]
+    assert kept(cutoffs) == drawn
+    assert api.json("GET", f"/api/runs/{run}/map")["places"] is None

@@ -18,8 +18,9 @@ def fit(job: JobContext, inputs: Inputs, counted: dict[Modality, Counts] | None 
     job.progress("Storing the results", 0)
     summary = Summary(**job.staging.own_names(summary.model_dump(mode="json")))
     (out / "summary.json").write_text(summary.model_dump_json(indent=2) + "\n", "utf-8")
-    flush(out)
     result = run_folder.Run(out)
+    carried.add_earlier_maps(store, job.run, result)
+    flush(out)
     overview = results.overview_of(result)  # reads the tables before the writer's lock is taken
     tables = carried.lined_up(store, job.run, result)
 

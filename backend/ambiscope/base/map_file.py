@@ -11,6 +11,7 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import command
 
 MAP = "map.npz"
+EARLIER_MAPS = f"*.{MAP}"  # of earlier fits of the same droplets, for the lassos drawn on them
 MAP_FORMAT = 1
 
 
@@ -18,14 +19,14 @@ def save_map(points: F32, path: Path) -> None:
     np.savez(path, format=MAP_FORMAT, points=points)
 
 
-def load_map(folder: Path, n_droplets: int) -> F32 | None:
+def load_map(folder: Path, n_droplets: int, name: str = MAP) -> F32 | None:
     """None until the map has been made."""
-    if not (path := analysis_path(folder, MAP)).exists():
+    if not (path := analysis_path(folder, name)).exists():
         return None
     damaged = InputError(
         "not_a_run",
         folder,
-        f"Its {ANALYSES}/{MAP} is damaged, or is another run's.",
+        f"Its {ANALYSES}/{name} is damaged, or is another run's.",
         f"Delete that file, and run {command('ambiscope map')} again.",
     )
     try:
@@ -39,3 +40,9 @@ def load_map(folder: Path, n_droplets: int) -> F32 | None:
     if points.shape != (n_droplets, 2) or np.isinf(points).any() or np.isnan(points).all():
         raise damaged
     return points
+
+
+def load_earlier_maps(folder: Path, n_droplets: int) -> list[F32]:
+    paths = sorted((folder / ANALYSES).glob(EARLIER_MAPS))
+    found = (load_map(folder, n_droplets, path.name) for path in paths)
+    return [points for points in found if points is not None]

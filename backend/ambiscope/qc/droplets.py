@@ -12,7 +12,7 @@ from ambiscope.base.arrays import F64, I64, Array, Bool, Bytes
 from ambiscope.base.columns import CALL_POSTERIOR, CALLS, TAGGED_POSTERIOR
 from ambiscope.base.counts import MODALITIES, Counts, FeatureCounts, Modality
 from ambiscope.base.counts_file import load_counts
-from ambiscope.base.map_file import load_map
+from ambiscope.base.map_file import load_earlier_maps, load_map
 from ambiscope.base.run_folder import Run
 from ambiscope.qc.cell_map import CellMap
 from ambiscope.qc.cutoffs import LIMITS, Limit
@@ -267,6 +267,11 @@ class Droplets:
         if not self._umap and (points := load_map(self.run.folder, len(self))) is not None:
             self._umap = CellMap(points)
         return [each for each in (self.annotations.coordinates, self._umap) if each]
+
+    @cached_property
+    def earlier_maps(self) -> list[CellMap]:
+        """They are not shown, but the lassos that were drawn on them still cut."""
+        return [*map(CellMap, load_earlier_maps(self.run.folder, len(self)))]
 
     @cached_property
     def barcode_mark(self) -> str:

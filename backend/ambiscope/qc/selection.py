@@ -59,7 +59,8 @@ def lassoed(lasso: Lasso, droplets: Droplets) -> Bool | None:
         return None
     if lasso.listed:
         return from_listed(lasso.listed, len(droplets))
-    drawn_on = (each for each in droplets.maps if each.mark == lasso.map_mark)
+    maps = *droplets.maps, *droplets.earlier_maps
+    drawn_on = (each for each in maps if each.mark == lasso.map_mark)
     return next((each.inside(lasso.outline) for each in drawn_on), None)
 
 

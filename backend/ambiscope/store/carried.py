@@ -1,4 +1,4 @@
-"""The tables and saved sets that a new fit takes over from the earlier one.
+"""The tables, saved sets and maps that a new fit takes over from the earlier one.
 
 They are copied when the fit is asked for, as the earlier run may be deleted before it ends. A
 table then waits, under a kind of its own, until the fit has droplets to line it up with.
@@ -13,12 +13,13 @@ from sqlalchemy import delete, insert, literal, select
 from sqlalchemy.orm import Session
 
 from ambiscope.base import run_folder
+from ambiscope.base.analyses import ANALYSES, analysis_path
+from ambiscope.base.map_file import EARLIER_MAPS, MAP
 from ambiscope.qc.annotations import Labels
 from ambiscope.qc.cutoffs import Cutoffs
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.relabelling import relabelled
 from ambiscope.qc.rosters import keyed, rosters
-from ambiscope.qc.selection import Selection
 from ambiscope.store import attachments, boards
 from ambiscope.store.database import Store
 from ambiscope.store.tables import Attachment, Json, RunRow
@@ -39,9 +40,6 @@ def cutoff_sets(store: Store, parent: RunRow, has_new_types: bool) -> dict[str, 
 
 def _portable(cutoffs: Cutoffs, droplets: Droplets, has_new_types: bool) -> Json:
     cutoffs = keyed(cutoffs, droplets)
-    drawn = Selection(droplets, cutoffs)  # the new fit gets another map, so lassos list droplets
-    lassos = [*drawn.exported.lassos, *map(str, drawn.lost_lassos)]
-    cutoffs = cutoffs.model_copy(update={"lassos": lassos})
     if has_new_types or droplets.annotations.cell_types is None:
         return cutoffs.model_dump()
     # The table of cell types goes along, so its names mean the same there.
@@ -70,14 +68,30 @@ def copy_attachments(
     session.execute(insert(Attachment).from_select(["run_id", "kind", *same], tables))
 
 
-def keep_earlier_tables(store: Store, parent: RunRow, run: RunRow) -> None:
-    """The droplets and donors that the waiting tables are lined up with."""
+def keep_earlier_run(store: Store, parent: RunRow, run: RunRow) -> None:
+    """The droplets and donors that the waiting tables are lined up with, and their maps."""
     folders = store.folders
     is_done = parent.state == "done"
     source = folders.result(parent.id) if is_done else folders.kept(parent.id) / EARLIER_RUN
+    kept = folders.kept(run.id) / EARLIER_RUN
     for name in _RUN_TABLES:
         if (source / name).exists():
-            shutil.copyfile(source / name, folders.kept(run.id) / EARLIER_RUN / name)
+            shutil.copyfile(source / name, kept / name)
+    maps = {path.name: path for path in (source / ANALYSES).glob(EARLIER_MAPS)}
+    if (own := analysis_path(source, MAP)).exists():
+        maps[f"{parent.id}.{MAP}"] = own
+    for name, path in maps.items():
+        (kept / ANALYSES).mkdir(exist_ok=True)
+        shutil.copyfile(path, analysis_path(kept, name))
+
+
+def add_earlier_maps(store: Store, run: RunRow, result: run_folder.Run) -> None:
+    """For the lassos in saved sets. A list of each one's droplets would not fit into a link."""
+    kept = store.folders.kept(run.id) / EARLIER_RUN
+    if not (kept / ANALYSES).exists():
+        return
+    if run_folder.Run(kept).droplets["barcode"].equals(result.droplets["barcode"]):
+        shutil.copytree(kept / ANALYSES, result.folder / ANALYSES)
 
 
 def lined_up(store: Store, run: RunRow, result: run_folder.Run) -> list[Attachment]:

@@ -90,6 +90,6 @@ def create_refit(
         carried.copy_attachments(session, parent, run, sets, has_new_types)
         require_room(store, session, user)
         refit.link_into(store.folders.kept(run.id))
-        carried.keep_earlier_tables(store, parent, run)
+        carried.keep_earlier_run(store, parent, run)
     dispatch.send(store, "long")
     return run
