@@ -38,6 +38,7 @@ def test_links_and_verification(page, server, tmp_path, assert_accessible):
     open_tab(page, "Verification")
     page.get_by_role("button", name="Make the checks").click()
     rows = page.get_by_role("table", name="Verdicts").get_by_role("row")
+    rows.first.wait_for(timeout=600_000)  # the kernels may have to be compiled
     expect(rows.filter(has_text="Two halves (RNA)")).to_contain_text("Passed")
     expect(rows.filter(has_text="Species")).to_contain_text("Not possible")
     figure(page, "dose_rna")

@@ -69,7 +69,8 @@ def rho_from_alleles(table):
 
 @pytest.mark.parametrize("preset", [name for name in PRESETS if name != "real-cells"])
 def test_every_preset_adds_up(preset):
-    scenario = PRESETS[preset].but(nuclei=8, depth=300, empties=20, genes=50, peaks=50)
+    sizes = {"nuclei": 8, "depth": 300, "empties": 20, "genes": 50, "peaks": 50}
+    scenario = PRESETS[preset].but(**sizes, links=min(PRESETS[preset].links, 3))
     counts, genotypes, truth = simulate_counts(scenario, 0)
     assert (counts.barcodes[:-1] < counts.barcodes[1:]).all()
     assert genotypes.probability.shape == (len(counts.sites), len(genotypes.donors), 3)

@@ -22,8 +22,13 @@ def _columns(matrix: Any, m: Modality) -> I64:
     return np.flatnonzero(matrix["features/feature_type"][:] == FEATURE_TYPES[m].encode())
 
 
+def has_corrected(droplets: Droplets) -> bool:
+    """The file is not opened, so that damage to it stops only what reads it."""
+    return bool(droplets.features) and (droplets.run.folder / CORRECTED_H5).exists()
+
+
 def corrected_modalities(droplets: Droplets) -> list[Modality]:
-    if not (droplets.run.folder / CORRECTED_H5).exists():
+    if not has_corrected(droplets):
         return []
     with open_corrected(droplets.run.folder) as matrix:
         return [m for m in droplets.features if len(_columns(matrix, m))]

@@ -1,12 +1,14 @@
 """What a user chooses for gene-peak links, and what is reported of them."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.mentions import option
-from ambiscope.qc.droplets import Droplets
+
+if TYPE_CHECKING:  # `--help` reads the settings, and should not wait for pandas
+    from ambiscope.qc.droplets import Droplets
 
 LINK_FDR = 0.05
 Ambient = Literal["low", "high"]
@@ -54,7 +56,7 @@ class LinkTally(BaseModel):
         return text
 
 
-def require_multiome(droplets: Droplets) -> None:
+def require_multiome(droplets: "Droplets") -> None:
     if not {"rna", "atac"} <= droplets.features.keys():
         raise InputError(
             "no_features",

@@ -64,8 +64,12 @@ def _features(table: Labelled, m: Modality) -> slice:
 
 
 def _of(table: Labelled, m: Modality, counts: sparse.csr_matrix) -> sparse.csr_matrix:
-    own = _features(table, m)
-    return counts if own == slice(0, counts.shape[1]) else counts[:, own]
+    """One modality's molecules. A lone cut is a fragment that ends outside its peak."""
+    if (own := _features(table, m)) != slice(0, counts.shape[1]):
+        counts = counts[:, own]
+    if table.cut_sites and m == "atac":
+        counts.data = (counts.data + 1) >> 1
+    return counts
 
 
 def _rows(table: Labelled, rows: I64) -> sparse.csr_matrix:

@@ -22,6 +22,7 @@ class Labelled:
     names: list[str]
     types: list[str]
     tags: dict[str, list[str]] = field(default_factory=dict)
+    cut_sites: bool = False  # the peaks' counts are the ends of fragments
 
     @classmethod
     def of(
@@ -53,7 +54,8 @@ class Labelled:
             if tag in self.tags or tag in more.tags
         }
         ids, names = [*self.ids, *more.ids], [*self.names, *more.names]
-        return type(self)(matrix, self.barcodes, ids, names, self.types + types, tags)
+        cut_sites = self.cut_sites or more.cut_sites
+        return type(self)(matrix, self.barcodes, ids, names, self.types + types, tags, cut_sites)
 
     def totals(self, m: Modality) -> I64:
         """Each barcode's counts of one modality."""

@@ -8,7 +8,7 @@ from typing import Generic, Literal, TypeVar
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress, silent
-from ambiscope.qc.blocks import corrected_modalities
+from ambiscope.qc.blocks import has_corrected
 from ambiscope.qc.colouring import map_table
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports import prose, scripts, tables
@@ -135,7 +135,7 @@ EXPORTS = (
         "Markers",
         "Each cluster's or cell type's 50 best, with their counts before and after correction.",
         lambda source, path: tables.write_csv(marker_table(source.board.droplets), path),
-        lambda droplets: droplets.cell_type.names and corrected_modalities(droplets),
+        lambda droplets: droplets.cell_type.names and has_corrected(droplets),
     ),
     Export(
         "report.html",
