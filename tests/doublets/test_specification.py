@@ -4,8 +4,8 @@ import numpy as np
 from numpy.testing import assert_allclose
 
 from ambiscope.core.model.demux.two_cells import TwoCells
-from ambiscope.core.model.doublets.components import Points
-from ambiscope.core.model.doublets.mixture import CellTypes
+from ambiscope.core.model.doublets.components import DropletPoints
+from ambiscope.core.model.doublets.mixture import SingletTypes
 from tests.model.plain import doublets as plain
 
 
@@ -14,10 +14,10 @@ def test_likelihood_ratio_and_visibility():
     kind = rng.integers(3, size=200)
     points = rng.normal(size=(3, 4))[kind] + rng.normal(size=(200, 4)) @ rng.normal(0, 0.1, (4, 4))
     noise, shares = np.diag([0.001, 0.002, 0.001, 0]), np.array([0.6, 0.2, 0.1, 0.06, 0.04])
-    types = CellTypes.of(points, np.eye(3)[kind], noise)
+    types = SingletTypes.of(points, np.eye(3)[kind], noise)
     tried = np.vstack([points[:5], (points[:5] + points[5:10]) / 2 + np.array([0, 0, 0, 0.7])])
     one, two = (
-        np.exp(each.log_densities(Points(tried)), dtype=float)
+        np.exp(each.log_densities(DropletPoints(tried)), dtype=float)
         for each in (types.in_soup(shares), types.pairs)
     )
 

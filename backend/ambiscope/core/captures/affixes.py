@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ambiscope.base.arrays import Bytes
-from ambiscope.core.captures.labels import Labels
+from ambiscope.core.captures.labels import CaptureLabels
 
 _SEPARATORS = b"-_.:#|+ "
 _SEPARATOR = re.compile(b"[%s]" % _SEPARATORS)
@@ -74,24 +74,26 @@ class Affixes:
         prefix, suffix = (np.strings.strip(end, _SEPARATORS) for end in (prefix, suffix))
         return cls(prefix, _cut(barcodes, first, last), suffix, sublibraries)
 
-    def labels(self, side: str) -> Labels:
-        return Labels.of(f"the barcodes' {side}es", getattr(self, side))
+    def labels(self, side: str) -> CaptureLabels:
+        return CaptureLabels.of(f"the barcodes' {side}es", getattr(self, side))
 
-    def likeliest(self) -> tuple[Labels, bool]:
+    def likeliest(self) -> tuple[CaptureLabels, bool]:
         """By the end that makes more groups, or by both; and whether those are only wells."""
         by_prefix, by_suffix = self.labels("prefix"), self.labels("suffix")
         if self.sublibraries:
             after = np.strings.lstrip(np.strings.lstrip(self.suffix, b"s"), b"0123456789")
-            by_rest = Labels.of(by_suffix.source, np.strings.lstrip(after, _SEPARATORS))
+            by_rest = CaptureLabels.of(by_suffix.source, np.strings.lstrip(after, _SEPARATORS))
             best = max(by_prefix, by_rest, key=lambda labels: len(labels.names))
             return (best, False) if best.names[1:] else (by_suffix, True)
         best = max(by_prefix, by_suffix, key=lambda labels: len(labels.names))
         if by_prefix.n_crossed(by_suffix) > len(best.names):
             both = np.strings.add(np.strings.add(self.prefix, b"_"), self.suffix)
-            best = Labels.of("the barcodes' prefixes and suffixes", np.strings.strip(both, b"_"))
+            best = CaptureLabels.of(
+                "the barcodes' prefixes and suffixes", np.strings.strip(both, b"_")
+            )
         return best, self._are_wells(best)
 
-    def _are_wells(self, labels: Labels) -> bool:
+    def _are_wells(self, labels: CaptureLabels) -> bool:
         """Whether the labels are a part of a combinatorial index, whose cells share one soup."""
         core = self.core[self.core != b""]
         length = np.strings.str_len(core)
@@ -106,7 +108,7 @@ class Affixes:
         return _are_few(core, 0 * length) and _are_few(core, length - _PART_BASES)
 
 
-def only_mark_repeats(barcodes: Bytes, labels: Labels) -> bool:
+def only_mark_repeats(barcodes: Bytes, labels: CaptureLabels) -> bool:
     """Whether the smaller groups are barcodes of the largest with a number added, as by anndata's
     `obs_names_make_unique` or R's `make.unique`. Only where all repeat does it give the capture."""
     sizes = np.bincount(labels.code)

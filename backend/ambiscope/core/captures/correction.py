@@ -10,14 +10,14 @@ from ambiscope.base.counts import Counts, FeatureCounts, Modality
 from ambiscope.base.profiles import Profiles
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.core.captures.joining import n_cells
-from ambiscope.core.captures.parts import Part
+from ambiscope.core.captures.parts import FittedCapture
 from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.correction.outputs import corrected_counts
 from ambiscope.core.sparse import CountMatrix
 
 
 def corrected_captures(
-    counts: Counts, parts: Sequence[Part], threads: int
+    counts: Counts, parts: Sequence[FittedCapture], threads: int
 ) -> tuple[Labelled, dict[Modality, Profiles]]:
     """Where a capture has no fit of a modality's features, its counts stay as they were."""
     from scipy import sparse  # slow to import

@@ -13,7 +13,7 @@ from ambiscope.base.run_folder import Table
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.captures.affixes import n_bases
-from ambiscope.core.captures.labels import UNLABELLED, Labels
+from ambiscope.core.captures.labels import UNLABELLED, CaptureLabels
 from ambiscope.core.model import params
 from ambiscope.core.model.empties import choose_droplets, typical_depth
 from ambiscope.core.model.surface.alone import surface_droplets
@@ -31,7 +31,7 @@ class Decision:
     proven: bool = True
 
 
-def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision:
+def weigh(counts: Counts, labels: CaptureLabels, min_molecules: int | None) -> Decision:
     if len(labels.names) > limits.CAPTURES:
         return Decision(False, f"a run holds at most {limits.CAPTURES} captures")
     groups = [np.flatnonzero(labels.code == code) for code in range(len(labels.names))]
@@ -64,7 +64,7 @@ def weigh(counts: Counts, labels: Labels, min_molecules: int | None) -> Decision
     )
 
 
-def as_if_hashed(barcodes: Bytes, labels: Labels) -> Decision | None:
+def as_if_hashed(barcodes: Bytes, labels: CaptureLabels) -> Decision | None:
     """Where a column on barcodes with no affix shows signs of samples that shared one capture."""
     if labels.interleaved:
         return Decision(False, "their rows are mingled, as those of merged files are not", False)
@@ -73,14 +73,14 @@ def as_if_hashed(barcodes: Bytes, labels: Labels) -> Decision | None:
     return None
 
 
-def _never_repeat(barcodes: Bytes, labels: Labels) -> bool:
+def _never_repeat(barcodes: Bytes, labels: CaptureLabels) -> bool:
     """Whether barcodes with no affix are so many that separate captures would have shared some."""
     sizes = np.bincount(labels.code).astype(float)
     expected = (sizes.sum() ** 2 - (sizes**2).sum()) / 2 / _TENX_BARCODES
     return n_bases(barcodes[0]) == _TENX_BASES and bool(np.exp(-expected) < params.NOTABLE_SHARE)
 
 
-def weigh_donors(counts: Counts, labels: Labels, droplets: Table) -> Decision:
+def weigh_donors(counts: Counts, labels: CaptureLabels, droplets: Table) -> Decision:
     """From a fit of all together. Fitted alone, one donor's cells would show no soup."""
     singlet = droplets["call"] == "singlet"
     rows = np.searchsorted(counts.barcodes, as_bytes(droplets["barcode"][singlet].tolist()))

@@ -15,13 +15,13 @@ from ambiscope.base.summary import Finding
 from ambiscope.base.user_files.donors import some
 from ambiscope.core.captures.affixes import Affixes, are_bare, only_mark_repeats
 from ambiscope.core.captures.evidence import Decision, as_if_hashed, weigh
-from ambiscope.core.captures.labels import Labels, Obs, load_columns
+from ambiscope.core.captures.labels import CaptureLabels, Obs, load_columns
 from ambiscope.core.checks.report import Report
 
 
 @dataclass(frozen=True)
 class Captures:
-    labels: Labels
+    labels: CaptureLabels
     decision: Decision
 
     @property
@@ -61,7 +61,7 @@ def read_columns(inputs: Inputs, settings: Settings) -> Obs:
 
 
 def find_captures(
-    counts: Counts, columns: Mapping[str, Labels], settings: Settings
+    counts: Counts, columns: Mapping[str, CaptureLabels], settings: Settings
 ) -> Captures | None:
     """None where nothing divides the droplets."""
     if settings.captures == "none":
@@ -83,7 +83,7 @@ def find_captures(
 
 
 def _best(
-    counts: Counts, columns: Mapping[str, Labels], min_molecules: int | None
+    counts: Counts, columns: Mapping[str, CaptureLabels], min_molecules: int | None
 ) -> Captures | None:
     """The finest groups that empty droplets prove. Else the barcodes' own, before any column's."""
     affix, ruled_out = _by_affix(counts.barcodes)
@@ -105,7 +105,7 @@ def _best(
     return max(found, key=rank, default=None)
 
 
-def _by_affix(barcodes: Bytes) -> tuple[Labels | None, Decision | None]:
+def _by_affix(barcodes: Bytes) -> tuple[CaptureLabels | None, Decision | None]:
     """The groups that the barcodes make, and the decision where their spelling is enough."""
     if not len(barcodes) or are_bare(barcodes):
         return None, None

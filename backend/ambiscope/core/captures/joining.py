@@ -13,8 +13,8 @@ from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import Capture, DonorShares, DoubletRecall, Finding, Fitted, ModalityFit
 from ambiscope.base.user_files.barcodes import as_bytes
 from ambiscope.base.user_files.donors import some
-from ambiscope.core.captures.labels import Labels
-from ambiscope.core.captures.parts import Part
+from ambiscope.core.captures.labels import CaptureLabels
+from ambiscope.core.captures.parts import FittedCapture
 from ambiscope.core.captures.samples import joined_antibody_soup, joined_samples
 from ambiscope.core.measures import barcode_ranks
 from ambiscope.core.model.report.tables import Columns
@@ -26,12 +26,12 @@ def count_calls(droplets: Columns) -> dict[Call, int]:
     return {call: int((droplets["call"] == call).sum()) for call in CALLS}
 
 
-def n_cells(part: Part) -> float:
+def n_cells(part: FittedCapture) -> float:
     """What a capture weighs in the run's means."""
     return float((part.fit.droplets["call"] != "empty").sum()) + 1e-6
 
 
-def with_own_clusters(parts: Sequence[Part]) -> list[Part]:
+def with_own_clusters(parts: Sequence[FittedCapture]) -> list[FittedCapture]:
     """Each capture's clusters are found in it alone, so their numbers run on."""
     numbered, first = [], 1
     for part in parts:
@@ -46,7 +46,7 @@ def with_own_clusters(parts: Sequence[Part]) -> list[Part]:
     return numbered
 
 
-def joined_droplets(parts: Sequence[Part]) -> Columns:
+def joined_droplets(parts: Sequence[FittedCapture]) -> Columns:
     """In the order of the barcodes. A column that a capture lacks is blank there."""
     tables = [
         part.fit.droplets | {"capture": np.full(len(part.fit.droplets["call"]), part.name, object)}
@@ -61,7 +61,7 @@ def joined_droplets(parts: Sequence[Part]) -> Columns:
     return {name: values[order] for name, values in columns.items()}
 
 
-def joined_donors(parts: Sequence[Part]) -> Columns:
+def joined_donors(parts: Sequence[FittedCapture]) -> Columns:
     """Shares are the captures' means, by their cells."""
     pools = [part for part in parts if len(part.fit.donors["donor"])]
     if not pools:
@@ -98,7 +98,7 @@ def summed_donors(tables: Sequence[Columns], weights: Sequence[float]) -> Column
     }
 
 
-def joined_fit(counts: Counts, parts: Sequence[Part]) -> Fitted:
+def joined_fit(counts: Counts, parts: Sequence[FittedCapture]) -> Fitted:
     """What holds for the whole run. The rest is in each capture's own."""
     each = [part.fit.fitted for part in parts]
     sizes = [len(p.fit.estimates.droplets.empty) + len(p.fit.droplets["call"]) for p in parts]
@@ -124,7 +124,7 @@ def joined_fit(counts: Counts, parts: Sequence[Part]) -> Fitted:
     )
 
 
-def _joined_modality(counts: Counts, m: Modality, parts: list[Part]) -> ModalityFit:
+def _joined_modality(counts: Counts, m: Modality, parts: list[FittedCapture]) -> ModalityFit:
     each, total = [part.fit.fitted.modalities[m] for part in parts], counts.modalities[m].total
 
     def mean(values: Iterable[float | None]) -> float | None:
@@ -141,7 +141,7 @@ def _joined_modality(counts: Counts, m: Modality, parts: list[Part]) -> Modality
     )
 
 
-def capture_records(labels: Labels, parts: Sequence[Part]) -> list[Capture]:
+def capture_records(labels: CaptureLabels, parts: Sequence[FittedCapture]) -> list[Capture]:
     fits = {part.name: part.fit for part in parts}
     records = []
     for name, n_barcodes in zip(labels.names, np.bincount(labels.code), strict=True):
@@ -158,7 +158,9 @@ def capture_records(labels: Labels, parts: Sequence[Part]) -> list[Capture]:
     return records
 
 
-def joined_alerts(parts: Sequence[Part], failed: Mapping[str, InputError]) -> list[Finding]:
+def joined_alerts(
+    parts: Sequence[FittedCapture], failed: Mapping[str, InputError]
+) -> list[Finding]:
     """One of each kind, with its first capture's figures, and the other captures that have it."""
     alerts = [(part.name, alert) for part in parts for alert in part.fit.alerts]
     for name, error in failed.items():

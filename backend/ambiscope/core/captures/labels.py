@@ -19,7 +19,7 @@ Obs = tuple[Bytes, dict[str, Bytes]]  # an h5ad's barcodes and some of its colum
 
 
 @dataclass(frozen=True)
-class Labels:
+class CaptureLabels:
     source: str  # as a sentence names it
     names: tuple[str, ...]
     code: I32  # per barcode
@@ -33,22 +33,24 @@ class Labels:
         place = {name: number for number, name in enumerate(names)}
         return cls(source, tuple(names), np.array([place[t] for t in texts_], np.int32)[code])
 
-    def divide_as(self, other: "Labels") -> bool:
+    def divide_as(self, other: "CaptureLabels") -> bool:
         """Whether they make the same groups, under whatever names."""
         return len(self.names) == len(other.names) == self.n_crossed(other)
 
-    def n_crossed(self, other: "Labels") -> int:
+    def n_crossed(self, other: "CaptureLabels") -> int:
         """The groups that both make together."""
         return len(np.unique(self.code.astype(np.int64) << 32 | other.code))
 
 
-def lined_up(names: Bytes, columns: Mapping[str, Bytes], barcodes: Bytes) -> dict[str, Labels]:
+def lined_up(
+    names: Bytes, columns: Mapping[str, Bytes], barcodes: Bytes
+) -> dict[str, CaptureLabels]:
     """A matrix's columns, for the barcodes of a run."""
     rows, found = match_barcodes(names, barcodes), {}
     for column, values in columns.items():
         texts = np.zeros(len(barcodes), values.dtype)
         texts[rows[rows >= 0]] = values[rows >= 0]
-        labels = Labels.of(f"the column {column}", texts)
+        labels = CaptureLabels.of(f"the column {column}", texts)
         found[column] = replace(labels, interleaved=_interleaved(values))
     return found
 

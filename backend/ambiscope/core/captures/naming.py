@@ -12,7 +12,7 @@ from ambiscope.base import limits
 from ambiscope.base.counts import MODALITIES
 from ambiscope.base.counts_file import take_sites
 from ambiscope.core.captures.joining import summed_donors
-from ambiscope.core.captures.parts import Part
+from ambiscope.core.captures.parts import FittedCapture
 from ambiscope.core.identity import Fingerprints, match_fingerprints, same_people
 from ambiscope.core.identity.fingerprints import take_fingerprints
 from ambiscope.core.inputs.vcf import read_donor_names, read_genotypes
@@ -34,7 +34,7 @@ _HELD_GENOTYPES = 50_000_000
 
 
 def run_names(
-    parts: Sequence[Part], vcf: Sequence[Path], min_r2: float, threads: int
+    parts: Sequence[FittedCapture], vcf: Sequence[Path], min_r2: float, threads: int
 ) -> list[Names]:
     """For each part. The VCF is read again only if some sample of it may be a learned donor."""
     learned = [with_status(part.fit.donors, "learned") for part in parts]

@@ -12,7 +12,7 @@ from ambiscope.base.counts_file import select_barcodes, select_sites
 from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress
 from ambiscope.base.settings import Settings
-from ambiscope.core.captures.labels import Labels
+from ambiscope.core.captures.labels import CaptureLabels
 from ambiscope.core.model.fit import first_singlets, fit_model
 from ambiscope.core.model.report.assemble import ModelFit
 
@@ -52,7 +52,7 @@ class FitInput:
 
 
 @dataclass(frozen=True)
-class Part:
+class FittedCapture:
     """A fitted capture. Where it is the only one, its name is blank."""
 
     name: str
@@ -70,7 +70,7 @@ class Part:
 
 
 def _each(
-    given: FitInput, labels: Labels, work: Callable[[str, Bool], Result]
+    given: FitInput, labels: CaptureLabels, work: Callable[[str, Bool], Result]
 ) -> tuple[list[Result], dict[str, InputError]]:
     """One capture's fault must not cost the others their results."""
     done, failed = [], {}
@@ -90,13 +90,15 @@ def _each(
 
 
 def fit_apart(
-    given: FitInput, labels: Labels, settings: Settings, threads: int, progress: Progress
-) -> tuple[list[Part], dict[str, InputError]]:
+    given: FitInput, labels: CaptureLabels, settings: Settings, threads: int, progress: Progress
+) -> tuple[list[FittedCapture], dict[str, InputError]]:
     """The captures that could be fitted, and why the others could not."""
 
-    def fit(name: str, rows: Bool) -> Part:
+    def fit(name: str, rows: Bool) -> FittedCapture:
         done = labels.names.index(name) / len(labels.names)
-        return Part.of(name, given.only(rows), settings, threads, lambda *_: progress(_STAGE, done))
+        return FittedCapture.of(
+            name, given.only(rows), settings, threads, lambda *_: progress(_STAGE, done)
+        )
 
     found = _each(given, labels, fit)
     progress(_STAGE, 1)
@@ -104,7 +106,7 @@ def fit_apart(
 
 
 def singlets_apart(
-    given: FitInput, labels: Labels, settings: Settings, threads: int, progress: Progress
+    given: FitInput, labels: CaptureLabels, settings: Settings, threads: int, progress: Progress
 ) -> tuple[I64, I32, F64]:
     """As `first_singlets`, with each capture's donors under numbers of their own."""
 

@@ -11,7 +11,7 @@ from ambiscope.core.captures import joining
 from ambiscope.core.captures.evidence import weigh_donors
 from ambiscope.core.captures.finding import Captures
 from ambiscope.core.captures.naming import renamed, run_names
-from ambiscope.core.captures.parts import FitInput, Part, fit_apart
+from ambiscope.core.captures.parts import FitInput, FittedCapture, fit_apart
 from ambiscope.core.captures.samples import named_by_tags
 from ambiscope.core.inputs.vcf import read_donor_names
 from ambiscope.core.model.report.roll_call import ROLL_CALL, Expected, roll_call
@@ -20,7 +20,7 @@ from ambiscope.core.model.report.tables import Columns
 
 @dataclass(frozen=True)
 class RunFit:
-    parts: list[Part]
+    parts: list[FittedCapture]
     droplets: Columns
     donors: Columns
     fitted: Fitted
@@ -40,9 +40,9 @@ def fit_run(
 ) -> RunFit:
     if inputs.donor_list and given.genotypes:  # the model takes named donors for pooled
         settings = settings.model_copy(update={"donors": list(given.genotypes.donors)})
-    parts, failed = list[Part](), dict[str, InputError]()
+    parts, failed = list[FittedCapture](), dict[str, InputError]()
     if not (captures and captures.decision.apart):
-        parts = [Part.of("", given, settings, threads, progress)]
+        parts = [FittedCapture.of("", given, settings, threads, progress)]
     if captures and captures.decision.apart is None:
         decision = weigh_donors(given.counts, captures.labels, parts[0].fit.droplets)
         captures = replace(captures, decision=decision)
@@ -71,7 +71,7 @@ def fit_run(
     return replace(found, alerts=[*_roll_call(found, inputs, settings), *found.alerts])
 
 
-def _named(part: Part, names: dict[str, str]) -> Part:
+def _named(part: FittedCapture, names: dict[str, str]) -> FittedCapture:
     """Who is there and who is not is said once, of the whole run."""
     fit = renamed(part.fit, names)
     alerts = [alert for alert in fit.alerts if alert.code not in ROLL_CALL]

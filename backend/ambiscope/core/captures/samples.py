@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 
 from ambiscope.base.summary import Fitted, SampleFit
-from ambiscope.core.captures.parts import Part
+from ambiscope.core.captures.parts import FittedCapture
 from ambiscope.core.model import params
 
 
@@ -33,7 +33,7 @@ def joined_antibody_soup(fits: Sequence[Fitted]) -> dict[str, float]:
 
 
 def named_by_tags(
-    parts: Sequence[Part], names: Sequence[Mapping[str, str]], taken: Collection[str]
+    parts: Sequence[FittedCapture], names: Sequence[Mapping[str, str]], taken: Collection[str]
 ) -> list[dict[str, str]]:
     """`names` are the run's for each part's learned donors, and `taken` are the VCF's samples.
 

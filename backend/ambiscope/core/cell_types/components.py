@@ -19,7 +19,7 @@ _BINS = 20  # of the features' means, within which their variances are compared
 
 
 @dataclass(frozen=True)
-class Components:
+class PrincipalComponents:
     depth: float  # that cells are scaled to
     features: I64
     scale: F32  # per chosen feature
@@ -71,7 +71,7 @@ def _moments(matrix: sparse.csr_matrix) -> tuple[F64, F64]:
     return mean, np.maximum(np.ravel(matrix.sum(axis=0)) / matrix.shape[0] - mean**2, 0)
 
 
-def find_components(counts: sparse.csr_matrix, modality: Modality) -> Components | None:
+def find_components(counts: sparse.csr_matrix, modality: Modality) -> PrincipalComponents | None:
     """None where too few features vary."""
     depth = float(np.median(totals(counts)))
     mean, variance = _moments(_logged(counts, depth, None))
@@ -99,4 +99,4 @@ def find_components(counts: sparse.csr_matrix, modality: Modality) -> Components
     if _FOLLOWS_DEPTH[modality]:
         design = np.column_stack([np.ones(counts.shape[0], np.float32), _log_depth(counts)])
         centre, drift = np.linalg.lstsq(design, standard @ axes)[0]
-    return Components(depth, features, scale, np.ascontiguousarray(axes), centre, drift)
+    return PrincipalComponents(depth, features, scale, np.ascontiguousarray(axes), centre, drift)

@@ -11,7 +11,7 @@ from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.cell_types.communities import aligned, communities
-from ambiscope.core.cell_types.components import Components, find_components, totals
+from ambiscope.core.cell_types.components import PrincipalComponents, find_components, totals
 from ambiscope.core.cell_types.markers import joined
 from ambiscope.core.model.params import MIN_MOLECULES
 
@@ -23,7 +23,7 @@ MOST_CELLS, MOST_ENTRIES = 20_000, 40_000_000
 class CellTypes:
     """Linear discriminants on the components, which discount whatever varies within clusters."""
 
-    components: Components | None  # None where there is one cluster
+    components: PrincipalComponents | None  # None where there is one cluster
     weights: F64  # [axis, cluster]
     offsets: F64
 

@@ -14,8 +14,8 @@ from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import Run
 from ambiscope.base.settings import Inputs, Settings
-from ambiscope.core.captures.labels import Labels
-from ambiscope.core.captures.parts import FitInput, Part, fit_apart
+from ambiscope.core.captures.labels import CaptureLabels
+from ambiscope.core.captures.parts import FitInput, FittedCapture, fit_apart
 from ambiscope.core.gather import gather
 from ambiscope.core.model.params import MOST_DROPLETS
 from ambiscope.core.model.report.tables import Columns
@@ -31,7 +31,7 @@ _LEARNED = (
 class Refitter:
     cells: Cells
     given: FitInput
-    captures: Labels | None
+    captures: CaptureLabels | None
     settings: Settings
     threads: int
     note: str
@@ -93,7 +93,7 @@ class Refitter:
             if self.captures:
                 parts = fit_apart(given, self.captures, *how)[0]
             else:
-                parts = [Part.of("", given, *how)]
+                parts = [FittedCapture.of("", given, *how)]
         except InputError:
             return {}
         tables = [part.fit.droplets for part in parts]

@@ -7,7 +7,7 @@ import numpy as np
 from ambiscope.base.surface import Surface
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.axes import Axis, count_axis, log_axis, share_axis
-from ambiscope.qc.figures.marks import Cloud, Histogram, Layer, kept_and_dropped
+from ambiscope.qc.figures.marks import Cloud, Histogram, PointLayer, kept_and_dropped
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Patch
 from ambiscope.qc.figures.style import CUTOFF, GREY, plain
 from ambiscope.qc.matrices import rows_among
@@ -46,7 +46,7 @@ def _histogram(rho: Axis) -> FigurePanel:
 
 
 def _against_depth(droplets: Droplets, rho: Axis) -> FigurePanel:
-    layers = [*kept_and_dropped(_COLOUR), Layer("kept aggregate", CUTOFF, 1e9)]
+    layers = [*kept_and_dropped(_COLOUR), PointLayer("kept aggregate", CUTOFF, 1e9)]
     cloud = Cloud(count_axis(droplets, "n_adt"), rho, layers)
     aggregate = droplets.values("aggregate") == 1
 

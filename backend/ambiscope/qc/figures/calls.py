@@ -11,7 +11,7 @@ from ambiscope.base.summary import BarcodeRanks
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures import donors
 from ambiscope.qc.figures.axes import Axis, count_axis, log_axis, ratio_axis
-from ambiscope.qc.figures.marks import Bins, Cloud, Histogram, Layer
+from ambiscope.qc.figures.marks import Bins, Cloud, Histogram, PointLayer
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Handle, Patch
 from ambiscope.qc.figures.style import CALL_COLOURS, GREY
 from ambiscope.qc.headline import doublet_recall
@@ -48,8 +48,8 @@ def _by_call(droplets: Droplets, x: str, y: str, title: str, help_: str) -> Figu
     # By a plain majority, the singlets would take nearly every bin of a dense run.
     weights = np.maximum(droplets.call.count(np.arange(len(droplets))), 1) ** -0.7
     calls = [at for at, call in enumerate(CALLS) if call != "doublet" or droplets.tested_doublets]
-    layers = [Layer(CALLS[at], CALL_COLOURS[CALLS[at]], weights[at]) for at in calls]
-    layers.insert(0, Layer("dropped", GREY, weights[CALLS.index("singlet")]))
+    layers = [PointLayer(CALLS[at], CALL_COLOURS[CALLS[at]], weights[at]) for at in calls]
+    layers.insert(0, PointLayer("dropped", GREY, weights[CALLS.index("singlet")]))
     across, up = (
         count_axis(droplets, column, singlets_only=False)
         if column.startswith("n_")

@@ -83,7 +83,7 @@ def _shares(droplets: Droplets, present: list[int]) -> FigurePanel:
 
 
 @dataclass(frozen=True)
-class Pairs:
+class DonorPairs:
     first: I64
     second: I64
     seen: I64
@@ -92,7 +92,7 @@ class Pairs:
     of_one_donor: int  # those of them that were called all the same
 
 
-def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
+def doublet_pairs(droplets: Droplets, present: list[int]) -> DonorPairs:
     """The doublets seen, dealt out to the pairs of donors as their shares of the cells predict."""
     first, second = np.triu_indices(len(present), 1)
     doublet = droplets.call.among(["doublet"])
@@ -108,7 +108,7 @@ def doublet_pairs(droplets: Droplets, present: list[int]) -> Pairs:
         unseen += float(total * (share**2).sum())
     named = droplets.donor.among(droplets.donor.names)
     of_one = doublet & named & (droplets.donor.code == droplets.donor2.code)
-    return Pairs(first, second, by_pair, expected, unseen, int(of_one.sum()))
+    return DonorPairs(first, second, by_pair, expected, unseen, int(of_one.sum()))
 
 
 def _cell_shares(droplets: Droplets) -> F64:

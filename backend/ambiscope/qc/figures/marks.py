@@ -53,15 +53,15 @@ class Histogram:
 
 
 @dataclass(frozen=True)
-class Layer:
+class PointLayer:
     name: str
     colour: str
     weight: float = 1  # a bin takes the colour of the layer with the most weight in it
 
 
-def kept_and_dropped(colour: str) -> list[Layer]:
+def kept_and_dropped(colour: str) -> list[PointLayer]:
     """The layers of `Selection.state`. A bin is grey only when it has nothing kept."""
-    return [Layer("dropped", GREY, 1e-9), Layer("kept", colour)]
+    return [PointLayer("dropped", GREY, 1e-9), PointLayer("kept", colour)]
 
 
 class Cloud:
@@ -72,7 +72,7 @@ class Cloud:
 
     _COLUMNS, _ROWS, _SHADES = 72, 50, 32
 
-    def __init__(self, x: Axis, y: Axis, layers: Sequence[Layer]) -> None:
+    def __init__(self, x: Axis, y: Axis, layers: Sequence[PointLayer]) -> None:
         self._layers = layers
         self.layout: Json = {"xaxis": x.layout(), "yaxis": y.layout()}
         self.handles = x.handles("x") + y.handles("y")
@@ -93,7 +93,7 @@ class Cloud:
     def caveat(self) -> str:
         return " A bin shows the rarer kind where that is enriched." if self._bins else ""
 
-    def _markers(self, layer: Layer) -> Json:
+    def _markers(self, layer: PointLayer) -> Json:
         size, opacity = (5, 0.55) if len(self._drawn) < 1000 else (4, 0.3)
         return {
             "type": "scatter",

@@ -10,7 +10,7 @@ from ambiscope.base.user_files.donors import some
 from ambiscope.qc.cutoffs import Bound
 from ambiscope.qc.droplets import Droplets, Groups, OtherCalls
 from ambiscope.qc.figures.axes import count_axis, rho_axis
-from ambiscope.qc.figures.marks import Cloud, Crosstab, Layer
+from ambiscope.qc.figures.marks import Cloud, Crosstab, PointLayer
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Patch
 from ambiscope.qc.figures.style import BOTH, CALL_COLOURS, GREY, height_for, named_axis
 from ambiscope.qc.partners import partners_of
@@ -86,10 +86,10 @@ def _agreement(droplets: Droplets, other: OtherCalls, panel_id: str) -> FigurePa
 def _singlets(droplets: Droplets, other: OtherCalls, bound: Bound, panel_id: str) -> FigurePanel:
     m = droplets.modalities[0]
     layers = [
-        Layer("dropped", GREY),
-        Layer("both", CALL_COLOURS["singlet"]),
-        Layer("only here", CALL_COLOURS["doublet"], 5),
-        Layer("only there", CALL_COLOURS["ambiguous"], 5),
+        PointLayer("dropped", GREY),
+        PointLayer("both", CALL_COLOURS["singlet"]),
+        PointLayer("only here", CALL_COLOURS["doublet"], 5),
+        PointLayer("only there", CALL_COLOURS["ambiguous"], 5),
     ]
     depth = count_axis(droplets, droplets.depth_column(m), singlets_only=False)
     cloud = Cloud(depth, rho_axis(droplets, m, bound), layers)

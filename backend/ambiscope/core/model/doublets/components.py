@@ -13,7 +13,7 @@ from ambiscope.core.model.params import NOISE_TAIL
 
 
 @dataclass(frozen=True)
-class Points:
+class DropletPoints:
     coordinates: F64  # [point, coordinate]
 
     @cached_property
@@ -58,14 +58,14 @@ class Components:
         height = _single(np.log(self.weight / np.sqrt(variance)))
         return np.asarray(height - (NOISE_TAIL + 1) / 2 * np.log(squares + NOISE_TAIL))
 
-    def distances(self, points: Points) -> tuple[F32, F32]:
+    def distances(self, points: DropletPoints) -> tuple[F32, F32]:
         """The profiles' squared distances, and how much their depths widen the scatter."""
         of_terms, _, sampled = self._forms
         widening = np.exp(-points.depth) * (sampled * _single(np.exp(self.centre[:, -1])))
         widening += 1 - sampled
         return np.maximum(points.terms @ of_terms, 0) / widening, widening
 
-    def log_densities(self, points: Points, distances: tuple[F32, F32] | None = None) -> F32:
+    def log_densities(self, points: DropletPoints, distances: tuple[F32, F32] | None = None) -> F32:
         (squares, widening), n_axes = distances or self.distances(points), len(self.noise) - 1
         found = self.by_depth(points.depth) + self._forms[1]
         found -= (NOISE_TAIL + n_axes) / 2 * np.log(squares + NOISE_TAIL)

@@ -7,8 +7,8 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I64
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.two_cells import FirstCalls, TwoCells
-from ambiscope.core.model.doublets.components import Components, Points
-from ambiscope.core.model.doublets.mixture import MORE_SOUP, CellTypes
+from ambiscope.core.model.doublets.components import Components, DropletPoints
+from ambiscope.core.model.doublets.mixture import MORE_SOUP, SingletTypes
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.features.embedding import Embedding, feature_spreads, principal_axes
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
@@ -26,14 +26,14 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     if (1 - known.mixed).sum() < 2 * params.FEW:
         return None
     points, noise, cluster = _points(features, rows)
-    sample = Points(points[rows])
+    sample = DropletPoints(points[rows])
     scatter = np.cov(points[rows].T) + np.eye(len(noise)) * params.DEPTH_BIN**2
     centre = points[rows].mean(axis=0, keepdims=True)
     anything = Components(np.full(1, params.OUTLIER_SHARE), centre, scatter[None], noise)
     members = (cluster[:, None] == np.unique(cluster)) * (1 - known.mixed[:, None])
     shares = 4.0 ** -np.arange(len(MORE_SOUP))
     for step in range(params.TYPE_ROUNDS):
-        types = CellTypes.of(points[rows], members, noise)
+        types = SingletTypes.of(points[rows], members, noise)
         singles = types.in_soup(shares / shares.sum())
         log_single = _held_out(types, singles, sample)
         found, log_one = _weighed(types, log_single, anything, sample)
@@ -49,7 +49,7 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     log_ratio[rows], visible[rows] = found.log_ratio, found.visible
     others = np.setdiff1d(np.flatnonzero(features.depth), rows)
     for some in np.array_split(others, 1 + len(others) // params.MOST_DROPLETS):
-        at = Points(points[some])
+        at = DropletPoints(points[some])
         part, _ = _weighed(types, singles.log_densities(at), anything, at)
         log_ratio[some], visible[some] = part.log_ratio, part.visible
     # The depth's own part is set apart, since the modalities and the prior would each count it.
@@ -89,7 +89,7 @@ def _clusters(found: Embedding, rows: I64) -> I64:
     return nearest_ray(found.points[rows], rays)
 
 
-def _held_out(types: CellTypes, singles: Components, sample: Points) -> F32:
+def _held_out(types: SingletTypes, singles: Components, sample: DropletPoints) -> F32:
     """The singlets' log densities at the points that the types were fitted to, each without it.
 
     The update is Sherman and Morrison's.
@@ -103,7 +103,7 @@ def _held_out(types: CellTypes, singles: Components, sample: Points) -> F32:
 
 
 def _weighed(
-    types: CellTypes, log_single: F32, anything: Components, at: Points
+    types: SingletTypes, log_single: F32, anything: Components, at: DropletPoints
 ) -> tuple[TwoCells, F32]:
     """Also gives the log density of one cell. An outlier is as likely in one cell as in two."""
     pairs = types.pairs

@@ -26,7 +26,7 @@ def _outer(vectors: F64) -> F64:
 
 
 @dataclass(frozen=True)
-class CellTypes:
+class SingletTypes:
     """Clusters of single cells, each with the soup that its cells usually have."""
 
     each: Components

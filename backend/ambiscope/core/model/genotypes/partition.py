@@ -10,7 +10,7 @@ from ambiscope.core.model import params
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.genotypes.prior import hardy_weinberg
-from ambiscope.core.model.genotypes.propagation import Entries, Groups, Mixture
+from ambiscope.core.model.genotypes.propagation import Entries, Mixture, Sorting
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ def _entries(found: BaseCalls, pool: DonorPool, droplets: I64) -> tuple[Entries,
     return Entries(place.astype(np.int32), droplet.astype(np.int32), p, slope), sites, frequency
 
 
-def _joined(found: Groups, prior: F32) -> F32:
+def _joined(found: Sorting, prior: F32) -> F32:
     """Equation 55: the weights, without the groups that dwindled and with one person's as one."""
     sizes = found.weights.sum(axis=0)
     alive = sizes >= min(params.LEAST_DONOR_CELLS - 1, sizes.max())

@@ -35,7 +35,7 @@ class Entries(NamedTuple):
         return Entries(self.site[used], droplet, self.frequency[used], self.slope[used])
 
 
-class Groups(NamedTuple):
+class Sorting(NamedTuple):
     weights: F32  # [droplet, group]: the chance that it is a singlet of the group
     anyone: F32  # per droplet: the same of nobody in particular
     reads: F32  # [site, copies, group]: the likelihood of the group's entries
@@ -49,7 +49,7 @@ class Mixture:
     known: F32  # [site, person]: the ALT fractions of people who are not to be learned
     outbred: float
 
-    def settled(self, weights: F32, own: float, steps: int) -> Groups:
+    def settled(self, weights: F32, own: float, steps: int) -> Sorting:
         """Equation 54, from these weights."""
         (n, k), entries, (person, lean) = weights.shape, self.entries, self._nearest_known
         start = starts_of(np.bincount(entries.site, minlength=len(self.known)))
@@ -80,7 +80,7 @@ class Mixture:
                 slope, curvature = (weight @ (self._summed @ x) for x in (score, score**2))
                 own += float(np.clip(own * slope / (curvature + 1), -NOTABLE_RHO, NOTABLE_RHO))
                 own = min(max(own, USUAL_RHO), 1 - NOTABLE_RHO)
-        return Groups(chances[:, :k], chances[:, -1], reads, own)
+        return Sorting(chances[:, :k], chances[:, -1], reads, own)
 
     @cached_property
     def _summed(self) -> Any:
