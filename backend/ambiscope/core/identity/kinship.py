@@ -83,7 +83,7 @@ class Kinship:
     sites: int  # at which both are known
 
 
-class Candidates:
+class KnownPeople:
     """Those whom donors are compared with."""
 
     def __init__(self, prints: Fingerprints) -> None:

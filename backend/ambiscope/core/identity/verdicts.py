@@ -8,7 +8,7 @@ import numpy as np
 
 from ambiscope.base.counts import CERTAIN
 from ambiscope.core.identity.fingerprints import Fingerprints, as_likelihood
-from ambiscope.core.identity.kinship import SAME, STRANGER, Candidates, Kinship
+from ambiscope.core.identity.kinship import SAME, STRANGER, Kinship, KnownPeople
 from ambiscope.core.model.params import DECISIVE, SHORTLIST
 
 Verdict = Literal["same person", "several", "relative", "nobody", "inconclusive"]
@@ -31,7 +31,7 @@ class Match:
 
 def match_fingerprints(ours: Fingerprints, theirs: Fingerprints) -> list[Match]:
     """Each of our donors against all of theirs."""
-    samples, ours = Candidates(theirs), ours.at(theirs.sites)
+    samples, ours = KnownPeople(theirs), ours.at(theirs.sites)
     matches = []
     for donor, name in enumerate(ours.donors):
         closest = samples.ranked(ours, donor)[0][:SHORTLIST]
@@ -93,7 +93,7 @@ def same_people(each: Sequence[Fingerprints], named: Collection[str] = ()) -> li
     # The best known come first, so that the others meet them.
     for number in sorted(range(len(each)), key=lambda n: -int(each[n].cells.sum())):
         ours, earlier = each[number].of_donors(learned[number]), _side_by_side(known)
-        samples = earlier and Candidates(earlier)
+        samples = earlier and KnownPeople(earlier)
         for donor, name in enumerate(ours.donors):
             free = [all(number != other for other, _ in person) for person in people]
             found = _same_as(samples, ours, donor, free) if samples else None
@@ -106,7 +106,7 @@ def same_people(each: Sequence[Fingerprints], named: Collection[str] = ()) -> li
     return [sorted(person) for person in people]
 
 
-def _same_as(samples: Candidates, ours: Fingerprints, donor: int, free: list[bool]) -> int | None:
+def _same_as(samples: KnownPeople, ours: Fingerprints, donor: int, free: list[bool]) -> int | None:
     order, odds = samples.ranked(ours, donor)
     for sample in order[odds > 0][:SHORTLIST].tolist():
         kinship = samples.kinship(ours, donor, sample)

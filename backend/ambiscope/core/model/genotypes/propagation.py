@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from ambiscope.base.arrays import F32, I32, I64, Bool, starts_of
 from ambiscope.core.jit import float_kernel
@@ -85,6 +84,8 @@ class Mixture:
     @cached_property
     def _summed(self) -> Any:
         """Times values by entry, their sums by droplet."""
+        from scipy.sparse import csr_array  # slow to import, and most pools have no strangers
+
         n = len(self.entries.site)
         parts = np.ones(n, np.float32), self.entries.droplet, np.arange(n + 1, dtype=np.int32)
         return csr_array(parts, shape=(n, self.n_droplets)).T
