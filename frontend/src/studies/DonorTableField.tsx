@@ -24,7 +24,7 @@ export function DonorTableField({ reading, help = "" }: Props) {
   const columns = table?.columns ?? [];
   const lacking = ["sex", "condition"].filter((column) => !columns.includes(column));
   return (
-    <div className="stack tight upload">
+    <div className="stack tight">
       <Field
         label="Donor table"
         help={`Optional. CSV or TSV with the columns donor, sex, condition and any others. ${help}`}

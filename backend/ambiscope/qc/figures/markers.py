@@ -7,7 +7,7 @@ import numpy as np
 from ambiscope.base.modalities import TRAITS
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.figures.panel import FigurePanel, Frame, Json, Patch
-from ambiscope.qc.figures.style import RAMP, named_axis, plain
+from ambiscope.qc.figures.style import GREY, RAMP, named_axis, plain
 from ambiscope.qc.markers import CORRECTED, RAW, GroupCounts, type_counts
 
 _MOST_MARKERS, _MOST_FOR_EACH = 36, 5
@@ -43,6 +43,15 @@ def _note(droplets: Droplets, counts: GroupCounts, owners: dict[int, int]) -> st
     )
 
 
+def _key(widest: float) -> Iterator[Json]:
+    """Traces with no dots, which only stand in the legend."""
+    sizes = [(f"{share:.0%} of cells", widest * share**0.5, GREY) for share in (0.1, 0.5, 1)]
+    shades = [("few counts", widest, RAMP[0]), ("the row's most", widest, RAMP[-1])]
+    for name, size, colour in (*sizes, *shades):
+        dot = {"name": name, "marker": {"size": size, "color": colour}}
+        yield dot | {"type": "scatter", "mode": "markers", "x": [None], "y": [None]}
+
+
 def _frame(droplets: Droplets, counts: GroupCounts, markers: list[int]) -> Frame:
     names, n = [droplets.features[counts.modality].names[at] for at in markers], len(counts.names)
     cells = counts.cells[:, None]
@@ -65,6 +74,7 @@ def _frame(droplets: Droplets, counts: GroupCounts, markers: list[int]) -> Frame
             "y": marker,
             "text": texts,
             "hoverinfo": "text",
+            "showlegend": False,
             "marker": {
                 "size": (widest * np.sqrt(seen_in[layer])).round(1).ravel().tolist(),
                 "color": level[layer].round(3).ravel().tolist(),
@@ -95,9 +105,11 @@ def _frame(droplets: Droplets, counts: GroupCounts, markers: list[int]) -> Frame
         help=f"A dot's area is the share of singlets with a count, whatever the cutoffs. It is "
         f"darker for more counts, on a log scale for each of the {noun}. Soup shows as pale dots "
         f"along a whole row, which correction should shrink while the dark ones stay.",
-        data=[dots(RAW, "raw", "x"), dots(CORRECTED, "corrected", "x2")],
+        data=[dots(RAW, "raw", "x"), dots(CORRECTED, "corrected", "x2"), *_key(widest)],
         layout={
-            "height": 130 + _ROW_PIXELS * max(len(markers), 8),
+            "height": 160 + _ROW_PIXELS * max(len(markers), 8),
+            "showlegend": True,
+            "legend": {"itemsizing": "trace"},
             "xaxis": across([0, 0.485]),
             "xaxis2": across([0.515, 1]),
             "yaxis": named_axis(names, downwards=True) | {"showgrid": True},

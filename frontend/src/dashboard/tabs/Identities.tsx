@@ -55,7 +55,7 @@ export function Identities({ scope: { runId, mine, dashboard } }: { scope: Scope
       title="Who are the learned donors?"
       help="The LOD is log₁₀ of how much better the closest sample explains the cells than a relative or a stranger would. In brackets is the agreement beyond chance: near 100% for one person, 50% for close relatives and 0% for others."
     >
-      <div className="halves upload">
+      <div className="halves">
         <Field label="Match against a VCF">
           {(ids) => (
             <input

@@ -44,7 +44,7 @@ export function Upload({ scope: { subject, mine }, kind, label, help }: Props) {
   const choose = (file: File) =>
     kind !== "calls" && added.length ? setReplacement(file) : add.mutate(file);
   return (
-    <div className="stack tight upload">
+    <div className="stack tight">
       <Field label={label} help={mine ? help : `Only the ${subject.kind}'s owner can add a table.`}>
         {(field) => (
           <input
