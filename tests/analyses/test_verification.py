@@ -93,11 +93,15 @@ def test_a_fault_of_the_model_shows_in_the_check_that_can_see_it(
 def test_the_real_species_mixture(public_data, tmp_path, monkeypatch):
     monkeypatch.undo()
     run = ambiscope.run(matrix=public_data / "hgmm100/raw.h5", out=tmp_path / "run")
-    sound, halved = (verdicts(verify(scaled(run.folder, by)).outcomes) for by in (1, 0.5))
-    assert sound["Species (RNA)"] == sound["A dose of soup (RNA)"] == "passed"
-    assert "failed" not in sound.values()
-    assert halved["Species (RNA)"] == halved["A dose of soup (RNA)"] == "failed"
-    assert "passed" not in halved.values()
+    checked = [verify(scaled(run.folder, by)).outcomes for by in (1, 0.5)]
+    sound, halved = map(verdicts, checked)
+    made = "Two halves (RNA)", "Species (RNA)", "A dose of soup (RNA)"
+    assert sound == dict.fromkeys(made, "passed") | {"Sex": "not possible"}
+    assert halved == dict.fromkeys(made, "failed") | {"Sex": "not possible"}
+    # So small a run is dosed many times, and its plot must show what its verdict rests on.
+    dose = checked[0][-1]
+    missed = np.mean(dose.points[0].y) - np.mean(dose.points[0].x)
+    assert missed == pytest.approx(dose.shown - dose.predicted, abs=1e-5)
 
 
 def test_foreign_molecules_show_the_true_ambient_fraction():
@@ -137,6 +141,11 @@ def test_foreign_molecules_show_the_true_ambient_fraction():
 )
 def test_a_verdict_needs_power(shown, error, verdict):
     assert Comparison.around(0.1, shown, error).verdict == verdict
+
+
+def test_a_pass_says_how_close_the_agreement_is():
+    assert "a factor of 1.4" in Comparison.around(0.1, 0.13, 1e-3).conclusion
+    assert "within 0.0008" in Comparison.around(0.0005, 0.001, 1e-5).conclusion
 
 
 def test_a_dose_adds_exactly_the_droplets_that_were_dealt(multiome):

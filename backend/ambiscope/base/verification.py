@@ -13,6 +13,8 @@ from ambiscope.base.run_folder import Run
 
 VERIFICATION = "verification.json"
 VERIFICATION_FORMAT = 1
+WRONG_BY = 2.0  # the factor that a check must be able to see
+TOLERANCE = WRONG_BY**0.5  # halfway there
 
 Evidence = Literal["halves", "sex", "species", "dose"]
 Verdict = Literal["passed", "failed", "inconclusive", "not possible"]

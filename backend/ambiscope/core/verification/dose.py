@@ -152,4 +152,4 @@ def _outcome(m: Modality, before: F64, share: F64, after: F64) -> Outcome:
         f"{fraction(expected.mean())}. A new fit finds {fraction(after.mean())}, so "
         f"{rise.shown / rise.predicted:.0%} of the dose comes back. {rise.conclusion}"
     )
-    return rise.outcome("dose", m, reason, n, [some_cells(expected[0], after[0])])
+    return rise.outcome("dose", m, reason, n, [some_cells(expected.mean(0), after.mean(0))])

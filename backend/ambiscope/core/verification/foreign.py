@@ -8,11 +8,11 @@ import numpy as np
 from ambiscope.base.arrays import F64, Bool
 from ambiscope.base.counts import FeatureCounts, Modality
 from ambiscope.base.modalities import TRAITS
-from ambiscope.base.verification import Evidence, Outcome, Points
+from ambiscope.base.verification import WRONG_BY, Evidence, Outcome, Points
 from ambiscope.core.model.params import FEW, PLATEAU_RISE, SIGNIFICANT_Z, SOUP_VARIATION
 from ambiscope.core.sex_genes import STRAY, sex_genes
 from ambiscope.core.verification.cells import NO_ESTIMATES, Cells
-from ambiscope.core.verification.verdicts import WRONG_BY, Comparison, Z, fraction, not_possible
+from ambiscope.core.verification.verdicts import Comparison, Z, fraction, not_possible
 
 _LEAST_GENOME = 0.1  # of the features. A smaller genome is a virus's, or of spike-ins
 _NOT_IN_SOUP = "The soup has none of the molecules in question."
@@ -77,9 +77,12 @@ def _outcome(evidence: Evidence, m: Modality, kinds: list[Foreign], stray: float
         f"{kind.rho @ kind.if_soup:,.0f}."
         for kind in kinds
     )
+    mismapped = min(stray, level.shown - level.predicted)
+    allowed = f" Mismapped reads may explain {fraction(mismapped)} of that." * bool(mismapped > 0)
     reason = (
         f"{counted} They show a ρ of {fraction(level.shown)} ({fraction(level.lo)} to "
-        f"{fraction(level.hi)}), where the run has {fraction(level.predicted)}. {level.conclusion}"
+        f"{fraction(level.hi)}), where the run has {fraction(level.predicted)}.{allowed} "
+        f"{level.conclusion}"
     )
     n_cells = sum(len(kind.rho) for kind in kinds)
     return level.outcome(evidence, m, reason, n_cells, [kind.points() for kind in kinds])

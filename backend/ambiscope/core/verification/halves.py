@@ -11,7 +11,7 @@ from scipy.stats import binomtest, spearmanr
 from ambiscope.base.arrays import F64, Bool, starts_of
 from ambiscope.base.counts import UNNAMED, Counts, Modality, ModalityCounts
 from ambiscope.base.progress import Progress
-from ambiscope.base.verification import Outcome, Verdict
+from ambiscope.base.verification import TOLERANCE, WRONG_BY, Outcome, Verdict
 from ambiscope.core.inputs.annotations.places import feature_places
 from ambiscope.core.inputs.contigs import plain_name
 from ambiscope.core.model.params import FEW, INTERVAL
@@ -19,8 +19,6 @@ from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.verification.cells import NO_ESTIMATES, Cells
 from ambiscope.core.verification.refitting import Refitter
 from ambiscope.core.verification.verdicts import (
-    TOLERANCE,
-    WRONG_BY,
     Comparison,
     Z,
     fraction,

@@ -8,12 +8,10 @@ import numpy as np
 
 from ambiscope.base.arrays import F64
 from ambiscope.base.counts import Modality
-from ambiscope.base.verification import Evidence, Outcome, Points, Verdict
+from ambiscope.base.verification import TOLERANCE, WRONG_BY, Evidence, Outcome, Points, Verdict
 from ambiscope.core.model.params import ALLELE_BIAS, INTERVAL
 
 Z = NormalDist().inv_cdf((1 + INTERVAL) / 2)
-WRONG_BY = 2.0  # the factor that a check must be able to see
-TOLERANCE = WRONG_BY**0.5  # halfway there
 _MOST_POINTS = 1500
 
 
@@ -38,14 +36,19 @@ class Comparison:
         return min(rho / factor, rho - least), max(rho * factor, rho + least)
 
     @property
+    def _nearest(self) -> float:
+        return min(max(self.predicted, self.shown - self.stray), self.shown)
+
+    @property
     def verdict(self) -> Verdict:
-        nearest = min(max(self.predicted, self.shown - self.stray), self.shown)
-        return judge(nearest, self.lo, self.hi, self._within(TOLERANCE), self._within(WRONG_BY))
+        return judge(self._nearest, self.lo, self.hi, *map(self._within, (TOLERANCE, WRONG_BY)))
 
     @property
     def conclusion(self) -> str:
         if self.verdict == "passed":
-            return "They agree."
+            if self.predicted / TOLERANCE <= self._nearest <= self.predicted * TOLERANCE:
+                return f"They agree within a factor of {TOLERANCE:.1f}."
+            return f"They agree within {fraction(ALLELE_BIAS * (TOLERANCE - 1))}."
         if self.verdict == "failed":
             return f"The run's ρ looks too {'low' if self.shown > self.predicted else 'high'}."
         return "That neither confirms the run's ρ nor rules it out."

@@ -1,9 +1,11 @@
 """A plot for each check of the estimates. In all of them, agreement is the diagonal."""
 
+from statistics import fmean
+
 from ambiscope.base.modalities import TRAITS
-from ambiscope.base.verification import Evidence, Outcome, Points, Verification
+from ambiscope.base.verification import TOLERANCE, Evidence, Outcome, Points, Verification
 from ambiscope.qc.figures.panel import Frame, Json
-from ambiscope.qc.figures.style import INK, group_colour, plain
+from ambiscope.qc.figures.style import GREY, INK, group_colour, plain
 
 _FOREIGN = "The run's ρ", "ρ by these molecules"
 _AXES: dict[Evidence, tuple[str, str]] = {
@@ -12,15 +14,19 @@ _AXES: dict[Evidence, tuple[str, str]] = {
     "species": _FOREIGN,
     "dose": ("The run's ρ with the dose on top", "ρ that the new fit finds"),
 }
-_GROUPED = "Each point is a group of cells with a like ρ, and its 95% interval of counting."
+_GROUPED = (
+    "Each point is a group of cells with a like ρ, and its 95% interval of counting. The band "
+    f"lies within a factor of {TOLERANCE:.1f} of the line, on which the two agree."
+)
+_CELLS = "A point is a cell, and the diamond is their mean. On the line, the two agree."
 _HELP: dict[Evidence, str] = {
-    "halves": "Each half is fitted without the other. A point is a cell. The halves show whether "
+    "halves": f"Each half is fitted without the other. {_CELLS} The halves show whether "
     "ρ can be repeated, but not an error that both of them make.",
     "sex": f"A cell cannot make the other sex's genes, so these come from the soup. {_GROUPED}",
     "species": "A cell cannot make the other species' molecules, so these come from the soup. "
     f"The top features are those that make half of a species' counts. {_GROUPED}",
     "dose": "The run's own empty droplets are added to its cells, to double their soup, and the "
-    "run is fitted again. A point is a cell.",
+    f"run is fitted again. {_CELLS}",
 }
 
 
@@ -46,6 +52,12 @@ def _trace(points: Points, colour: str) -> Json:
     return trace
 
 
+def _mean(cells: Points) -> Json:
+    outline = {"color": "white", "width": 1.5}
+    trace = _trace(Points(name="mean", x=[fmean(cells.x)], y=[fmean(cells.y)]), INK)
+    return trace | {"marker": {"color": INK, "size": 12, "symbol": "diamond", "line": outline}}
+
+
 def _frame(outcome: Outcome) -> Frame:
     groups, m = outcome.points, outcome.modality or "rna"
     values = sorted(value for each in groups for value in (*each.x, *each.y, *each.hi))
@@ -55,10 +67,17 @@ def _frame(outcome: Outcome) -> Frame:
     diagonal = {"type": "scatter", "mode": "lines", "x": [0, 1], "y": [0, 1], "hoverinfo": "skip"}
     line = {"line": {"color": INK, "width": 1, "dash": "dot"}, "showlegend": False}
     x, y = ({"title": {"text": text}, "range": [0, end]} for text in _AXES[outcome.evidence])
+    data = [*map(_trace, groups, colours), diagonal | line]
+    if is_grouped := any(each.hi for each in groups):
+        band = {"x": [0, end, end, 0], "y": [0, end * TOLERANCE, end / TOLERANCE, 0]}
+        look = {"mode": "none", "fill": "toself", "fillcolor": GREY, "opacity": 0.3}
+        data.insert(0, diagonal | line | band | look)
+    else:
+        data.append(_mean(groups[0]))
     return Frame(
         id=f"{outcome.evidence}_{m}",
         title=f"{outcome.title}: {outcome.verdict}",
         help=_HELP[outcome.evidence],
-        data=[*map(_trace, groups, colours), diagonal | line],
-        layout={"xaxis": x, "yaxis": y, "showlegend": any(each.hi for each in groups)},
+        data=data,
+        layout={"xaxis": x, "yaxis": y, "showlegend": is_grouped},
     )
