@@ -6,11 +6,16 @@ from typing import Any, cast
 
 import click
 
+from ambiscope.base.collector import collect_seldom
 from ambiscope.base.errors import InputError
 from ambiscope.cli import commands
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **keywords: Any) -> Any:
+        collect_seldom()  # called, and not invoked by other code, it has the process to itself
+        return super().__call__(*args, **keywords)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(m.name.rstrip("_") for m in pkgutil.iter_modules(commands.__path__))
 

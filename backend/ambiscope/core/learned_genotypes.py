@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pysam
 
 from ambiscope.base.arrays import F32, I64, Bool
 from ambiscope.base.columns import CALL_POSTERIOR
@@ -53,6 +52,8 @@ def write_learned(
     path: Path, donors: list[str], each: Sequence[Learned], sites: Sites, were_found: bool
 ) -> None:
     """Where several captures have a donor, each genotype is from the one that is surest of it."""
+    import pysam  # slow to import, and most runs learn nobody
+
     keys = np.unique(np.concatenate([learned.keys for learned in each]))
     posterior = np.zeros((len(keys), len(donors), 3), np.float32)
     for learned in each:

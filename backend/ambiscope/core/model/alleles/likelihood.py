@@ -123,7 +123,7 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
     by_balance = np.empty(len(BALANCE_PRIOR), np.float32)
     for row in range(first, last):
         droplet, begin, end, n = row // len(a.error), start[row], start[row + 1], 0
-        if donors[droplet].max() < 0:
+        if max(donors[droplet]) < 0:  # numba imports SciPy to load an array's own max
             continue
         molecule_lines(calls, a, row, begin, end, lines)
         for place, donor in enumerate(donors[droplet]):
