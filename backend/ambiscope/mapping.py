@@ -10,9 +10,10 @@ from ambiscope.base.mentions import option
 from ambiscope.base.progress import Progress
 from ambiscope.core.cell_types import MOST_CELLS, MOST_ENTRIES
 from ambiscope.core.cell_types.communities import aligned
-from ambiscope.core.cell_types.components import find_components, totals
+from ambiscope.core.cell_types.components import find_components
 from ambiscope.core.cell_types.finding import evenly, telling_modality
 from ambiscope.core.cell_types.layout import laid_out
+from ambiscope.core.sparse import CountMatrix
 from ambiscope.qc.blocks import corrected_modalities, count_blocks
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.matrices import rows_among
@@ -38,15 +39,16 @@ def find_map(droplets: Droplets, threads: int, progress: Progress) -> F32:
     sample = evenly(cells, min(MOST_CELLS, MOST_ENTRIES // int(entries[m].mean() + 1)))
     with threadpool_limits(1):  # so that the map does not depend on the threads
         blocks = (block for _, block in count_blocks(droplets, m, sample, corrected=True))
-        components = find_components(sparse.vstack(list(blocks), "csr"), m)
+        components = find_components(CountMatrix.from_scipy(sparse.vstack(list(blocks), "csr")), m)
         if components is None:
             cause = "This run has too few cells, or too few counts in them, to make a map."
             raise InputError("no_map", None, cause, "Give coordinates of your own.")
         found, placed = [], []
         for rows, block in count_blocks(droplets, m, cells, corrected=True):
             progress(_STAGE, 0.2 + 0.2 * rows[0] / len(droplets))
-            filled = totals(block) > 0
-            found.append(components.of(block)[filled])
+            counts = CountMatrix.from_scipy(block)
+            filled = counts.totals > 0
+            found.append(components.of(counts)[filled])
             placed.append(rows[filled])
         rows = np.concatenate(placed)
         points = aligned(np.vstack(found), [droplets.capture.code[rows]], threads)

@@ -141,12 +141,23 @@ def test_a_terminal_gets_progress_bars(pool, tmp_path):
     assert b"Calling droplets" in shown
 
 
-def test_help_does_not_wait_for_numba_or_pandas():
-    command = [sys.executable, "-X", "importtime", "-m", "ambiscope", "--help"]
+def imports_of(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "ambiscope", *map(str, words)]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_help_does_not_wait_for_numba_or_pandas():
+    imported = imports_of("--help")
     assert "click" in imported
     assert not imported & {"numba", "pandas", "fastapi", "sqlalchemy"}
+
+
+def test_a_usual_run_does_not_wait_for_scipy_or_pandas(pool, out, tmp_path):
+    """numba imports SciPy to compile, and to load a kernel that calls such as an array's `max`."""
+    imported = imports_of("run", *flags(pool[1]), "--out", tmp_path / "again")
+    assert "numba" in imported
+    assert not imported & {"scipy.linalg", "scipy.sparse", "pandas"}
 
 
 def test_a_cellsnp_folder_of_all_barcodes_has_its_empty_droplets_called_empty(pool, out, tmp_path):

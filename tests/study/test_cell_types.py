@@ -2,19 +2,26 @@
 
 import numpy as np
 import pandas as pd
+import pytest
 from scipy import sparse
 from sklearn.metrics import adjusted_rand_score
 
 import ambiscope
 from ambiscope.base.profiles import load_profiles
 from ambiscope.core.cell_types import find_types
+from ambiscope.core.cell_types.components import find_components
+from ambiscope.core.sparse import CountMatrix
+
+
+def matrix(dense):
+    return CountMatrix.from_scipy(sparse.csr_matrix(dense))
 
 
 def cells(rng, profiles, sizes):
     kind = np.repeat(np.arange(len(sizes)), sizes)
     own = profiles[kind] * rng.gamma(4, 1, (len(kind), profiles.shape[1]))
     depth = rng.lognormal(7, 0.7, (len(kind), 1))
-    return sparse.csr_matrix(rng.poisson(own / own.sum(axis=1, keepdims=True) * depth)), kind
+    return matrix(rng.poisson(own / own.sum(axis=1, keepdims=True) * depth)), kind
 
 
 def test_one_type_is_one_cluster_and_a_rare_type_is_found():
@@ -26,8 +33,24 @@ def test_one_type_is_one_cluster_and_a_rare_type_is_found():
     types = find_types(counts, [], "rna")
     others, kind = cells(rng, profiles, [50, 50, 50])
     assert adjusted_rand_score(kind, types.assign(others)) > 0.9
-    assert list(types.assign(sparse.csr_matrix((1, 500)))) == [-1]
-    assert set(find_types(counts[:3], [], "rna").assign(counts)) == {0}
+    assert list(types.assign(matrix(np.zeros((1, 500))))) == [-1]
+    assert set(find_types(cells(rng, profiles, [3])[0], [], "rna").assign(counts)) == {0}
+
+
+@pytest.mark.parametrize(("n_cells", "n_genes"), [(700, 500), (700, 40), (100, 500)])
+def test_the_components_are_those_of_a_dense_decomposition(n_cells, n_genes):
+    rng = np.random.default_rng(3)
+    rates = rng.lognormal(0, 0.4, (n_cells, 6)) @ rng.lognormal(-2, 1, (6, n_genes))
+    counts = rng.poisson(rates)
+    found = find_components(matrix(counts), "rna")
+    depth = counts.sum(axis=1, keepdims=True)
+    logged = np.log1p(counts / depth * np.median(depth))[:, found.features]
+    standard = np.minimum(logged / logged.std(axis=0), 10)
+    standard -= standard.mean(axis=0)
+    n_axes = found.axes.shape[1]
+    exact = np.linalg.svd(standard, compute_uv=False)[:n_axes]
+    np.testing.assert_allclose(found.axes.T @ found.axes, np.eye(n_axes), atol=1e-3)
+    np.testing.assert_allclose(np.linalg.norm(standard @ found.axes, axis=0), exact, rtol=0.01)
 
 
 def test_a_run_of_real_blood_cells_has_their_published_types(public_data, tmp_path):

@@ -3,14 +3,21 @@
 SciPy would copy those rows and turn them into floats, which doubles the memory of a large run.
 """
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.base.counts import FeatureCounts
-from ambiscope.core.jit import float_kernel, inline
+from ambiscope.core import lanes
+from ambiscope.core.jit import float_kernel, lean_kernel
+from ambiscope.core.lanes import load, plus_scaled, store
+from ambiscope.core.threads import map_threads
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_matrix
 
 
 @dataclass(frozen=True)
@@ -18,8 +25,8 @@ class CountMatrix:
     """Barcodes by features. Each product reads only the `rows` that it is given."""
 
     start: I64
-    feature: I32
-    count: I32
+    feature: Array
+    count: Array
     n_features: int
 
     @classmethod
@@ -32,6 +39,31 @@ class CountMatrix:
         return cls(
             features.start, features.feature, features.as_molecules(count), len(features.ids)
         )
+
+    @classmethod
+    def from_scipy(cls, matrix: "csr_matrix") -> Self:
+        feature, count = (x.astype(np.int32, copy=False) for x in (matrix.indices, matrix.data))
+        return cls(matrix.indptr.astype(np.int64), feature, count, matrix.shape[1])
+
+    @property
+    def rows(self) -> I64:
+        return np.arange(len(self.start) - 1)
+
+    @cached_property
+    def totals(self) -> I64:
+        return row_totals(self.start, self.count)
+
+    def seen(self) -> Self:
+        """With a 1 for each entry."""
+        return replace(self, count=np.ones_like(self.count))
+
+    def of_features(self, features: I64) -> Self:
+        """With only these, numbered anew."""
+        place = np.full(self.n_features, -1, np.int32)
+        place[features] = np.arange(len(features))
+        start, feature, count = map(np.empty_like, (self.start, self.feature, self.count))
+        _choose(self.start, self.feature, self.count, place, start, feature, count)
+        return type(self)(start, feature[: start[-1]], count[: start[-1]], len(features))
 
     def column_sums(
         self,
@@ -56,19 +88,38 @@ class CountMatrix:
         _row_sums(self.start, self.feature, self.count, rows, table, slots, squared, sums)
         return sums
 
-    def times(self, rows: I64, place: I32, dense: F32) -> F32:
+    def times(self, rows: I64, place: I32, dense: F32, threads: int = 1) -> F32:
         """The rows times a matrix that has each feature's row at its `place`."""
-        product = np.zeros((len(rows), dense.shape[1]), np.float32)
-        dense = np.ascontiguousarray(dense, np.float32)
-        _times(self.start, self.feature, self.count, rows, place, dense, product)
-        return product
+        table, product = lanes.as_panels(dense), lanes.zero_panels(len(rows), dense.shape[1])
 
-    def transposed_times(self, rows: I64, place: I32, dense: F32) -> F32:
+        def work(piece: tuple[int, slice]) -> None:
+            k, some = piece
+            _times(
+                self.start, self.feature, self.count, rows[some], place, table[k], product[k, some]
+            )
+
+        map_threads(work, _pieces(len(table), len(rows)), threads)
+        return lanes.from_panels(product, dense.shape[1])
+
+    def transposed_times(self, rows: I64, place: I32, dense: F32, threads: int = 1) -> F32:
         """[place, column], from a row of `dense` for each of `rows`."""
-        product = np.zeros((place.max() + 1, dense.shape[1]), np.float32)
-        dense = np.ascontiguousarray(dense, np.float32)
-        _transposed_times(self.start, self.feature, self.count, rows, place, dense, product)
-        return product
+        table, n_places = lanes.as_panels(dense), int(place.max()) + 1
+
+        def work(piece: tuple[int, slice]) -> F32:
+            (k, some), (part,) = piece, lanes.zero_panels(n_places, lanes.LANES)
+            _transposed_times(
+                self.start, self.feature, self.count, rows[some], place, table[k, some], part
+            )
+            return part
+
+        parts = map_threads(work, _pieces(len(table), len(rows)), threads)
+        return np.hstack(list(map(np.add, parts[::2], parts[1::2])))[:, : dense.shape[1]]
+
+
+def _pieces(n_panels: int, n_rows: int) -> list[tuple[int, slice]]:
+    """Each panel with each half of the rows, whatever the threads, so that sums are the same."""
+    halves = slice(n_rows // 2), slice(n_rows // 2, None)
+    return [(panel, half) for panel in range(n_panels) for half in halves]
 
 
 def row_totals(start: I64, values: I32) -> I64:
@@ -76,6 +127,25 @@ def row_totals(start: I64, values: I32) -> I64:
     totals, filled = np.zeros(len(start) - 1, np.int64), np.diff(start) > 0
     totals[filled] = np.add.reduceat(values, start[:-1][filled], dtype=np.int32)
     return totals
+
+
+@lean_kernel
+def _choose(
+    start: I64,
+    feature: I32,
+    count: I32,
+    place: I32,
+    new_start: I64,
+    new_feature: I32,
+    new_count: I32,
+) -> None:
+    kept = new_start[0] = np.uint64(0)
+    for row in range(len(start) - 1):
+        for entry in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+            at = place[np.uint32(feature[entry])]
+            new_feature[kept], new_count[kept] = at, count[entry]
+            kept += np.uint64(at >= 0)  # a branch here could not be foreseen
+        new_start[row + 1] = kept
 
 
 @float_kernel
@@ -108,36 +178,24 @@ def _row_sums(
         sums[i] = total
 
 
-@float_kernel
+@lean_kernel
 def _times(
     start: I64, feature: I32, count: I32, rows: I64, place: I32, dense: F32, product: F32
 ) -> None:
     for i in range(len(rows)):
-        end = start[rows[i] + 1]
-        for entry in range(start[rows[i]], end, 4):  # four at a time is twice as fast
-            a, x = _entry(feature, count, place, entry, end)
-            b, y = _entry(feature, count, place, entry + 1, end)
-            c, z = _entry(feature, count, place, entry + 2, end)
-            d, w = _entry(feature, count, place, entry + 3, end)
-            for j in range(dense.shape[1]):
-                product[i, j] += (
-                    x * dense[a, j] + y * dense[b, j] + z * dense[c, j] + w * dense[d, j]
-                )
+        total = load(product, i)
+        for entry in range(np.uint64(start[rows[i]]), np.uint64(start[rows[i] + 1])):
+            at = np.uint32(place[np.uint32(feature[entry])])
+            total = plus_scaled(total, np.float32(count[entry]), load(dense, at))
+        store(product, i, total)
 
 
-@inline
-def _entry(feature: I32, count: I32, place: I32, at: int, end: int) -> tuple[np.uint32, np.float32]:
-    """An entry's place and count; the count is 0 past the row's end."""
-    entry = np.uint64(min(at, end - 1))
-    return np.uint32(place[np.uint32(feature[entry])]), np.float32(count[entry] * (at < end))
-
-
-@float_kernel
+@lean_kernel
 def _transposed_times(
     start: I64, feature: I32, count: I32, rows: I64, place: I32, dense: F32, product: F32
 ) -> None:
     for i in range(len(rows)):
+        own = load(dense, i)
         for entry in range(np.uint64(start[rows[i]]), np.uint64(start[rows[i] + 1])):
-            at, value = np.uint32(place[np.uint32(feature[entry])]), np.float32(count[entry])
-            for j in range(dense.shape[1]):
-                product[at, j] += value * dense[i, j]
+            at = np.uint32(place[np.uint32(feature[entry])])
+            store(product, at, plus_scaled(load(product, at), np.float32(count[entry]), own))

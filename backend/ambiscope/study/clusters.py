@@ -10,6 +10,7 @@ from ambiscope.base.counts import Modality
 from ambiscope.base.progress import Progress
 from ambiscope.base.run_folder import Run
 from ambiscope.core.cell_types import MOST_CELLS, MOST_ENTRIES, find_types, numbered_by_size
+from ambiscope.core.sparse import CountMatrix
 from ambiscope.qc.droplets import Groups
 from ambiscope.qc.study.columns import save_labels
 from ambiscope.qc.study.counts import StudyCounts
@@ -50,12 +51,13 @@ def _find(counts: StudyCounts, threads: int, progress: Progress) -> I64:
     blocks.clear()
     channel = study.library.code[cells] * (len(study.capture.names) + 1) + study.capture.code[cells]
     batches = [channel, study.donor.code[cells]]
-    types = find_types(sample, batches, counts.modality, threads)
+    types = find_types(CountMatrix.from_scipy(sample), batches, counts.modality, threads)
     for number, library in enumerate(counts.libraries):
         progress(_STAGE, 0.3 + 0.7 * number / len(counts.libraries))
         filled = np.flatnonzero(~study.libraries[library].call.among(["empty"]))
         for rows, block in counts.blocks(library, filled, ["corrected"]):
-            code[study.rows[library].start + rows] = types.assign(block["corrected"])
+            cells = study.rows[library].start + rows
+            code[cells] = types.assign(CountMatrix.from_scipy(block["corrected"]))
     return code
 
 

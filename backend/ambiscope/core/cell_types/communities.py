@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import harmonypy
 import numpy as np
 from graspologic_native import leiden_csr
-from scipy import sparse
 
-from ambiscope.base.arrays import F32, I64
+from ambiscope.base.arrays import F32, I64, starts_of
 
 _NEIGHBOURS = 15  # with a resolution of 1, scanpy's defaults
 _FEWEST_TO_ALIGN = 60  # Harmony makes a group for every 30 cells
@@ -19,6 +17,8 @@ def aligned(points: F32, batches: Sequence[I64], threads: int) -> F32:
     varying = {str(n): labels for n, labels in enumerate(batches) if len(np.unique(labels)) > 1}
     if not varying or len(points) <= _FEWEST_TO_ALIGN:
         return points
+    import harmonypy  # slow to import, and a run has batches only if it has captures
+
     fit = harmonypy.run_harmony(points, varying, list(varying), verbose=False, ncores=threads)
     return np.asarray(fit.Z_corr, np.float32)
 
@@ -33,9 +33,10 @@ def neighbours(points: F32, among: F32) -> I64:
 def communities(points: F32) -> I64:
     nearest = neighbours(points, points)
     n, k = nearest.shape
-    own = np.repeat(np.arange(n), k)
-    edges = sparse.csr_matrix(((own != nearest.ravel()) * 1.0, (own, nearest.ravel())), (n, n))
-    graph = edges + edges.T  # mutual neighbours count twice
-    arrays = graph.indptr.astype(np.int64), graph.indices.astype(np.int32), graph.data
+    own, other = np.repeat(np.arange(n), k), nearest.ravel()
+    both_ways = np.array([own * n + other, other * n + own])[:, own != other]
+    edges, weight = np.unique(both_ways, return_counts=True)  # mutual neighbours count twice
+    start = starts_of(np.bincount(edges // n, minlength=n))
+    arrays = start, (edges % n).astype(np.int32), weight.astype(np.float64)
     _, found = leiden_csr(*arrays, n, iterations=3, seed=1)
     return np.array([found[cell] for cell in range(n)])

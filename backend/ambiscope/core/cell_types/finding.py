@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from ambiscope.base.arrays import F64, I64, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.cell_types.communities import aligned, communities
-from ambiscope.core.cell_types.components import PrincipalComponents, find_components, totals
+from ambiscope.core.cell_types.components import PrincipalComponents, find_components
 from ambiscope.core.cell_types.markers import joined
 from ambiscope.core.model.params import MIN_MOLECULES
+from ambiscope.core.sparse import CountMatrix
 
 # The size of a sample that is worth its time and memory.
 MOST_CELLS, MOST_ENTRIES = 20_000, 40_000_000
@@ -27,12 +27,12 @@ class CellTypes:
     weights: F64  # [axis, cluster]
     offsets: F64
 
-    def assign(self, counts: sparse.csr_matrix) -> I64:
+    def assign(self, counts: CountMatrix) -> I64:
         """Each cell's cluster, or -1 if it has no counts."""
         if self.components is None:
-            return np.where(totals(counts) > 0, 0, -1)
+            return np.where(counts.totals > 0, 0, -1)
         scores = self.components.of(counts) @ self.weights + self.offsets
-        return np.where(totals(counts) > 0, scores.argmax(axis=1), -1)
+        return np.where(counts.totals > 0, scores.argmax(axis=1), -1)
 
 
 def telling_modality(depth: Mapping[Modality, float]) -> Modality:
@@ -55,7 +55,7 @@ def numbered_by_size(code: I64, counted: Bool) -> tuple[I64, tuple[str, ...]]:
 
 
 def find_types(
-    counts: sparse.csr_matrix, batches: Sequence[I64], modality: Modality, threads: int = 1
+    counts: CountMatrix, batches: Sequence[I64], modality: Modality, threads: int = 1
 ) -> CellTypes:
     """`counts` are corrected, of singlets. What differs between `batches` makes no cluster."""
     with threadpool_limits(1):  # so that the clusters do not depend on the threads

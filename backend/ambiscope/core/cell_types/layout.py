@@ -15,7 +15,7 @@ _NEARBY = 1.0  # on the map, where neighbours lie within UMAP's `spread` of one 
 def laid_out(points: F32, sample: I64) -> F32:
     """[cell, axis]. UMAP lays out the sample, and the other cells go among their neighbours."""
     if len(sample) < _FEWEST_CELLS:
-        return points[:, -2:]  # the components are in rising order
+        return points[:, :2]
     among = points[sample]
     nearest = neighbours(points, among)
     distance = np.column_stack([np.linalg.norm(among[n] - points, axis=1) for n in nearest.T])

@@ -3,10 +3,9 @@
 from itertools import combinations
 
 import numpy as np
-from scipy import sparse
 
 from ambiscope.base.arrays import F64, I64
-from ambiscope.core.cell_types.components import scaled, totals
+from ambiscope.core.sparse import CountMatrix
 
 # A marker is this many times as high in one cluster, by this many standard errors, and is seen in
 # this share of its cells. The errors flatter clusters that were found in the same counts.
@@ -14,19 +13,12 @@ _FOLD, _Z, _SEEN_IN = 2.0, 5.0, 0.1
 _FEWEST_MARKERS = 5
 
 
-def joined(counts: sparse.csr_matrix, cluster: I64) -> I64:
+def joined(counts: CountMatrix, cluster: I64) -> I64:
     """The clusters numbered anew, each with markers against every other."""
-    depth, n = totals(counts), int(cluster.max()) + 1
-    members = sparse.csr_matrix(
-        (np.ones(len(cluster), np.float32), (cluster, np.arange(len(cluster))))
-    )
-    values = scaled(counts, np.ones(len(depth)))
-    parts = [members @ values, members @ sparse.diags(depth.astype(np.float32)) @ values]
-    values.data **= 2
-    parts.append(members @ values)
-    values.data[:] = 1
-    parts.append(members @ values)
-    sums = np.array([part.toarray() for part in parts], np.float64).swapaxes(0, 1)
+    depth, n = counts.totals.astype(np.float64), int(cluster.max()) + 1
+    kinds = (counts, 1, False), (counts, depth, False), (counts, 1, True), (counts.seen(), 1, False)
+    parts = [of.column_sums(of.rows, weight, cluster, n, squared) for of, weight, squared in kinds]
+    sums = np.stack(parts, axis=1)
     sizes = np.array([np.bincount(cluster, depth**power, n) for power in range(3)]).T
 
     def strength(pair: tuple[int, int]) -> tuple[int, float]:

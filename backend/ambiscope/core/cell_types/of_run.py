@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from ambiscope.base.arrays import F64, I64, Array, starts_of
 from ambiscope.base.corrected import FEATURE_TYPES
@@ -13,6 +12,7 @@ from ambiscope.base.profiles import Profiles
 from ambiscope.core.cell_types.finding import evenly, find_types, numbered_by_size, telling_modality
 from ambiscope.core.correction.labelled import Labelled
 from ambiscope.core.model.features.counts import blend_weights
+from ambiscope.core.sparse import CountMatrix
 
 # A smaller sample than a study's, since the run waits for it.
 _MOST_CELLS, _MOST_ENTRIES = 6000, 12_000_000
@@ -45,8 +45,8 @@ def run_clusters(
         return column, dict(profiles)
     sums = np.zeros((len(names), table.matrix.n_features))
     for span, block in _blocks(table):
-        among = (code[span] == np.arange(len(names))[:, None]) & members[span]
-        sums += (sparse.csr_matrix(among, dtype=np.int32) @ block).toarray()
+        among = np.flatnonzero(members[span] & (code[span] >= 0))
+        sums += block.column_sums(among, 1, code[span][among], len(names))
     return column, {
         m: _regrouped(old, names, sums[:, _features(table, m)]) for m, old in profiles.items()
     }
@@ -63,16 +63,16 @@ def _features(table: Labelled, m: Modality) -> slice:
     return slice(first, first + table.types.count(FEATURE_TYPES[m]))
 
 
-def _of(table: Labelled, m: Modality, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+def _of(table: Labelled, m: Modality, counts: CountMatrix) -> CountMatrix:
     """One modality's molecules. A lone cut is a fragment that ends outside its peak."""
-    if (own := _features(table, m)) != slice(0, counts.shape[1]):
-        counts = counts[:, own]
+    if (own := _features(table, m)) != slice(0, counts.n_features):
+        counts = counts.of_features(np.arange(own.start, own.stop))
     if table.cut_sites and m == "atac":
-        counts.data = (counts.data + 1) >> 1
+        return replace(counts, count=(counts.count + 1) >> 1)
     return counts
 
 
-def _rows(table: Labelled, rows: I64) -> sparse.csr_matrix:
+def _rows(table: Labelled, rows: I64) -> CountMatrix:
     """By slices, since a list of the entries' places would be as large as the result."""
     matrix = table.matrix
     first, last = matrix.start[rows], matrix.start[rows + 1]
@@ -80,11 +80,10 @@ def _rows(table: Labelled, rows: I64) -> sparse.csr_matrix:
         np.concatenate([entries[span] for span in map(slice, first, last)], dtype=np.int32)
         for entries in (matrix.count, matrix.feature)
     )
-    shape = len(rows), matrix.n_features
-    return sparse.csr_matrix((count, feature, starts_of(last - first)), shape)
+    return CountMatrix(starts_of(last - first), feature, count, matrix.n_features)
 
 
-def _blocks(table: Labelled) -> Iterator[tuple[slice, sparse.csr_matrix]]:
+def _blocks(table: Labelled) -> Iterator[tuple[slice, CountMatrix]]:
     rows = np.arange(len(table.barcodes))
     for first in rows[::_BLOCK_ROWS]:
         span = slice(first, first + _BLOCK_ROWS)

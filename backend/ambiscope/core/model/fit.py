@@ -307,7 +307,8 @@ class _Stages:
             return {}
         depth = {m: min(np.median(counts[m].depth[cells]), params.MIN_MOLECULES) for m in counts}
         best = max(counts, key=lambda m: (depth[m], not TRAITS[m].mostly_outside))
-        clusters = find_clusters(counts[best], cells, found.p_class[:, DOUBLET], self.types)
+        p_doublet = found.p_class[:, DOUBLET]
+        clusters = find_clusters(counts[best], cells, p_doublet, self.types, self.threads)
         by_alleles = (rho + np.zeros((len(cells), len(self.reads)))).T
         work = [(m, counts[m], clusters, by_alleles[list(self.reads).index(m)]) for m in counts]
         each = map_threads(lambda w: FeatureSource.of(*w), work, self.threads)

@@ -1,6 +1,6 @@
 """All sources of evidence for a second cell, learned with the help of the calls so far."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from functools import reduce
 
 from ambiscope.base.arrays import F32, I32, Bool
@@ -15,11 +15,11 @@ from ambiscope.core.threads import map_threads
 
 
 def two_cells(
-    features: Iterable[DropletFeatures], found: Identities, debris: Bool, threads: int
+    features: Collection[DropletFeatures], found: Identities, debris: Bool, threads: int
 ) -> TwoCells:
     """From features. `found` is from alleles and depth alone."""
-    known = _known(found, debris)
-    sources = map_threads(lambda each: from_features(each, known), features, threads)
+    known, within = _known(found, debris), max(threads // max(len(features), 1), 1)
+    sources = map_threads(lambda each: from_features(each, known, within), features, threads)
     usable = [source for source in sources if source] or [TwoCells.of([], len(debris))]
     return reduce(TwoCells.of_same_cells, usable).fitted(known)
 

@@ -12,9 +12,12 @@ from ambiscope.core.model.doublets.mixture import MORE_SOUP, SingletTypes
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.features.embedding import Embedding, feature_spreads, principal_axes
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
+from ambiscope.core.threads import map_threads
+
+_AT_ONCE = 1000  # droplets, whose densities then stay in the cache
 
 
-def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | None:
+def from_features(features: DropletFeatures, known: FirstCalls, threads: int) -> TwoCells | None:
     """None where there are too few cells.
 
     The types are learned from the singlets, so each round leaves out the doublets that alleles and
@@ -25,7 +28,7 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     known = known.at(rows)
     if (1 - known.mixed).sum() < 2 * params.FEW:
         return None
-    points, noise, cluster = _points(features, rows)
+    points, noise, cluster = _points(features, rows, threads)
     sample = DropletPoints(points[rows])
     scatter = np.cov(points[rows].T) + np.eye(len(noise)) * params.DEPTH_BIN**2
     centre = points[rows].mean(axis=0, keepdims=True)
@@ -48,10 +51,13 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     log_ratio, visible = np.zeros((2, len(points)))
     log_ratio[rows], visible[rows] = found.log_ratio, found.visible
     others = np.setdiff1d(np.flatnonzero(features.depth), rows)
-    for some in np.array_split(others, 1 + len(others) // params.MOST_DROPLETS):
+
+    def weigh(some: I64) -> None:
         at = DropletPoints(points[some])
         part, _ = _weighed(types, singles.log_densities(at), anything, at)
         log_ratio[some], visible[some] = part.log_ratio, part.visible
+
+    map_threads(weigh, np.array_split(others, 1 + len(others) // _AT_ONCE), threads)
     # The depth's own part is set apart, since the modalities and the prior would each count it.
     depths = np.arange(points[:, -1].min(), points[:, -1].max() + 1, params.DEPTH_BIN)
     odd, *kinds = (each.by_depth(depths[:, None]) for each in (anything, singles, types.pairs))
@@ -60,7 +66,7 @@ def from_features(features: DropletFeatures, known: FirstCalls) -> TwoCells | No
     return TwoCells(log_ratio - by_depth, by_depth, visible, found.visible_share)
 
 
-def _points(features: DropletFeatures, rows: I64) -> tuple[F64, F64, I64]:
+def _points(features: DropletFeatures, rows: I64, threads: int) -> tuple[F64, F64, I64]:
     """Every droplet's point, their covariance for one molecule of soup, and the `rows`' clusters.
 
     Weak features count for less than in the embedding for rho, and rare ones not at all. Otherwise
@@ -72,7 +78,7 @@ def _points(features: DropletFeatures, rows: I64) -> tuple[F64, F64, I64]:
     excess = np.where(common, spread / sampling, -np.inf)
     common &= excess >= np.sort(excess)[-params.MOST_FEATURES :][0]
     scale = common * (np.maximum(spread, sampling) + sampling) ** -0.5
-    found = principal_axes(features, rows, soup, scale, params.DOUBLET_AXES)
+    found = principal_axes(features, rows, soup, scale, params.DOUBLET_AXES, threads)
     noise = (found.axes.T * soup) @ found.axes - np.outer(soup @ found.axes, soup @ found.axes)
     # Coordinates of about unit size, since distances are found in single precision.
     size = np.sqrt(np.mean(found.linear[rows] ** 2, axis=0))

@@ -41,7 +41,9 @@ class Clusters:
         return np.asarray(first * (1 - part) + second * part)
 
 
-def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given: I32) -> Clusters:
+def find_clusters(
+    features: DropletFeatures, cells: Bool, p_doublet: F64, given: I32, threads: int
+) -> Clusters:
     """`cells` seem to be single cells. `given` numbers the user's cell types, with -1 for none.
 
     A type may be split, never mixed. One too small for a cluster counts as none.
@@ -51,7 +53,7 @@ def find_clusters(features: DropletFeatures, cells: Bool, p_doublet: F64, given:
     given = np.where(np.isin(given, largest[sizes[largest] >= params.FEW]), given, -1)
     sample = np.flatnonzero(cells)
     every = 1 + len(sample) // params.MOST_DROPLETS
-    points, n_features = embed(features, sample[::every])
+    points, n_features = embed(features, sample[::every], threads)
     points = np.column_stack([points, np.full(len(points), 1e-3, np.float32)])  # at least one axis
 
     by_type = {}

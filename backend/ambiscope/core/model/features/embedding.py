@@ -5,12 +5,14 @@ alone, and clusters found by direction are not clusters of like ambient fraction
 """
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I64
 from ambiscope.core.model import params
 from ambiscope.core.model.features.counts import DropletFeatures
+from ambiscope.core.model.numerics.lanczos import leading_axes
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Embedding:
     n_features: int  # that were used
 
 
-def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
+def embed(features: DropletFeatures, cells: I64, threads: int) -> tuple[F32, int]:
     """The points that clusters are found in, and the number of features that were used."""
     if len(cells := cells[features.depth[cells] > 0]) < 2:
         return np.zeros((len(features.rows), 0), np.float32), 0
@@ -30,12 +32,12 @@ def embed(features: DropletFeatures, cells: I64) -> tuple[F32, int]:
     excess = (spread / sampling - 1) * np.sqrt(seen)
     least = np.sort(excess[mean > 0])[-params.MOST_FEATURES :][0]
     scale = ((excess >= least) & (mean > 0)) * np.maximum(spread, sampling) ** -0.5
-    found = principal_axes(features, cells, soup, scale, params.AXES)
+    found = principal_axes(features, cells, soup, scale, params.AXES, threads)
     return found.points, found.n_features
 
 
 def principal_axes(
-    features: DropletFeatures, cells: I64, soup: F64, scale: F64, most: int
+    features: DropletFeatures, cells: I64, soup: F64, scale: F64, most: int, threads: int
 ) -> Embedding:
     """The `cells`' principal components that stand out from noise. A `scale` may be 0."""
     matrix, rows = features.matrix, features.rows
@@ -54,34 +56,22 @@ def principal_axes(
 
     def project(droplets: I64, axes: F32) -> F32:
         axes = axes * by_place
-        product = matrix.times(rows[droplets], place, axes)
+        product = matrix.times(rows[droplets], place, axes, threads)
         return np.asarray((product * each[droplets] - centre.T @ axes) * stretch[droplets])
 
     def gather(scores: F32) -> F32:
         scores = scores * stretch[cells]
-        product = matrix.transposed_times(rows[cells], place, scores * each[cells])
+        product = matrix.transposed_times(rows[cells], place, scores * each[cells], threads)
         return np.asarray((product - centre * scores.sum(axis=0)) * by_place)
 
-    # Block Lanczos from a fixed start. ARPACK would read the counts ten times as often.
-    block = np.random.default_rng(0).standard_normal((len(cells), most), np.float32)
-    bases, images = np.zeros((len(cells), 0), np.float32), list[F32]()
-    while len(images) < params.LANCZOS_STEPS and bases.shape[1] < len(cells):
-        block = project(cells, images[-1]) if images else block
-        for _ in range(2):
-            block -= bases @ (bases.T @ block)
-        block = np.linalg.qr(block[:, : len(cells) - bases.shape[1]])[0]
-        bases = np.hstack([bases, block])
-        images.append(gather(block))
-    image = np.hstack(images)
-    values, vectors = np.linalg.eigh(image.T @ image)
-
+    values, axes = leading_axes(
+        partial(project, cells), gather, len(cells), most, params.LANCZOS_STEPS
+    )
     edge = (np.sqrt(len(kept)) + np.sqrt(len(cells))) ** 2  # Marchenko and Pastur's
-    strong = np.flatnonzero(values > params.ABOVE_NOISE * edge)[::-1][:most]
-    axes = np.zeros((len(by_place), most), np.float32)  # the full width is no slower
-    axes[:, : len(strong)] = image @ vectors[:, strong] / np.sqrt(values[strong])
-    points = project(np.arange(len(rows)), axes)[:, : len(strong)]
+    axes = axes[:, values > params.ABOVE_NOISE * edge]
+    points = project(np.arange(len(rows)), axes)
     linear = points * length[:, None].astype(np.float32)
-    return Embedding(points, linear, (axes * by_place)[place, : len(strong)], len(kept))
+    return Embedding(points, linear, (axes * by_place)[place], len(kept))
 
 
 def feature_spreads(features: DropletFeatures, cells: I64) -> tuple[F64, F64, F64, F64]:
