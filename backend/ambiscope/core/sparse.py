@@ -113,7 +113,8 @@ class CountMatrix:
             return part
 
         parts = map_threads(work, _pieces(len(table), len(rows)), threads)
-        return np.hstack(list(map(np.add, parts[::2], parts[1::2])))[:, : dense.shape[1]]
+        sums = [one + other for one, other in zip(parts[::2], parts[1::2], strict=True)]
+        return np.asarray(np.hstack(sums)[:, : dense.shape[1]])
 
 
 def _pieces(n_panels: int, n_rows: int) -> list[tuple[int, slice]]:
