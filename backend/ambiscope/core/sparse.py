@@ -110,7 +110,7 @@ class CountMatrix:
             _transposed_times(
                 self.start, self.feature, self.count, rows[some], place, table[k, some], part
             )
-            return part
+            return np.asarray(part)
 
         parts = map_threads(work, _pieces(len(table), len(rows)), threads)
         sums = [one + other for one, other in zip(parts[::2], parts[1::2], strict=True)]
