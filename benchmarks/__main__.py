@@ -36,7 +36,7 @@ SECTIONS = (
     "soup",
     *("study_accuracy", "study_merge"),
 )
-ON_REQUEST = ("sweep", "web_large", "peers_large", "study_merge_large")
+ON_REQUEST = ("sweep", "real_size", "web_large", "peers_large", "study_merge_large")
 
 
 @click.command(epilog=f"Sections: {', '.join(SECTIONS)}. On request: {', '.join(ON_REQUEST)}.")

@@ -2,6 +2,7 @@
 
 import gzip
 import subprocess
+from collections.abc import Iterable, Iterator
 from itertools import count, groupby
 from pathlib import Path
 
@@ -60,15 +61,20 @@ def as_cram(pool: Path, out: Path) -> None:
         subprocess.run(["samtools", "view", *map(str, options), pool / name], check=True)
 
 
+def full_gtf(lines: Iterable[str]) -> Iterator[str]:
+    """With GENCODE's attributes, and as many transcripts."""
+    for is_gene, group in groupby(lines, lambda line: "\tgene\t" in line):
+        text = "".join(group)
+        if is_gene:
+            yield text
+            continue
+        text = text.replace("\n", _GENCODE_ATTRIBUTES + "\n")
+        yield from (text.replace("-201", f"-{201 + n}") for n in range(_TRANSCRIPTS))
+
+
 def with_full_gtf(pool: Path, out: Path) -> None:
     with (pool / GTF).open() as source, (out / GTF).open("w") as target:
-        for is_gene, lines in groupby(source, lambda line: "\tgene\t" in line):
-            text = "".join(lines)
-            if is_gene:
-                target.write(text)
-                continue
-            text = text.replace("\n", _GENCODE_ATTRIBUTES + "\n")
-            target.writelines(text.replace("-201", f"-{201 + n}") for n in range(_TRANSCRIPTS))
+        target.writelines(full_gtf(source))
     number = count()
     with gzip.open(pool / VCF) as vcf:
         kept = [line for line in vcf if line[:1] == b"#" or next(number) % _EVERY_NTH_SNP == 0]

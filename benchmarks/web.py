@@ -12,7 +12,7 @@ from playwright.sync_api import Page
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.simulation import Scenario, simulated_inputs
 from benchmarks.browser import chromium_page
-from benchmarks.harness import Bench, load
+from benchmarks.harness import Bench, Timing, load
 from benchmarks.pools import SMALL
 from tests.browser.intake_page import button, choose_files
 from tests.service.servers import Api, Server
@@ -61,6 +61,14 @@ def measure(bench: Bench, scenario: Scenario, cli_section: str) -> None:
         "In the page: from choosing the files, through the checks, to the dashboard's first tally. "
         "Memory is that of the server's largest process."
     )
+
+
+def run_in_place(bench: Bench, folder: Path) -> Timing:
+    """A folder's run on a new server, by HTTP."""
+    with Server(bench.folder(), "--browse", folder, threads=bench.threads) as server:
+        started = time.perf_counter()
+        _run_in_place(server.api, folder)
+        return Timing(time.perf_counter() - started, peak_gb=_peak_gb(server) or None)
 
 
 @contextmanager

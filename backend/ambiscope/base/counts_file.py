@@ -9,6 +9,7 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import I32, I64, Array, Bool, Bytes, starts_of, take_rows
 from ambiscope.base.counts import (
     MODALITIES,
@@ -45,7 +46,7 @@ def save_counts(counts: Counts, folder: Path) -> None:
             values |= {f"{prefix}.{f.name}": getattr(group, f.name) for f in fields(group)}
     arrays = {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
     for name, array in arrays.items():
-        np.save(target / f"{name}.npy", array, allow_pickle=False)
+        _save(target / f"{name}.npy", array)
     names = {name: value for name, value in values.items() if isinstance(value, tuple)}
     origins = {
         modality: modality_counts.origin for modality, modality_counts in counts.modalities.items()
@@ -54,6 +55,15 @@ def save_counts(counts: Counts, folder: Path) -> None:
     index["flags"] = [name for name, value in values.items() if value is True]
     index["tags"] = {name: value for name, value in values.items() if isinstance(value, dict)}
     (target / "index.json").write_text(json.dumps(index), "utf-8")
+
+
+def _save(path: Path, array: Array) -> None:
+    """As `np.save`, but a spilled array does not come into memory all at once."""
+    header = np.lib.format.header_data_from_array_1_0(array) | {"fortran_order": False}
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for block in spill.blocks(len(array)):
+            file.write(np.ascontiguousarray(array[block]).data)
 
 
 def load_counts(folder: Path, mapped: bool = False) -> Counts:
@@ -69,6 +79,8 @@ def load_counts(folder: Path, mapped: bool = False) -> Counts:
             )
         counts = _load(folder / "counts", set(index["arrays"]), index, mapped)
         return _with_origins(counts, index)
+    except spill.ScratchError:
+        raise
     except (OSError, ValueError, KeyError, TypeError, EOFError, TokenError) as error:
         raise InputError(
             "not_counts",
@@ -88,7 +100,8 @@ def _load(source: Path, arrays: set[str], index: dict[str, Any], mapped: bool) -
             return {tag: tuple(text) for tag, text in dict(tags.get(name, {})).items()}
         if name.endswith((".cut_sites", ".cells_only")):
             return name in index.get("flags", ())
-        return np.load(source / f"{name}.npy", mmap_mode="r" if mapped else None)
+        array = np.load(source / f"{name}.npy", mmap_mode="r" if mapped else None)
+        return array if mapped else spill.spilled(array)
 
     def optional(name: str) -> Any:
         return value(name) if name in arrays else None
@@ -146,10 +159,17 @@ def site_keys(sites: Sites) -> I64:
 
 
 def _take(starts: I64, rows: Array) -> tuple[I64, I64 | slice]:
-    # Where rows are only padded, as in a join, the large arrays are shared and not copied.
-    if np.array_equal(rows[rows >= 0], np.arange(len(starts) - 1)):
-        return starts_of(np.append(np.diff(starts), 0)[rows]), slice(None)
+    # Where only empty rows come or go, as in a join, the large arrays are shared and not copied.
+    new_starts, kept = starts_of(np.append(np.diff(starts), 0)[rows]), rows[rows >= 0]
+    if new_starts[-1] == starts[-1] and (kept[1:] > kept[:-1]).all():
+        return new_starts, slice(None)
     return take_rows(starts, rows)
+
+
+def _items(array: Array, chosen: I64 | slice) -> Array:
+    return (
+        array[chosen] if isinstance(chosen, slice) else spill.converted(chosen, array.__getitem__)
+    )
 
 
 def take_features(features: FeatureCounts | None, rows: Array) -> FeatureCounts | None:
@@ -157,7 +177,7 @@ def take_features(features: FeatureCounts | None, rows: Array) -> FeatureCounts 
     if features is None:
         return None
     start, chosen = _take(features.start, rows)
-    feature, counts = features.feature[chosen], features.counts[chosen]
+    feature, counts = _items(features.feature, chosen), _items(features.counts, chosen)
     return replace(features, start=start, feature=feature, counts=counts)
 
 
@@ -166,12 +186,10 @@ def take_molecules(molecules: Molecules, start: I64, chosen: I64) -> Molecules:
     call_start, calls = take_rows(molecules.call_start, chosen)
     return Molecules(
         start,
-        molecules.feature[chosen],
-        molecules.layer[chosen],
-        call_start,
-        molecules.site[calls],
-        molecules.allele[calls],
-        molecules.quality[calls],
+        _items(molecules.feature, chosen),
+        _items(molecules.layer, chosen),
+        spill.spilled(call_start),
+        *(_items(array, calls) for array in (molecules.site, molecules.allele, molecules.quality)),
     )
 
 
@@ -204,24 +222,40 @@ def select_sites(counts: Counts, keep: Bool) -> Counts:
     """The calls at the kept sites, and the molecules that still have one. Totals stay."""
     if keep.all():
         return counts
-    new_site = np.cumsum(keep, dtype=np.int32) - 1
-    modalities = {}
-    for modality, modality_counts in counts.modalities.items():
-        old = modality_counts.molecules
-        calls = keep[old.site]
-        lengths = np.diff(starts_of(calls)[old.call_start])
-        kept = lengths > 0
-        molecules = Molecules(
-            starts_of(kept)[old.start],
-            old.feature[kept],
-            old.layer[kept],
-            starts_of(lengths[kept]),
-            new_site[old.site[calls]],
-            old.allele[calls],
-            old.quality[calls],
-        )
-        modalities[modality] = replace(modality_counts, molecules=molecules)
+    modalities = {
+        m: replace(found, molecules=_at_sites(found.molecules, keep))
+        for m, found in counts.modalities.items()
+    }
     return replace(counts, sites=take_sites(counts.sites, keep), modalities=modalities)
+
+
+def _at_sites(old: Molecules, keep: Bool) -> Molecules:
+    new_site, start = np.cumsum(keep, dtype=np.int32) - 1, np.zeros_like(old.start)
+    feature, layer, call_start, site, allele, quality = (
+        spill.room(array.shape, array.dtype)
+        for array in (old.feature, old.layer, old.call_start, old.site, old.allele, old.quality)
+    )
+    call_start[:1], n_molecules, n_calls = start[:1], 0, 0
+    for rows, own, items in spill.row_blocks(old.start):
+        starts = old.call_start[items.start : items.stop + 1]
+        calls = slice(starts[0], starts[-1])
+        kept_calls = keep[old.site[calls]]
+        ends = starts_of(kept_calls)[starts - starts[0]]
+        kept = ends[1:] > ends[:-1]
+        start[1:][rows] = n_molecules + starts_of(kept)[own[1:]]
+        to = slice(n_molecules, n_molecules := n_molecules + int(kept.sum()))
+        feature[to], layer[to] = old.feature[items][kept], old.layer[items][kept]
+        call_start[to.start + 1 : to.stop + 1] = n_calls + ends[1:][kept]
+        to = slice(n_calls, n_calls := n_calls + int(ends[-1]))
+        site[to] = new_site[old.site[calls][kept_calls]]
+        allele[to], quality[to] = old.allele[calls][kept_calls], old.quality[calls][kept_calls]
+    return Molecules(
+        start,
+        spill.finished(feature, n_molecules),
+        spill.finished(layer, n_molecules),
+        spill.finished(call_start, n_molecules + 1),
+        *(spill.finished(array, n_calls) for array in (site, allele, quality)),
+    )
 
 
 def union_of_sorted(lists: Sequence[Array]) -> tuple[Array, Array, list[I32]]:
@@ -258,9 +292,8 @@ def join_counts(parts: Iterable[Counts]) -> Counts:
         rows = np.full(len(barcodes), -1)
         rows[barcode_place] = np.arange(len(barcode_place))
         for modality, modality_counts in part.modalities.items():
-            molecules = replace(
-                modality_counts.molecules, site=site_place[modality_counts.molecules.site]
-            )
+            site = spill.converted(modality_counts.molecules.site, site_place.__getitem__)
+            molecules = replace(modality_counts.molecules, site=site)
             modalities[modality] = take_barcodes(
                 replace(modality_counts, molecules=molecules), rows
             )

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+from ambiscope.base import spill
 from ambiscope.base.counts import Counts
 from ambiscope.base.counts_file import save_counts, select_barcodes
 from ambiscope.base.progress import Progress, silent
@@ -36,7 +37,7 @@ def count(
     if inputs.alignments() and not inputs.vcf:
         raise needs_vcf("Counting alone needs a VCF. Only a run can find the SNPs in the reads.")
     report, all_settings = Report(), Settings(**dict(settings))
-    with new_folder(out) as folder:
+    with new_folder(out) as folder, spill.into(out.resolve().parent):
         prepared = prepare(inputs, all_settings, False, threads, progress, report)
         counts, _ = count_modalities(prepared, all_settings, threads, progress, report)
         if prepared.matrix:

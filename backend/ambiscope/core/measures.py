@@ -7,6 +7,7 @@ from ambiscope.base.chromatin import chromatin_measures
 from ambiscope.base.counts import Counts
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.summary import BarcodeRanks
+from ambiscope.core.sparse import row_totals
 
 _PLOTTED_RANKS = 400
 
@@ -25,8 +26,7 @@ def measures(counts: Counts, tested: I64) -> dict[str, Array]:
         if found.features is not None:
             start, counted = found.features.start, found.features.counts
             columns[f"n_{TRAITS[m].features}"] = np.diff(start)[tested]
-            rows = (counted[start[row] : start[row + 1]] for row in tested)
-            inside = np.array([found.features.as_molecules(row).sum() for row in rows])
+            inside = row_totals(start, counted, found.features.as_molecules)[tested]
             columns[f"share_in_{TRAITS[m].features}"] = np.minimum(inside / total, 1)
         columns |= chromatin_measures(found, tested)
     return columns

@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Counts, Modality
 from ambiscope.base.counts_file import save_counts
@@ -39,8 +40,14 @@ def run(
     counted: dict[Modality, Counts] | None = None,
 ) -> Run:
     """`counted` stands in for reading the BAMs, where workers have counted them in parts."""
-    with new_folder(out) as folder, ThreadPoolExecutor(1) as writer:
+    # Not into the new folder: on NFS an open file keeps a name there until it is closed.
+    with (
+        new_folder(out) as folder,
+        spill.into(out.resolve().parent),
+        ThreadPoolExecutor(1) as writer,
+    ):
         found = gather(inputs, settings, threads, progress, counted)
+        spill.trim()
         saving = writer.submit(save_counts, found.stored, folder)  # while a core is idle
         if threads == 1:
             saving.result()
@@ -49,6 +56,7 @@ def run(
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
+        spill.trim()
         correction = _correction(found, fit, threads, progress)
         saving.result()
         save_columns(found.columns, folder)
@@ -56,6 +64,7 @@ def run(
         droplets, donors, summary = fit.droplets, fit.donors, _summary(inputs, settings, found, fit)
         clustered = found.cell_types is None and correction and correction.profiles
         del found, fit  # the raw counts are most of a large run's memory
+        spill.trim()
         if correction:
             clustering = partial(_clusters, droplets) if clustered else None
             droplets = droplets | correction.write(folder, threads, progress, clustering)

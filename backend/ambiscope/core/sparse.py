@@ -3,12 +3,15 @@
 SciPy would copy those rows and turn them into floats, which doubles the memory of a large run.
 """
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.base.counts import FeatureCounts
 from ambiscope.core import lanes
@@ -31,14 +34,15 @@ class CountMatrix:
 
     @classmethod
     def of(cls, features: FeatureCounts) -> Self:
-        """In molecules, with the layers added up."""
-        first, *others = features.counts.T
-        count = first.copy() if others else np.ascontiguousarray(first)
-        for layer in others:
-            count += layer
-        return cls(
-            features.start, features.feature, features.as_molecules(count), len(features.ids)
-        )
+        """In molecules, with the layers added up, and in two bytes where they hold the numbers."""
+        entries, n_features = len(features.feature), len(features.ids)
+        feature, count = np.empty(entries, _narrow(n_features)), np.empty(entries, np.uint16)
+        for block in spill.blocks(entries):
+            molecules = features.as_molecules(reduce(np.add, features.counts[block].T))
+            if _narrow(molecules.max()) != np.uint16:
+                count = count.astype(np.int32, copy=False)
+            feature[block], count[block] = features.feature[block], molecules
+        return cls(features.start, feature, count, n_features)
 
     @classmethod
     def from_scipy(cls, matrix: "csr_matrix") -> Self:
@@ -123,10 +127,18 @@ def _pieces(n_panels: int, n_rows: int) -> list[tuple[int, slice]]:
     return [(panel, half) for panel in range(n_panels) for half in halves]
 
 
-def row_totals(start: I64, values: I32) -> I64:
-    """The sum of each ragged row."""
-    totals, filled = np.zeros(len(start) - 1, np.int64), np.diff(start) > 0
-    totals[filled] = np.add.reduceat(values, start[:-1][filled], dtype=np.int32)
+def _narrow(largest: int) -> type[np.integer]:
+    """Only two types, since the kernels are compiled for each."""
+    return np.uint16 if largest <= np.iinfo(np.uint16).max else np.int32
+
+
+def row_totals(start: I64, values: Array, convert: Callable[[Array], Array] = np.asarray) -> I64:
+    """The sum of each ragged row, over any layers too."""
+    totals = np.zeros(len(start) - 1, np.int64)
+    for rows, own, items in spill.row_blocks(start):
+        filled, block = np.diff(own) > 0, convert(values[items])
+        firsts = own[:-1][filled] * math.prod(block.shape[1:])
+        totals[rows][filled] = np.add.reduceat(block.reshape(-1), firsts, dtype=np.int32)
     return totals
 
 

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import I64
 
 Item = TypeVar("Item")
@@ -27,8 +29,9 @@ def map_threads(
     """`work` on each item, results in order. An error cancels the items not yet begun."""
     if threads == 1:
         return [work(item) for item in items]
+    context = copy_context()  # it says where to spill
     with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(lambda item: context.copy().run(work, item), items))
 
 
 def map_in_rounds(
@@ -50,8 +53,15 @@ def map_rows(
 ) -> list[Result]:
     """`work(first, last)` on runs of ragged rows that hold about equally many items.
 
-    The runs do not depend on `threads`, so neither does a sum over their results.
+    The runs do not depend on `threads`, so neither does a sum over their results. What a run
+    has read of spilled arrays is released after it.
     """
+
+    def run(rows: tuple[int, int]) -> Result:
+        result = work(*rows)
+        spill.release()
+        return result
+
     inner = np.searchsorted(starts, np.linspace(starts[0], starts[-1], pieces + 1)[1:-1])
     edges = sorted({0, *inner.tolist(), len(starts) - 1})
-    return map_threads(lambda run: work(*run), pairwise(edges), threads)
+    return map_threads(run, pairwise(edges), threads)

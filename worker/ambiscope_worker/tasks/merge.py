@@ -1,5 +1,6 @@
 """Joining a run's counted parts, and fitting the model to them."""
 
+from ambiscope.base import spill
 from ambiscope.core.counting import merge_parts
 from ambiscope_worker.context import JobContext
 from ambiscope_worker.execution import job_task
@@ -13,7 +14,8 @@ def run(job: JobContext) -> None:
     report = job.as_one_stage("Merging the parts")
     report("", 0)
     files = sorted(parts.glob("*.part"))
-    counted = merge_parts(
-        inputs, job.settings, planned_sites(job, inputs), files, job.threads, report
-    )
+    with spill.into(job.scratch):
+        counted = merge_parts(
+            inputs, job.settings, planned_sites(job, inputs), files, job.threads, report
+        )
     fit(job, inputs, counted)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Bool
 from ambiscope.base.counts import ALT, OTHER, REF, Counts, Sites
 from ambiscope.base.errors import InputError
@@ -115,10 +116,9 @@ class BaseFit:
     @classmethod
     def of(cls, counts: Counts) -> "BaseFit":
         tally = np.zeros(3 * len(counts.sites), np.int64)
-        for modality_counts in counts.modalities.values():
-            cells = modality_counts.molecules.site * np.int32(3)
-            cells += modality_counts.molecules.allele
-            tally += np.bincount(cells, minlength=len(tally))
+        for molecules in (found.molecules for found in counts.modalities.values()):
+            for some in spill.blocks(len(molecules.site)):
+                np.add.at(tally, molecules.site[some] * np.int32(3) + molecules.allele[some], 1)
         ref, alt, other = (tally[allele::3] for allele in (REF, ALT, OTHER))
         misfit = other > ref + alt
         deep = ~misfit & (ref + alt >= _SURE_CALLS)

@@ -100,4 +100,4 @@ class Correction:
 
 def _totals(features: FeatureCounts | None) -> I64:
     assert features is not None
-    return np.asarray(sum(row_totals(features.start, layer) for layer in features.counts.T))
+    return row_totals(features.start, features.counts)

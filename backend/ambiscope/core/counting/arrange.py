@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import I32, I64, U8, Array, Bool, starts_of
 from ambiscope.base.counts import Molecules
 from ambiscope.core.counting.overlaps import add_fragments
@@ -23,20 +24,21 @@ from ambiscope.core.threads import map_threads
 
 _MOST_RUNS = 512
 _CALL_BITS = 39  # what a barcode leaves of a key
+_SAMPLED = 64  # of each batch's barcodes, one in this many chooses the runs
 
 
-def _cuts(batches: list[Array], size: int, threads: int, shift: int = 0) -> I64:
-    """[batch, run]: where ascending batches part into runs of barcodes with about `size` items."""
-    total = sum(len(batch) for batch in batches)
-    n_runs = min(max(total // max(size, 1), threads), _MOST_RUNS)
-    step = total // (16 * n_runs) + 1
-    sample = np.sort(np.concatenate([[0], *(batch[::step] >> shift for batch in batches)]))
-    edges = np.unique(sample[np.arange(1, n_runs) * len(sample) // n_runs]) << shift
-    cuts = [[0, *np.searchsorted(b, edges.astype(b.dtype)), len(b)] for b in batches]
-    return np.array(cuts, np.int64).reshape(len(batches), len(edges) + 2)
+def _run_edges(samples: list[Array], size: int, threads: int) -> I64:
+    """The barcodes that begin runs of about `size` items, after the first run."""
+    sample = np.sort(np.concatenate([[0], *samples]))
+    n_runs = min(max(len(sample) * _SAMPLED // max(size, 1), threads), _MOST_RUNS)
+    return np.unique(sample[np.arange(1, n_runs) * len(sample) // n_runs])
 
 
-def _run_of(batches: list[Array], cuts: I64, run: int, dtype: np.dtype) -> Array:
+def _cuts(ascending: Array, edges: I64) -> I64:
+    return np.array([0, *np.searchsorted(ascending, edges.astype(ascending.dtype)), len(ascending)])
+
+
+def _run_of(batches: list[spill.Items], cuts: I64, run: int, dtype: np.dtype) -> Array:
     """A run's items from all batches. They are joined as numbers: numpy is slow with records."""
     ends = cuts[:, run : run + 2].tolist()
     pieces = [batch[a:b].view(np.int64) for batch, (a, b) in zip(batches, ends, strict=True)]
@@ -44,20 +46,25 @@ def _run_of(batches: list[Array], cuts: I64, run: int, dtype: np.dtype) -> Array
 
 
 def arrange_features(
-    batches: list[I64], shape: tuple[int, int], batch: int, threads: int
+    batches: list[spill.Items], shape: tuple[int, int], batch: int, threads: int
 ) -> tuple[I64, I32, I32, U8]:
     """The starts, features and counts of compressed sparse rows, from batches of entries.
 
     With one layer the entries are fragments', and the last array says how high they are stacked.
     """
     n_barcodes, n_layers = shape
-    map_threads(np.ndarray.sort, batches, threads)
-    cuts = _cuts(batches, batch // 2, threads, ENTRY_BARCODE)
-    lengths = np.zeros(n_barcodes, np.int32)
-    # Room for every entry: pages that stay unwritten take no memory.
-    feature = np.empty(cuts[:, -1].sum(), np.int32)
-    counts = np.empty((len(feature), n_layers), np.int32)
-    stacked = np.empty(len(feature) * (n_layers == 1), np.uint8)
+
+    def sort_batch(batch: spill.Items) -> I64:
+        (entries := batch[:]).sort()
+        batch[:] = entries
+        return entries[::_SAMPLED] >> ENTRY_BARCODE
+
+    edges = _run_edges(map_threads(sort_batch, batches, threads), batch // 2, threads)
+    each = map_threads(lambda batch: _cuts(batch[:], edges << ENTRY_BARCODE), batches, threads)
+    cuts = np.array(each, np.int64).reshape(len(batches), len(edges) + 2)
+    lengths, most = np.zeros(n_barcodes, np.int32), sum(map(len, batches))
+    feature, counts = spill.room((most,), np.int32), spill.room((most, n_layers), np.int32)
+    stacked = np.empty(most * (n_layers == 1), np.uint8)
 
     def gather(run: int) -> tuple[I64, int]:
         entries = _run_of(batches, cuts, run, np.dtype(np.int64))
@@ -68,10 +75,12 @@ def arrange_features(
     def write(job: tuple[tuple[I64, int], int]) -> None:
         (entries, length), at = job
         rows = slice(at, at + length)
+        new = np.empty(length, np.int32), np.empty((length, n_layers), np.int32)
         if n_layers == 1:
-            add_fragments(entries, lengths, feature[rows], counts[rows], stacked[rows])
+            add_fragments(entries, lengths, *new, stacked[rows])
         else:
-            _add_entries(entries, lengths, feature[rows], counts[rows])
+            _add_entries(entries, lengths, *new)
+        feature[rows], counts[rows] = new
 
     filled = 0
     runs = range(cuts.shape[1] - 1)
@@ -80,7 +89,8 @@ def arrange_features(
         *starts, filled = (filled + starts_of(np.array([n for _, n in wave]))).tolist()
         map_threads(write, zip(wave, starts, strict=True), threads)
     batches.clear()
-    return starts_of(lengths), feature[:filled], counts[:filled], stacked[:filled]
+    matrix = spill.finished(feature, filled), spill.finished(counts, filled)
+    return starts_of(lengths), *matrix, stacked[:filled]
 
 
 @lean_kernel
@@ -98,7 +108,7 @@ def _add_entries(entries: I64, lengths: I32, feature: I32, counts: I32) -> None:
 
 
 def arrange_molecules(
-    work: Work, batches: list[Array], calls: list[I64], n_barcodes: int
+    work: Work, batches: list[spill.Items], calls: list[spill.Items], n_barcodes: int
 ) -> tuple[Molecules, Bool]:
     """The molecules, numbering only the sites that they cover, and which sites those are.
 
@@ -107,25 +117,29 @@ def arrange_molecules(
     size, threads = work.buffers.batch // 8, work.threads
     covered = np.zeros(len(work.sites), np.bool_)
 
-    def sort_batch(i: int) -> None:
-        covered[calls[i] >> CALL_SITE] = True
-        keys = batches[i]["barcode"].astype(np.int64) << 32 | np.arange(len(batches[i]))
+    def sort_batch(i: int) -> I64:
+        molecules, packed = batches[i][:], calls[i][:]
+        covered[packed >> CALL_SITE] = True
+        keys = molecules["barcode"].astype(np.int64) << 32 | np.arange(len(molecules))
         keys.sort()
-        batches[i][:], calls[i][:] = _reordered(batches[i], calls[i], keys & 0xFFFFFFFF)
+        batches[i][:], calls[i][:] = _reordered(molecules, packed, keys & 0xFFFFFFFF)
+        return keys[::_SAMPLED] >> 32
 
-    map_threads(sort_batch, range(len(batches)), threads)
-    cuts = _cuts([batch["barcode"] for batch in batches], size, threads)
-    call_cuts = np.array(
-        map_threads(lambda i: starts_of(batches[i]["n_calls"])[cuts[i]], range(len(cuts)), threads),
-        np.int64,
-    ).reshape(cuts.shape)
+    def cut(batch: spill.Items) -> tuple[I64, I64]:
+        molecules = batch[:]
+        found = _cuts(molecules["barcode"], edges)
+        return found, starts_of(molecules["n_calls"])[found]
+
+    edges = _run_edges(map_threads(sort_batch, range(len(batches)), threads), size, threads)
+    both = np.array(map_threads(cut, batches, threads), np.int64)
+    cuts, call_cuts = both.reshape(len(batches), 2, len(edges) + 2).swapaxes(0, 1)
     ends, call_ends = cuts.sum(axis=0), call_cuts.sum(axis=0)
     new_site = np.cumsum(covered, dtype=np.int32) - 1
     lengths = np.zeros(n_barcodes, np.int32)
-    feature, layer = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.uint8)
-    call_start = np.zeros(ends[-1] + 1, np.int64)
-    site = np.empty(call_ends[-1], np.int32)
-    allele, quality = np.empty((2, call_ends[-1]), np.uint8)
+    feature, layer = (spill.room((ends[-1],), dtype) for dtype in (np.int32, np.uint8))
+    call_start = spill.room((ends[-1] + 1,), np.int64)
+    call_start[:1] = np.zeros(1, np.int64)
+    site, allele, quality = (spill.room((call_ends[-1],), dtype) for dtype in ("i4", "u1", "u1"))
     places = [slice(*pair) for pair in pairwise(ends)]
     call_places = [slice(*pair) for pair in pairwise(call_ends)]
 
@@ -139,14 +153,15 @@ def arrange_molecules(
         molecules, packed = _reordered(molecules, packed, order)
         rows, items = places[run], call_places[run]
         feature[rows], layer[rows] = molecules["feature"], molecules["layer"]
-        call_start[1:][rows] = items.start + np.cumsum(molecules["n_calls"])
+        call_start[rows.start + 1 : rows.stop + 1] = items.start + np.cumsum(molecules["n_calls"])
         site[items] = new_site[packed >> CALL_SITE]
         allele[items], quality[items] = (packed >> CALL_ALLELE) & 3, packed & 255
 
     map_threads(write, range(len(places)), threads)
     batches.clear()
     calls.clear()
-    return Molecules(starts_of(lengths), feature, layer, call_start, site, allele, quality), covered
+    arrays = map(spill.finished, (feature, layer, call_start, site, allele, quality))
+    return Molecules(starts_of(lengths), *arrays), covered
 
 
 def _reordered(molecules: Array, calls: I64, order: I64) -> tuple[Array, I64]:

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ambiscope.base import limits
-from ambiscope.base.arrays import I32, Array, Bytes
+from ambiscope.base import limits, spill
+from ambiscope.base.arrays import I32, Bytes
 from ambiscope.core.counting.molecules import renumber_entries
 from ambiscope.core.counting.names import sorted_names
 from ambiscope.core.counting.rows import CONFLICT, MAX_BARCODES
@@ -59,7 +59,7 @@ def gather_finished(totals: I32, parts: list[Finished]) -> Finished:
     )
 
 
-def _taken(lists: Iterable[list[Array]]) -> list[Array]:
+def _taken(lists: Iterable[list[spill.Items]]) -> list[spill.Items]:
     """The batches in one list, which is then all that keeps them in memory."""
     batches = []
     for emptied in lists:
@@ -95,10 +95,17 @@ def _files_share_molecules(tallies: list[SpanTally], rows_of: list[I32], n_barco
 
 
 def _renumber(tally: SpanTally, barcodes: I32, features: I32) -> None:
-    for entries in tally.finished.entries:
-        renumber_entries(entries, barcodes, features)
+    for batch in tally.finished.entries:
+        renumber_batch(batch, barcodes, features)
     # Features below zero keep their meaning, by indexing from the end.
     features = np.append(features, np.arange(CONFLICT, 0, dtype=np.int32))
-    for rows in (*tally.finished.molecules, *tally.held_rows):
+    for batch in (*tally.finished.molecules, *tally.held_rows):
+        rows = batch[:]
         rows["barcode"] = barcodes[rows["barcode"]]
         rows["feature"] = features[rows["feature"]]
+        batch[:] = rows
+
+
+def renumber_batch(batch: spill.Items, barcodes: I32, features: I32) -> None:
+    renumber_entries(entries := batch[:], barcodes, features)
+    batch[:] = entries

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ambiscope.base import limits
+from ambiscope.base import limits, spill
 from ambiscope.base.arrays import I32, I64, U8, Array
 from ambiscope.base.chromatin import END_SHIFT, START_SHIFT
 from ambiscope.base.counts import OUTSIDE
@@ -46,14 +46,18 @@ class FragmentScanner:
     """`place` gives the CONTIG_PLACES of contigs, as they are met."""
 
     def __init__(
-        self, file: FragmentsFile, tracks: Tracks, place: Callable[[Sequence[str]], Array]
+        self,
+        file: FragmentsFile,
+        tracks: Tracks,
+        place: Callable[[Sequence[str]], Array],
+        shelf: spill.Shelf,
     ) -> None:
-        self._path, self._tracks, self._place = file.path, tracks, place
+        self._path, self._tracks, self._place, self._shelf = file.path, tracks, place, shelf
         self.barcodes, self._contigs = new_names(Buffers.names), new_names(Buffers.names)
         self.contigs: list[str] = []
         self.places = np.empty(0, CONTIG_PLACES)
         self.totals = np.zeros((0, ATAC_SUMS + 1), np.int32)
-        self.entries: list[I64] = []
+        self.entries: list[spill.Items] = []
         self._room: I64 = np.empty(0, np.int64)
 
     def count(self, text: U8, lines: I32) -> None:
@@ -66,6 +70,7 @@ class FragmentScanner:
             self.places = np.append(self.places, self._place(names))
         self.totals = with_rows(self.totals, count_of(self.barcodes))
         if not self.entries or len(self.entries[-1]) + len(lines) > len(self._room):
+            self.entries[-1:] = [self._shelf.put(full[:]) for full in self.entries[-1:]]
             self._room = new_batch(Buffers.batch + len(lines), np.int64)
             self.entries.append(self._room[:0])
         filled, contigs = len(self.entries[-1]), self.places.take(runs[:, CONTIG])

@@ -10,6 +10,7 @@ from threading import Event
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Counts, FeatureCounts, ModalityCounts
 from ambiscope.base.counts_file import no_molecules, no_sites, select_barcodes
@@ -18,9 +19,10 @@ from ambiscope.base.settings import Inputs
 from ambiscope.core.counting.alignments import lanes_of, track_of_regions
 from ambiscope.core.counting.arrange import arrange_features
 from ambiscope.core.counting.chromatin import tss_track
+from ambiscope.core.counting.combine import renumber_batch
 from ambiscope.core.counting.count import SCAN_SHARE
 from ambiscope.core.counting.fragment_scanner import FragmentScanner, Tracks
-from ambiscope.core.counting.molecules import ATAC_SUMS, renumber_entries
+from ambiscope.core.counting.molecules import ATAC_SUMS
 from ambiscope.core.counting.names import is_printable, sorted_names, text_of
 from ambiscope.core.counting.overlaps import crowded_peaks
 from ambiscope.core.counting.rows import MITOCHONDRIAL
@@ -115,10 +117,10 @@ def _scan(
     most_chunks: int | None = None,
 ) -> list[FragmentScanner]:
     queue, stop = deque(span for span in spans if span[0] < span[1]), Event()
-    done = dict.fromkeys(spans, 0)
+    done, shelf = dict.fromkeys(spans, 0), spill.Shelf(Buffers.in_memory)
 
     def work() -> FragmentScanner:
-        scanner = FragmentScanner(file, annotation.tracks, annotation.place)
+        scanner = FragmentScanner(file, annotation.tracks, annotation.place, shelf)
         while span := next_task(queue):
             with closing(file.chunks(span)) as chunks:
                 for text, lines, done[span] in islice(chunks, most_chunks):
@@ -157,7 +159,7 @@ def _merge(
         names = annotation.peaks.names()
         peaks = np.arange(len(names), dtype=np.int32)
         jobs = [(b, rows) for s, rows in zip(scanners, rows_of, strict=True) for b in s.entries]
-        map_threads(lambda job: renumber_entries(job[0], job[1], peaks), jobs, threads)
+        map_threads(lambda job: renumber_batch(job[0], job[1], peaks), jobs, threads)
         batches = [batch for batch, _ in jobs]
         jobs.clear()
         scanners.clear()

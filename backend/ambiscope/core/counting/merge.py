@@ -2,6 +2,7 @@
 
 from itertools import pairwise
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Bytes
 from ambiscope.base.counts import Counts, FeatureCounts, ModalityCounts
 from ambiscope.base.counts_file import take_sites
@@ -39,6 +40,7 @@ def merge_tallies(work: Work, tallies: list[SpanTally], report: OnProgress) -> C
         features = FeatureCounts(ids, names, start, feature, n)
         if work.n_layers == 1:
             by_barcode["crowded_peaks"] = crowded_peaks(start, feature, stacked)
+    spill.release()
     report(1)
     counts = ModalityCounts(molecules, features, **by_barcode)
     return Counts(

@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Array
 from ambiscope.base.counts import Modality
 from ambiscope.base.errors import InputError
@@ -53,7 +54,7 @@ def save_part(path: Path, part: Part, digest: str, tallies: list[SpanTally]) -> 
         arrays[f"{t}.totals"] = tally.finished.totals
         arrays |= {f"{t}.{name}": getattr(tally, name) for name in _SINGLE_ARRAYS}
         for name, items in _lists(tally).items():
-            arrays |= {f"{t}.{name}.{b}": batch for b, batch in enumerate(items)}
+            arrays |= {f"{t}.{name}.{b}": batch[:] for b, batch in enumerate(items)}
     with tempfile.TemporaryDirectory(prefix=f".{path.name}.", dir=path.parent) as scratch:
         with Path(scratch, "part").open("wb") as file:
             np.savez(file, allow_pickle=False, **arrays)
@@ -67,7 +68,7 @@ def load_contents(path: Path) -> Contents:
         return contents
 
 
-def load_tallies(path: Path) -> list[SpanTally]:
+def load_tallies(path: Path, shelf: spill.Shelf) -> list[SpanTally]:
     tallies = []
     with _opened(path) as (contents, arrays):
         for t, lengths in enumerate(contents.batches):
@@ -78,9 +79,10 @@ def load_tallies(path: Path) -> list[SpanTally]:
             )
             for name, items in _lists(tally).items():
                 for b in range(lengths[name]):
-                    batch = arrays[f"{t}.{name}.{b}"]
-                    items.append(new_batch(len(batch), _RECORDS.get(name, batch.dtype)))
-                    items[-1][:] = batch
+                    stored = arrays[f"{t}.{name}.{b}"]
+                    batch = new_batch(len(stored), _RECORDS.get(name, stored.dtype))
+                    batch[:] = stored
+                    items.append(shelf.put(batch))
             tallies.append(tally)
     return tallies
 
@@ -101,7 +103,7 @@ def _opened(path: Path) -> Iterator[tuple[Contents, Mapping[str, Array]]]:
         raise bad_parts(path, "are missing or damaged") from error
 
 
-def _lists(tally: SpanTally) -> dict[str, list[Array]]:
+def _lists(tally: SpanTally) -> dict[str, list[spill.Items]]:
     return {
         "entries": tally.finished.entries,
         "molecules": tally.finished.molecules,

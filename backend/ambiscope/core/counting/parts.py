@@ -95,7 +95,8 @@ def _load(work: Work, paths: list[Path], report: OnProgress) -> list[SpanTally]:
     """Every part lists its own barcodes, so many parts are combined a few at a time."""
     report(SCAN_SHARE)
     if len(paths) <= _MOST_AT_ONCE:
-        return [t for tallies in map_threads(load_tallies, paths, work.threads) for t in tallies]
+        loaded = map_threads(lambda path: load_tallies(path, work.shelf), paths, work.threads)
+        return [tally for tallies in loaded for tally in tallies]
     size = max(math.ceil(len(paths) / _MOST_AT_ONCE), _MOST_AT_ONCE)
     groups = (paths[first : first + size] for first in range(0, len(paths), size))
     return [combine_tallies(work, _load(work, group, report)) for group in groups]

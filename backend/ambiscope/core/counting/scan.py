@@ -118,7 +118,8 @@ def _strand(work: Work, index: int, places: I64) -> int:
         setup = work.alignments.setup(index, work.sites, places, strand)
         scanner = Scanner(replace(work, hold_all=True), index, setup, Event())
         scanner.scan(spans)
-        return sum(int(np.count_nonzero(r["marks"] & EXONIC)) for r in scanner.tally().held_rows)
+        batches = scanner.tally().held_rows
+        return sum(int(np.count_nonzero(rows[:]["marks"] & EXONIC)) for rows in batches)
 
     sense, antisense = in_exons(SENSE), in_exons(ANTISENSE)
     if sense + antisense < _FEWEST_FOR_STRAND or sense >= 2 * antisense:

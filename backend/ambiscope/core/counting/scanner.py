@@ -52,7 +52,7 @@ class Scanner:
         self._barcodes = names.new_names(work.buffers.names)
         self._genes = names.new_names(work.buffers.names)
         self._rows, self._votes = np.empty(0, ROW), np.empty(0, VOTE)
-        self._collector, self._held = Collector(work), HeldRows(work.buffers.batch // 4)
+        self._collector, self._held = Collector(work), HeldRows(work)
         self._fates = np.zeros(len(reads.FATES), np.int64)
         self._edges: list[tuple[int, int, int]] = []
 
@@ -81,8 +81,7 @@ class Scanner:
             barcodes,
             genes,
             self._collector.close(len(barcodes)),
-            self._held.rows,
-            self._held.votes,
+            *self._held.close(),
             self._fates,
             contigs["shared"][contigs["used"] > 0] >> 32,
             np.array(self._edges, np.int64).reshape(-1, 3),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import I32, I64, Array, Bytes
 from ambiscope.core.counting.molecules import (
     ATAC_SUMS,
@@ -59,9 +60,9 @@ class Finished:
     """Complete molecules, in batches, so that no array is copied to grow."""
 
     totals: I32  # [barcode, column]
-    entries: list[I64] = field(default_factory=list)
-    molecules: list[Array] = field(default_factory=list)
-    calls: list[I64] = field(default_factory=list)  # a batch for each batch of molecules
+    entries: list[spill.Items] = field(default_factory=list)
+    molecules: list[spill.Items] = field(default_factory=list)
+    calls: list[spill.Items] = field(default_factory=list)  # a batch for each batch of molecules
 
 
 @dataclass
@@ -73,8 +74,8 @@ class SpanTally:
     genes: Bytes  # an id, and a name after a tab
     finished: Finished
     # Molecules that reads of other spans may join, with their votes.
-    held_rows: list[Array]
-    held_votes: list[Array]
+    held_rows: list[spill.Items]
+    held_votes: list[spill.Items]
     fates: I64  # reads, by what became of them
     contigs: I64  # those with a used read, in the numbering that all files share
     edges: I64  # [span, (its start in the file, its first read's place, its last read's)]
@@ -85,6 +86,7 @@ class Collector:
 
     def __init__(self, work: Work) -> None:
         self._sites, self._layered, self._batch = work.sites, work.n_layers > 1, work.buffers.batch
+        self._shelf = work.shelf
         self._done = Finished(np.zeros((0, work.n_sums + 1), np.int32))
         self._entries, self._calls = np.empty((2, 0), np.int64)
         self._molecules = np.empty(0, MOLECULE)
@@ -134,13 +136,13 @@ class Collector:
 
     def _store_entries(self, room: int) -> None:
         if self._sizes[0]:
-            self._done.entries.append(self._entries[: self._sizes[0]])
+            self._done.entries.append(self._shelf.put(self._entries[: self._sizes[0]]))
         self._entries = new_batch(room, np.int64)
         self._sizes[0] = 0
 
     def _store_molecules(self, room: int, call_room: int) -> None:
         if self._sizes[1]:
-            self._done.molecules.append(self._molecules[: self._sizes[1]])
-            self._done.calls.append(self._calls[: self._sizes[2]])
+            self._done.molecules.append(self._shelf.put(self._molecules[: self._sizes[1]]))
+            self._done.calls.append(self._shelf.put(self._calls[: self._sizes[2]]))
         self._molecules, self._calls = new_batch(room, MOLECULE), new_batch(call_room, np.int64)
         self._sizes[1:] = 0

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from ambiscope.base import spill
 from ambiscope.base.counts import Sites
 from ambiscope.base.modalities import TRAITS
 from ambiscope.core.counting.alignments import ModalityAlignments
@@ -20,6 +21,7 @@ class Buffers:
     rows: int = 1 << 14
     names: int = 1 << 12  # a power of two
     batch: int = 1 << 20  # entries
+    in_memory: int = 256 << 20  # bytes of batches; any more wait on disk
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,10 @@ class Work:
     # Finish no molecule before the merge, since any of them may have reads in another file.
     hold_all: bool
     buffers: Buffers = field(default_factory=Buffers)
+    shelf: spill.Shelf = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "shelf", spill.Shelf(self.buffers.in_memory))
 
     @property
     def n_layers(self) -> int:

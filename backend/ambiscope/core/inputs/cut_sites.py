@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ambiscope.base.arrays import I32, starts_of
+from ambiscope.base import spill
+from ambiscope.base.arrays import I32
 from ambiscope.base.counts import ModalityCounts
+from ambiscope.core.sparse import row_totals
 
 _FEWEST_PAIRS = 20
 
@@ -15,7 +17,10 @@ def are_cut_sites(counts: I32) -> bool:
 
     Among independent fragments, at any mix of depths, twos squared are at most 1.5 ones x threes.
     """
-    ones, twos, threes = (int(np.count_nonzero(counts == n)) for n in (1, 2, 3))
+    tally = np.zeros(3, np.int64)
+    for block in spill.blocks(len(counts)):
+        tally += [np.count_nonzero(counts[block] == n) for n in (1, 2, 3)]
+    ones, twos, threes = tally.tolist()
     return twos >= max(_FEWEST_PAIRS, ones / 4) and twos**2 > 4 * ones * threes
 
 
@@ -27,8 +32,8 @@ def with_unit(peaks: ModalityCounts) -> ModalityCounts:
     features = replace(features, cut_sites=True)
     if peaks.origin not in ("matrix", "cellsnp"):
         return replace(peaks, features=features)
-    sums = starts_of(features.as_molecules(features.counts[:, 0]))
-    total, mitochondrial = np.diff(sums[features.start]).astype(np.int32), peaks.mitochondrial
+    total = row_totals(features.start, features.counts, features.as_molecules).astype(np.int32)
+    mitochondrial = peaks.mitochondrial
     if mitochondrial is not None:
         mitochondrial = features.as_molecules(mitochondrial)
     return replace(peaks, features=features, total=total, mitochondrial=mitochondrial)

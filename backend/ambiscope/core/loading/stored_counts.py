@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import Array, Bool
 from ambiscope.base.counts import (
     AMBIGUOUS,
@@ -23,7 +24,8 @@ from ambiscope.core.inputs.cut_sites import with_unit
 
 def _within(values: Array, length: int, low: int, high: int) -> bool:
     fits = values.shape == (length,) and values.dtype.kind in "iu"
-    return fits and (length == 0 or bool(low <= values.min() and values.max() < high))
+    blocks = (values[block] for block in spill.blocks(length))
+    return fits and all(low <= block.min() and block.max() < high for block in blocks)
 
 
 def _starts_rows(starts: Array, rows: int, items: int) -> bool:

@@ -13,7 +13,7 @@ from ambiscope.core.inputs.alignments.bam import MAGIC
 from ambiscope.core.simulation.bam_atac import encode_atac
 from ambiscope.core.simulation.bam_fields import FLOW_CELL, LANES, TagTexts
 from ambiscope.core.simulation.bam_rna import encode_rna
-from ambiscope.core.simulation.bgzf_writer import BLOCK, pack, pack_block
+from ambiscope.core.simulation.bgzf_writer import BLOCK, Gzip, pack, pack_block
 from ambiscope.core.simulation.genome import transcript_id
 from ambiscope.core.simulation.pool import ModalityPlan, Pool
 from ambiscope.core.simulation.sequence import LONGEST_READ
@@ -25,7 +25,10 @@ _LONGEST_RECORD = 1000  # without its genes' names
 
 def bam_header(pool: Pool) -> bytes:
     lengths = np.diff(pool.genome.starts).tolist()
-    contigs = list(zip(pool.genome.contigs, lengths, strict=True))
+    return header_of(list(zip(pool.genome.contigs, lengths, strict=True)))
+
+
+def header_of(contigs: list[tuple[str, int]]) -> bytes:
     text = "@HD\tVN:1.6\tSO:coordinate\n"
     text += "".join(f"@SQ\tSN:{name}\tLN:{length}\n" for name, length in contigs)
     text += "".join(f"@RG\tID:{group}\tSM:simulated\tPL:ILLUMINA\n" for group in _READ_GROUPS)
@@ -65,7 +68,7 @@ def read_packer(pool: Pool, plan: ModalityPlan) -> Callable[[Array], bytes]:
                 encode_atac(*shared, pool.scenario.atac_read_length)
             else:
                 assert_never(plan.modality)
-            blocks += _pack_records(out, ends)
+            blocks += pack_records(out, ends)
         return b"".join(blocks)
 
     return pack_reads
@@ -75,12 +78,12 @@ def index_bam(path: Path, threads: int) -> None:
     pysam.index("-@", str(threads), str(path))
 
 
-def _pack_records(records: U8, ends: I64) -> list[bytes]:
+def pack_records(records: U8, ends: I64, gzip: Gzip | None = None) -> list[bytes]:
     """As htslib does, start each block with a record."""
     blocks, start = [], 0
     while start < ends[-1]:
         end = ends[ends.searchsorted(start + BLOCK, "right") - 1]
-        blocks.append(pack_block(records.data[start:end]))
+        blocks.append(pack_block(records.data[start:end], gzip))
         start = end
     return blocks
 

@@ -9,7 +9,7 @@ import h5py
 import numpy as np
 import scipy.sparse
 
-from ambiscope.base import limits
+from ambiscope.base import limits, spill
 from ambiscope.base.arrays import Array, Bytes
 from ambiscope.base.chunks import read_range
 from ambiscope.base.counts import FEATURE_TAGS
@@ -91,10 +91,17 @@ class _Node:
 def _compressed(group: _Node, shape: tuple[int, int]) -> SparseRows:
     data, indices, starts = (group[name].node for name in ("data", "indices", "indptr"))
     require_size(group.path, max(shape), min(shape), max(len(data), len(indices), len(starts)))
-    values = read_range(data, 0, len(data)) if data.dtype == np.int32 else data[:]
-    arrays = values, read_range(indices, 0, len(indices)), starts.astype(np.int32)[:]
+    values = spill.room(data.shape, data.dtype)
+    for block in spill.blocks(len(data)):
+        plain_counts = data.dtype == np.int32
+        values[block] = read_range(data, block.start, block.stop) if plain_counts else data[block]
+    columns = spill.room(indices.shape, np.int32)
+    for block in spill.blocks(len(indices)):
+        columns[block] = found = read_range(indices, block.start, block.stop)
+        if not 0 <= found.min() <= found.max() < shape[1]:  # scipy's loops trust them
+            raise ValueError("its indices are out of range")
+    arrays = spill.finished(values), spill.finished(columns), starts.astype(np.int32)[:]
     rows = scipy.sparse.csr_array(arrays, shape=shape)
-    rows.check_format()  # scipy's loops trust the indices
     if (np.diff(rows.indptr) < 0).any():
         raise ValueError("its rows overlap")
     return rows
@@ -215,6 +222,8 @@ def _opened(path: Path) -> Iterator[_Node]:
     try:
         with h5py.File(path, "r", locking=False) as file:
             yield _Node(path, file)
+    except spill.ScratchError:
+        raise
     except (OSError, RuntimeError, ValueError, TypeError, LookupError, AttributeError) as error:
         raise damaged(path, f"HDF5 cannot read it ({str(error)[:100]})") from None
 

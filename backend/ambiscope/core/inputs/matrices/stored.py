@@ -1,13 +1,15 @@
 """A matrix as its file has it, and the counts that it stands for."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ambiscope.base import limits
+from ambiscope.base import limits, spill
 from ambiscope.base.arrays import I32, Array, Bool, Bytes, starts_of
 from ambiscope.base.counts import Counts, FeatureCounts, Modality, ModalityCounts
 from ambiscope.base.counts_file import no_molecules, no_sites
@@ -60,8 +62,10 @@ def require_size(path: Path, barcodes: int, features: int, entries: int) -> None
 
 
 def are_counts(values: Array) -> bool:
-    if not len(values):
-        return True
+    return all(_are_counts(values[block]) for block in spill.blocks(len(values)))
+
+
+def _are_counts(values: Array) -> bool:
     if values.dtype.kind not in "iuf" or not 0 <= values.min() <= values.max() < _LARGEST_COUNT:
         return False
     return values.dtype.kind != "f" or bool((values == values.astype(np.int32)).all())
@@ -75,7 +79,11 @@ def whole_counts(values: Array, path: Path) -> I32:
             "Its values are not whole counts, so it has been normalised, scaled or corrected.",
             "Give the raw counts. In an h5ad they may be in a layer called counts.",
         )
-    return values.astype(np.int32, copy=False)
+    return (
+        values
+        if values.dtype == np.int32
+        else spill.converted(values, partial(np.asarray, dtype=np.int32))
+    )
 
 
 def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
@@ -96,22 +104,43 @@ def sorted_order(barcodes: Bytes, path: Path) -> Array | None:
 
 def features_of(
     stored: StoredMatrix, rows: SparseRows, keep: Bool, **more_tags: list[str]
-) -> tuple[FeatureCounts, SparseRows]:
+) -> FeatureCounts:
     chosen = np.flatnonzero(keep).tolist()
     ids, names = (tuple(text[i] for i in chosen) for text in (stored.ids, stored.names))
     tags = {tag: tuple(text[i] for i in chosen) for tag, text in (stored.tags | more_tags).items()}
-    if not keep.all():
-        rows = rows[:, chosen]
-    rows.sum_duplicates()
+    if not (keep.all() and all(b.has_canonical_format and b.data.all() for _, b in _blocks(rows))):
+        rows = _tidied(rows, chosen)
     start, feature = rows.indptr.astype(np.int64), rows.indices.astype(np.int32, copy=False)
     tags = {tag: text for tag, text in tags.items() if any(text)}
-    return FeatureCounts(ids, names, start, feature, rows.data.reshape(-1, 1), tags=tags), rows
+    return FeatureCounts(ids, names, start, feature, rows.data.reshape(-1, 1), tags=tags)
+
+
+def _blocks(rows: SparseRows) -> Iterator[tuple[slice, SparseRows]]:
+    """Some rows at a time, since scipy would bring a spilled matrix into memory."""
+    for some, starts, items in spill.row_blocks(rows.indptr):
+        arrays = rows.data[items], rows.indices[items], starts
+        yield some, type(rows)(arrays, shape=(len(starts) - 1, rows.shape[1]))
+
+
+def _tidied(rows: SparseRows, columns: list[int]) -> SparseRows:
+    """Those columns, ascending in each row, with no zeros and none twice."""
+    data, indices = (spill.room(rows.data.shape, np.int32) for _ in range(2))
+    starts = np.zeros_like(rows.indptr)
+    for some, block in _blocks(rows):
+        kept = block[:, columns] if len(columns) < rows.shape[1] else block.copy()
+        kept.eliminate_zeros()
+        kept.sum_duplicates()
+        starts[1:][some] = starts[some.start] + kept.indptr[1:]
+        items = slice(starts[some.start], starts[some.stop])
+        data[items], indices[items] = kept.data, kept.indices
+    arrays = spill.finished(data, starts[-1]), spill.finished(indices, starts[-1]), starts
+    return type(rows)(arrays, shape=(rows.shape[0], len(columns)))
 
 
 def _modality_counts(
     stored: StoredMatrix, rows: SparseRows, keep: Bool, modality: Modality
 ) -> ModalityCounts:
-    features, rows = features_of(stored, rows, keep)
+    features = features_of(stored, rows, keep)
     ids, names = features.ids, features.names
     if TRAITS[modality].features == "peaks":
         contigs = [peak[1] if (peak := PEAK_NAME.fullmatch(name)) else "" for name in ids]
@@ -119,13 +148,13 @@ def _modality_counts(
         on_mitochondria = [contig in mitochondria for contig in contigs]
     else:
         on_mitochondria = [bool(_MITOCHONDRIAL_GENE.search(name)) for name in names]
-    counts = ModalityCounts(
-        no_molecules(rows.shape[0]),
-        features,
-        rows @ np.ones(len(ids), np.int32),
-        rows @ np.array(on_mitochondria, np.int32) if any(on_mitochondria) else None,
-        "matrix",
+    weights = np.zeros((2, len(keep)), np.int32)
+    weights[0, keep], weights[1, keep] = 1, on_mitochondria
+    total, mitochondrial = (
+        np.concatenate([block @ each for _, block in _blocks(rows)]) if each.any() else None
+        for each in weights
     )
+    counts = ModalityCounts(no_molecules(rows.shape[0]), features, total, mitochondrial, "matrix")
     return with_unit(counts) if TRAITS[modality].features == "peaks" else counts
 
 
@@ -153,15 +182,17 @@ def checked_types(path: Path, stored: StoredMatrix) -> list[str]:
 def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
     rows, ids, types = stored.rows, stored.ids, checked_types(path, stored)
     rows.data = whole_counts(rows.data, path)
-    rows.eliminate_zeros()
-    if rows.data.sum(dtype=np.int64) > _LARGEST_COUNT:
-        totals = np.diff(starts_of(rows.data)[rows.indptr])
-        limits.within(totals.max(), _LARGEST_COUNT, "counts in a barcode", path, "Give raw counts.")
+    totals = np.zeros(rows.shape[0], np.int64)
+    for some, starts, items in spill.row_blocks(rows.indptr):
+        totals[some] = np.diff(starts_of(rows.data[items])[starts])
+    largest = totals.max(initial=0)
+    limits.within(largest, _LARGEST_COUNT, "counts in a barcode", path, "Give raw counts.")
 
-    filled = np.diff(rows.indptr) > 0
+    filled = totals > 0
     barcodes = stored.barcodes[filled]
-    # Dropping empty rows moves no entry, so the large arrays are shared.
+    # Dropping empty rows moves no entry, so the large arrays are shared. Their zeros go later.
     starts = np.append(rows.indptr[:-1][filled], rows.indptr[-1:])
+    starts[0] = 0
     rows = type(rows)((rows.data, rows.indices, starts), shape=(len(barcodes), len(ids)))
     if (order := sorted_order(barcodes, path)) is not None:
         barcodes, rows = barcodes[order], rows[order]
@@ -183,6 +214,6 @@ def as_counts(path: Path, stored: StoredMatrix) -> Matrix:
             "Give the gene expression or peak matrix.",
         )
     others = np.array([m is None for m in modality_of])[kind_of]
-    unmodelled = features_of(stored, rows, others, feature_type=types)[0] if others.any() else None
+    unmodelled = features_of(stored, rows, others, feature_type=types) if others.any() else None
     counts = Counts(barcodes, no_sites(), modalities, unmodelled)
     return Matrix(counts, len(stored.barcodes), stored.corrected)

@@ -60,9 +60,8 @@ def read_surface(path: Path, kind: str) -> Counts:
         raise InputError("matrix_empty", path, cause, "Give the file that holds those.")
     rows, barcodes = stored.rows, stored.barcodes
     rows.data = whole_counts(rows.data, path)
-    rows.eliminate_zeros()
     if (order := sorted_order(barcodes, path)) is not None:
         barcodes, rows = barcodes[order], rows[order]
     bare = list(map(bare_name, stored.names))
     stored = replace(stored, names=bare) if len(set(bare)) == len(bare) else stored
-    return Counts(barcodes, no_sites(), {}, features_of(stored, rows, keep, feature_type=types)[0])
+    return Counts(barcodes, no_sites(), {}, features_of(stored, rows, keep, feature_type=types))

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import I32, I64, Array, Bool, row_of_items, starts_of
 from ambiscope.base.counts import OTHER, OUTSIDE, Molecules
 from ambiscope.base.settings import Reads
@@ -43,23 +44,32 @@ class BaseCalls:
     @cached_property
     def by_site(self) -> tuple[I64, Array]:
         """Each site's start, and its calls in the order of their rows."""
-        start = starts_of(np.bincount(self.calls["site"], minlength=self.n_sites))
-        ordered = np.empty(len(self.calls), _BY_SITE)
-        _order_by_site(self.start, self.calls, start[:-1].copy(), ordered)
-        return start, ordered
+        coverage = np.zeros(self.n_sites, np.int64)
+        for block in spill.blocks(len(self.calls)):
+            np.add.at(coverage, self.calls["site"][block], 1)
+        start, ordered = starts_of(coverage), np.empty(len(self.calls), _BY_SITE)
+        next_free = start[:-1].copy()
+        for rows, _, _ in spill.row_blocks(self.start):
+            _order_by_site(self.start, rows.start, rows.stop, self.calls, next_free, ordered)
+        return start, spill.spilled(ordered)
 
     def tally(self, sites: I64, donor: I32, n_donors: int) -> I32:
         """[donor, site, REF | ALT] of their droplets. One more donor has those of donor -1."""
         calls = np.zeros((n_donors + 1, len(sites), 2), np.int32)
         _tally(*self.by_site, sites, donor.repeat(self.n_modalities), calls)
+        spill.release()
         return calls
 
     @cached_property
     def by_allele(self) -> Array:
         """The calls, with the site of an ALT one raised by `n_sites`."""
-        calls = self.calls.view(np.uint64).copy().view(_BY_DROPLET)
-        calls["site"] += calls["allele"] * np.int32(self.n_sites)
-        return calls
+
+        def raised(old: Array) -> Array:
+            calls = old.view(np.uint64).copy().view(_BY_DROPLET)
+            calls["site"] += calls["allele"] * np.int32(self.n_sites)
+            return calls
+
+        return spill.converted(self.calls, raised)
 
     @cached_property
     def best_sites(self) -> I64:
@@ -68,11 +78,18 @@ class BaseCalls:
 
     def places_of(self, some: "BaseCalls", modality: int = 0) -> I64:
         """For each of `some` calls, the index of one here of its droplet, modality and site."""
-        rows = row_of_items(some.start) * (self.n_modalities // some.n_modalities) + modality
-        ours = row_of_items(self.start).astype(np.int64) * self.n_sites + self.calls["site"]
-        theirs = rows.astype(np.int64) * self.n_sites + some.calls["site"]
-        order = np.argsort(ours)
-        return np.asarray(order[np.searchsorted(ours, theirs, sorter=order)])
+        own = np.arange(len(some.start) - 1) * (self.n_modalities // some.n_modalities) + modality
+        places = np.empty(len(some.calls), np.int64)
+        for rows, starts, items in spill.row_blocks(some.start):
+            first, last = own[rows.start], own[rows.stop - 1] + 1
+            here = self.start[first : last + 1]
+            ours = row_of_items(here).astype(np.int64) * self.n_sites
+            ours += self.calls["site"][here[0] : here[-1]]
+            theirs = (own[rows] - first)[row_of_items(starts)] * self.n_sites
+            theirs += some.calls["site"][items]
+            order = np.argsort(ours)
+            places[items] = here[0] + order[np.searchsorted(ours, theirs, sorter=order)]
+        return places
 
     def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
         """Fill in `history` and REDUNDANT. `block` is the first site of each site's block."""
@@ -86,7 +103,13 @@ class BaseCalls:
 
 def count_calls(chosen: Chosen, barcodes: I64) -> I64:
     """[barcode, modality]: no fewer than `collect` will find."""
-    return np.column_stack([np.diff(m.call_start[m.start])[barcodes] for m, _ in chosen])
+    n_calls = np.empty((len(barcodes), len(chosen)), np.int64)
+    for modality, (m, _) in enumerate(chosen):
+        each = np.zeros(len(m.start) - 1, np.int64)
+        for rows, starts, items in spill.row_blocks(m.start):
+            each[rows] = np.diff(m.call_start[items.start + starts])
+        n_calls[:, modality] = each[barcodes]
+    return n_calls
 
 
 def collect(chosen: Chosen, barcodes: I64, used: Bool, threads: int) -> BaseCalls:
@@ -94,31 +117,29 @@ def collect(chosen: Chosen, barcodes: I64, used: Bool, threads: int) -> BaseCall
     n_calls, number = count_calls(chosen, barcodes), np.cumsum(used, dtype=np.int32) * used - 1
     room, n_molecules = starts_of(n_calls.ravel()), np.zeros(n_calls.shape, np.int32)
     no_qualities = np.zeros((len(chosen), PHREDS, 3), np.int64)
+    calls = np.empty(room[-1], _BY_DROPLET)
+    order = np.argsort(barcodes)  # as the molecules lie, so that few of them are in memory at once
 
-    def work(first: int, last: int) -> tuple[Array, I64]:
-        start = room[first * len(chosen) : last * len(chosen) + 1] - room[first * len(chosen)]
-        calls, qualities = np.empty(start[-1], _BY_DROPLET), no_qualities.copy()
+    def work(first: int, last: int) -> I64:
+        qualities = no_qualities.copy()
         for modality, (m, reads) in enumerate(chosen):
             molecules = m.start, m.feature, m.call_start, m.site, m.allele, m.quality
-            wanted = reads != "inter", reads != "intra", number, barcodes[first:last]
-            out = calls, n_calls[first:last], n_molecules[first:last], qualities
-            _pack(molecules, wanted, modality, start, out)
-        return calls[: _close_gaps(start, n_calls[first:last].ravel(), calls)], qualities
+            wanted = reads != "inter", reads != "intra", number, barcodes, order[first:last]
+            _pack(molecules, wanted, modality, room, (calls, n_calls, n_molecules, qualities))
+        return qualities
 
-    pieces = map_rows(work, room[:: len(chosen)], threads)
-    # Joined as plain words, since numpy copies records field by field.
-    words = np.concatenate([np.empty(0, np.uint64), *(c.view(np.uint64) for c, _ in pieces)])
-    qualities = sum((qualities for _, qualities in pieces), no_qualities)
-    start = starts_of(n_calls.ravel())
-    return BaseCalls(int(used.sum()), start, words.view(_BY_DROPLET), n_molecules, qualities)
+    qualities = sum(map_rows(work, starts_of(n_calls.sum(axis=1)[order]), threads), no_qualities)
+    packed = spill.spilled(calls[: _close_gaps(room, n_calls.ravel(), calls)])
+    return BaseCalls(int(used.sum()), starts_of(n_calls.ravel()), packed, n_molecules, qualities)
 
 
 @kernel
 def _pack(molecules: Any, wanted: Any, modality: int, start: I64, out: Any) -> None:
     molecule_start, feature, call_start, site, allele, quality = molecules
-    inside, outside, number, barcodes = wanted
+    inside, outside, number, barcodes, droplets = wanted
     calls, n_calls, n_molecules, qualities = out
-    for droplet, barcode in enumerate(barcodes):
+    for droplet in droplets:
+        barcode = barcodes[droplet]
         first = end = start[droplet * n_calls.shape[1] + modality]
         for molecule in range(molecule_start[barcode], molecule_start[barcode + 1]):
             if not (outside if feature[molecule] == OUTSIDE else inside):
@@ -182,8 +203,10 @@ def _close_gaps(start: I64, lengths: I64, calls: Array) -> int:
 
 
 @kernel
-def _order_by_site(start: I64, calls: Array, next_free: I64, ordered: Array) -> None:
-    for row in range(len(start) - 1):
+def _order_by_site(
+    start: I64, first: int, last: int, calls: Array, next_free: I64, ordered: Array
+) -> None:
+    for row in range(first, last):
         for index in range(start[row], start[row + 1]):
             call = calls[index]
             entry = ordered[next_free[call.site]]

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, U8, Array, Bool
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
@@ -71,7 +72,7 @@ def learn(
         _learn((start, calls, first, last, others), rows, prior, model, scratch, out)
 
     map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
-    return out
+    return out._replace(held_out=spill.spilled(held_out))
 
 
 def _versions(found: BaseCalls, prior: GenotypePrior, model: AlleleModel) -> tuple[U8, F32]:
