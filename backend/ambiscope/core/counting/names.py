@@ -7,6 +7,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I32, I64, U8, Array, Bool, Bytes
 from ambiscope.base.counts_file import union_of_sorted
+from ambiscope.core.counting.prefetch import AHEAD, prefetch
 from ambiscope.core.inputs.bam_bytes import load_i64, widen
 from ambiscope.core.jit import inline, lean_kernel
 from ambiscope.core.threads import map_threads
@@ -47,9 +48,9 @@ def is_printable(names: Bytes) -> bool:
 
 
 def with_room(names: Names) -> Names:
-    """The same names, with room for the one that `number_of` turned down."""
+    """The same names, with room for those that `number_of` or `expect` turned down."""
     slots, old, sizes = names
-    if count_of(names) == len(old):
+    if count_of(names) + AHEAD > len(old):
         slots = np.zeros((2 * len(slots), 2), np.int64)
         _rehash(names.slots, slots)
     elif longest_of(names) <= old.shape[1]:
@@ -128,6 +129,14 @@ def _slot(slots: I64, key: int) -> int:
     while slots[slot, _FINGERPRINT] != key and slots[slot, _NUMBER] != 0:
         slot = (slot + 1) & (len(slots) - 1)
     return slot
+
+
+@inline
+def expect(names: Names, key: int, length: int) -> bool:
+    """Start to fetch a name's slot. False unless there is room for AHEAD new names as long."""
+    prefetch(names.slots, key & (len(names.slots) - 1))
+    names.sizes[_LONGEST] = max(names.sizes[_LONGEST], length)
+    return bool(names.sizes[_COUNT] + AHEAD <= len(names.text) and length <= names.text.shape[1])
 
 
 @inline

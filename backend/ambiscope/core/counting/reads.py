@@ -5,8 +5,9 @@ from ambiscope.base.chromatin import END_SHIFT, START_SHIFT
 from ambiscope.base.counts import OUTSIDE, UNNAMED
 from ambiscope.core.counting.chromatin import cut_marks, length_marks
 from ambiscope.core.counting.cigar import follow_cigar, fragment_of
-from ambiscope.core.counting.names import Names, fingerprint, mix, number_of
+from ambiscope.core.counting.names import Names, expect, fingerprint, mix, number_of
 from ambiscope.core.counting.overlaps import KEY_EXTENT, extent_of
+from ambiscope.core.counting.prefetch import AHEAD
 from ambiscope.core.counting.rows import END, MAX_FRAGMENT, MAX_GAP, MITOCHONDRIAL, Record
 from ambiscope.core.counting.scan_state import (
     GENES_FROM_TAGS,
@@ -17,6 +18,7 @@ from ambiscope.core.counting.scan_state import (
     Lookup,
 )
 from ambiscope.core.counting.tags import (
+    DIGITS_ROOM,
     FEATURE_BARCODE,
     GENE_NAME,
     UMI,
@@ -75,7 +77,7 @@ def scan_reads(
 
     A record that could not be finished is met again by the next call.
     """
-    state = states[0]
+    state, status = states[0], NEEDS_DATA
     while state["at"] + NAME <= size:
         end = state["at"] + 4 + load_i32(data, state["at"])
         if end - state["at"] > MAX_RECORD:
@@ -84,10 +86,28 @@ def scan_reads(
             break
         fate = _scan_read(data, end, state, lookup, found, names, rows, votes)
         if fate > _USED:
-            return fate
+            status = fate
+            break
         fates[fate] += 1
         state["at"] = end
-    return NEEDS_DATA
+        # A barcode that is a number was written out where the next one will be.
+        n = state["n_waiting"]
+        if n == AHEAD or (n and state["waiting"][n - 1, 1] < DIGITS_ROOM):
+            _number_barcodes(data, state, names[0], rows)
+    _number_barcodes(data, state, names[0], rows)
+    return status
+
+
+@inline
+def _number_barcodes(data: U8, state: Record, barcodes: Names, rows: Array) -> None:
+    """Several at a time, since their table is too large for the cache and must be fetched."""
+    waiting, n = state["waiting"], state["n_waiting"]
+    for i in range(n):
+        name = waiting[i, 1], waiting[i, 2]
+        rows[state["n_rows"] - n + i]["barcode"] = number_of(
+            barcodes, waiting[i, 0], data, name, (0, 0)
+        )
+    state["n_waiting"] = 0
 
 
 @inline
@@ -173,9 +193,10 @@ def _scan_read(
             chromatin = _chromatin_marks(lookup, state, contig["tss"], left, right, flag)
 
     barcodes, genes = names
-    barcode = number_of(barcodes, barcode_key, data, (name, name_end), (name, name))
-    if barcode < 0:
+    if not expect(barcodes, barcode_key, name_end - name):
         return NAMES_FULL
+    waiting, n = state["waiting"], state["n_waiting"]
+    waiting[n, 0], waiting[n, 1], waiting[n, 2] = barcode_key, name, name_end
     reverse = ((flag & REVERSE) != 0) != ((flag & SECOND_MATE) != 0)
     lane = -1
     if state["features"] == GENES_FROM_TAGS:
@@ -201,10 +222,11 @@ def _scan_read(
         feature, marks = gene, gene_marks
     reach = read_end + MAX_GAP if state["by_umi"] else position + MAX_FRAGMENT
     row = rows[state["n_rows"]]
-    row["key"], row["barcode"], row["feature"], row["votes"] = key, barcode, feature, first_vote
+    row["key"], row["feature"], row["votes"] = key, feature, first_vote
     row["start"], row["reach"] = contig["shared"] + position, contig["shared"] + reach
     row["marks"] = contig["marks"] | chromatin | (marks if feature >= 0 else 0)
     state["n_rows"] += 1
+    state["n_waiting"] += 1
     contig["used"] = 1
     return _USED
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ambiscope.base.arrays import I64, U8, Array
 from ambiscope.core.counting.chromatin import TssTrack
+from ambiscope.core.counting.prefetch import AHEAD
 from ambiscope.core.counting.tracks import Track
 
 NO_FEATURES, GENES_FROM_TAGS, GENES_FROM_TRACK, PEAKS = range(4)
@@ -53,6 +54,12 @@ STATE = np.dtype(
         ("excluded", np.int64),
         ("tss", np.int64),
         ("stretch", np.int64, 2),
+        ("n_waiting", np.int64),  # the last rows, whose barcodes have no numbers yet
+        (
+            "waiting",
+            np.int64,
+            (AHEAD, 3),
+        ),  # their fingerprints, and where their text starts and ends
     ],
     align=True,
 )
