@@ -15,6 +15,7 @@ from numba.extending import intrinsic, models, register_model
 from ambiscope.base.arrays import F32
 
 LANES = 16  # which fill a cache line
+WORD = 64
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -79,6 +80,19 @@ def _plus_scaled(typing: Any, total: Any, factor: Any, values: Any) -> Any:
     return _LANES(_LANES, types.float32, _LANES), generate
 
 
+def _nonzero_bits(typing: Any, values: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide = ir.VectorType(ir.FloatType(), WORD)
+        view = context.make_array(values)(context, builder, arguments[0])
+        address = builder.gep(builder.bitcast(view.data, wide.as_pointer()), [arguments[1]])
+        are_set = builder.fcmp_unordered("!=", builder.load(address, align=4), wide(None))
+        return builder.bitcast(are_set, ir.IntType(WORD))
+
+    return types.int64(values, types.int64), generate
+
+
+# `nonzero_bits(values, word)`: a bit for each of the WORD values from `word * WORD` on.
+nonzero_bits: Callable[[F32, int], int] = intrinsic(_nonzero_bits)
 # A panel is a contiguous [row, lane], and its bounds are not checked.
 load: Callable[[F32, Any], Lanes] = intrinsic(_load)
 store: Callable[[F32, Any, Lanes], None] = intrinsic(_store)

@@ -5,16 +5,19 @@ log((1 - rho) x + rho). That depends on x alone, so the cost of a curve does not
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ambiscope.base.arrays import F32, F64
 from ambiscope.core.jit import float_kernel, inline
+from ambiscope.core.lanes import WORD, nonzero_bits
 from ambiscope.core.model.rho.grid import COARSE_RHO, RHO
 
 # A float32's upper bits are a ready-made logarithmic bin: 16 to the octave.
 _FRACTION_BITS = 19
 _LOWEST, _HIGHEST = np.float32(2.0**-20), np.float32(2.0**12)
 _FIRST_BIN = int(_LOWEST.view(np.int32)) >> _FRACTION_BITS
-BINS = (int(_HIGHEST.view(np.int32)) >> _FRACTION_BITS) - _FIRST_BIN + 2
+_LAST_BIN = (int(_HIGHEST.view(np.int32)) >> _FRACTION_BITS) + 1
+BINS = ((_LAST_BIN - _FIRST_BIN) // WORD + 1) * WORD
 
 
 def _terms(rho: F64) -> F32:
@@ -48,9 +51,10 @@ def mixture_curve(
         _add_ratio(histogram, ratio)
     for cell in range(len(curve)):
         curve[cell] = 0
-    for index in range(BINS):
-        weight = histogram[index]
-        if weight != 0:
-            histogram[index] = 0
+    for word in range(BINS // WORD):
+        filled = nonzero_bits(histogram, word)  # most bins are empty
+        while filled:
+            index = np.uint32(word * WORD + trailing_zeros(filled))
+            weight, histogram[index], filled = histogram[index], 0, filled & (filled - 1)
             for cell in range(len(curve)):
                 curve[cell] += weight * terms[index, cell]
