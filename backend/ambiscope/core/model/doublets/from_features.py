@@ -14,8 +14,6 @@ from ambiscope.core.model.features.embedding import Embedding, feature_spreads, 
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
 from ambiscope.core.threads import map_threads
 
-_AT_ONCE = 1000  # droplets, whose densities then stay in the cache
-
 
 def from_features(features: DropletFeatures, known: FirstCalls, threads: int) -> TwoCells | None:
     """None where there are too few cells.
@@ -57,7 +55,7 @@ def from_features(features: DropletFeatures, known: FirstCalls, threads: int) ->
         part, _ = _weighed(types, singles.log_densities(at), anything, at)
         log_ratio[some], visible[some] = part.log_ratio, part.visible
 
-    map_threads(weigh, np.array_split(others, 1 + len(others) // _AT_ONCE), threads)
+    map_threads(weigh, np.array_split(others, 1 + len(others) // params.BLOCK_DROPLETS), threads)
     # The depth's own part is set apart, since the modalities and the prior would each count it.
     depths = np.arange(points[:, -1].min(), points[:, -1].max() + 1, params.DEPTH_BIN)
     odd, *kinds = (each.by_depth(depths[:, None]) for each in (anything, singles, types.pairs))
