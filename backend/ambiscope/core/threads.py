@@ -27,7 +27,7 @@ def map_threads(
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> list[Result]:
     """`work` on each item, results in order. An error cancels the items not yet begun."""
-    if threads == 1:
+    if len(items := list(items)) < 2 or threads == 1:
         return [work(item) for item in items]
     context = copy_context()  # it says where to spill
     with ThreadPoolExecutor(threads) as pool:
