@@ -1,7 +1,7 @@
 """A run's droplet table as plain arrays, with what the user has added to it."""
 
 import hashlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -31,9 +31,18 @@ class Groups:
     def of(cls, labels: "Array | pd.Series[str]", first: Iterable[str] = ()) -> "Groups":
         """Groups in the order of `first`, then any others with their numbers in order."""
         code, found = pd.factorize(np.asarray(labels, object))
+        return cls._ordered(code, found, first)
+
+    @classmethod
+    def _ordered(cls, code: Array, found: Collection[str], first: Iterable[str]) -> "Groups":
         names = tuple(dict.fromkeys([*first, *sorted(found, key=_natural)]))
         place = {name: index for index, name in enumerate(names)}
         return cls(names, np.array([*(place[name] for name in found), len(names)])[code])
+
+    def present(self, first: Iterable[str] = ()) -> "Groups":
+        """As `Groups.of(self.labels(), first)`, without spelling the labels out."""
+        used = self.only(np.flatnonzero(self.count(slice(None))).tolist())
+        return self._ordered(used.code, used.names, first)
 
     def among(self, names: Iterable[str]) -> Bool:
         chosen = set(names)
@@ -101,9 +110,13 @@ class Annotations:
 
 def tested_doublets(run: Run) -> bool:
     """0.1.0 tested none without donors, and wrote a `p_doublet` of 0."""
-    chance = run.droplets["p_doublet"]
-    scored = run.droplets["doublet_score"].notna()  # with no doublets, every chance may round to 0
-    return bool((scored | (chance > 0 if run.donors.empty else chance.notna())).any())
+    return _any_tested(run, lambda column: run.droplets[column].to_numpy(np.float64))
+
+
+def _any_tested(run: Run, numbers: Callable[[str], F64]) -> bool:
+    chance = numbers("p_doublet")
+    scored = ~np.isnan(numbers("doublet_score"))  # with no doublets, every chance may round to 0
+    return bool((scored | (chance > 0 if run.donors.empty else ~np.isnan(chance))).any())
 
 
 class Droplets:
@@ -112,42 +125,55 @@ class Droplets:
     def __init__(self, run: Run, annotations: Annotations | None = None) -> None:
         self.run = run
         self.annotations = annotations or Annotations()
-        self.tested_doublets = tested_doublets(run)
-        self.frame = run.droplets
-        if not self.tested_doublets:
-            self.frame = self.frame.assign(p_doublet=np.nan)
+        self.tested_doublets = _any_tested(run, self._numbers)
         given = self.annotations.cell_types
-        self.call = Groups.of(self.frame["call"], CALLS)
+        self.call = self._groups("call", CALLS)
         self.donor = self.by_donor("donor")
         self.donor2 = self.by_donor("donor2")
-        self.cluster = Groups.of(self.frame["cluster"])
+        self.cluster = self._groups("cluster")
         self.cell_type = self.cluster if given is None else Groups.of(given)
         self.singlet = self.call.among(["singlet"])
         self._values: dict[str, F64] = {}
         self._umap: CellMap | None = None
         self._filled = {"cluster": bool(self.cell_type.names)}
+        if not self.tested_doublets:
+            self._values["p_doublet"] = np.full(len(self), np.nan)
 
     def __len__(self) -> int:
-        return len(self.frame)
+        return len(self.call.code)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        table = self.run.droplets
+        return table if self.tested_doublets else table.assign(p_doublet=np.nan)
+
+    def _numbers(self, column: str) -> F64:
+        return self.run.droplets[column].to_numpy(np.float64, na_value=np.nan)
+
+    def _groups(self, column: str, first: Iterable[str] = ()) -> Groups:
+        return Groups.of(self.run.droplets[column], first)
+
+    def _is_filled(self, column: str) -> bool:
+        return bool(self.frame[column].notna().any())
 
     def by_donor(self, column: str) -> Groups:
-        return Groups.of(self.frame[column], self.run.donors["donor"])
+        return self._groups(column, self.run.donors["donor"])
 
     def by_sample(self, column: str) -> Groups:
         """It has no names in a run without hashtags."""
         names = [each.sample for each in self.run.summary.fitted.samples]
-        return Groups.of(self.frame[column], names) if names else Groups((), 0 * self.call.code)
+        return self._groups(column, names) if names else Groups((), 0 * self.call.code)
 
     def values(self, column: str) -> F64:
         """A numeric column, NaN where missing."""
         if column not in self._values:
-            self._values[column] = self.frame[column].to_numpy(np.float64, na_value=np.nan)
+            self._values[column] = self._numbers(column)
         return self._values[column]
 
     def has(self, *columns: str) -> bool:
         """Whether each column has a value for some droplet."""
         for column in set(columns) - self._filled.keys():
-            self._filled[column] = bool(self.frame[column].notna().any())
+            self._filled[column] = self._is_filled(column)
         return all(self._filled[column] for column in columns)
 
     def depth_column(self, modality: Modality) -> str:
@@ -203,8 +229,8 @@ class Droplets:
 
     @cached_property
     def donor_status(self) -> dict[str, str]:
-        donors = self.run.donors
-        return dict(zip(donors["donor"], donors["status"].fillna("genotyped"), strict=True))
+        statuses = zip(self.run.donors["donor"], self.run.donors["status"], strict=True)
+        return {name: "genotyped" if pd.isna(status) else status for name, status in statuses}
 
     @cached_property
     def present_donors(self) -> list[int]:
@@ -214,7 +240,7 @@ class Droplets:
     def capture(self) -> Groups:
         """It has no names in a run of one."""
         names = [each.name for each in self.run.summary.captures]
-        return Groups.of(self.frame["capture"], names) if names else Groups((), 0 * self.call.code)
+        return self._groups("capture", names) if names else Groups((), 0 * self.call.code)
 
     @cached_property
     def sample(self) -> Groups:

@@ -11,15 +11,16 @@ import { StudyProgress } from "./StudyProgress";
 export function StudyPage() {
   const { data: study, error } = useStudy(useParams().studyId);
   const { search } = useLocation();
-  // The plots' code loads while the server opens the study.
-  useEffect(() => void loadDashboard().catch(() => {}), []);
+  const isKnown = !!study;
   const doneId = study?.state === "done" ? study.id : undefined;
+  // The plots' code loads while the server opens the study. It would hold up the asking.
   useEffect(() => {
     if (doneId)
       void queryClient.prefetchQuery(
         api.queryOptions("get", "/api/studies/{study_id}/dashboard", onStudy(doneId)),
       );
-  }, [doneId]);
+    if (isKnown) loadDashboard().catch(() => {});
+  }, [isKnown, doneId]);
 
   if (!study) {
     if (!error) return <Loading />;

@@ -75,6 +75,9 @@ class StoredColumns:
     def numbers(self, name: str) -> F64:
         return self._arrays.get(name, self._blank)
 
+    def groups(self, name: str) -> Groups:
+        return self.labels.get(name) or Groups((), np.zeros(len(self._blank), np.int64))
+
     def table(self, rows: slice) -> pd.DataFrame:
         """As `Run.droplets`. A column that came after the study was made is blank."""
         columns: dict[str, Any] = {}

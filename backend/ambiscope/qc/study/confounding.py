@@ -64,8 +64,10 @@ class DonorMeans:
     def is_confounded(self) -> bool:
         if len(self.conditions) < 2:
             return False
-        gap, p = float(np.ptp(self.means)), self.p
-        return gap > LARGE_RHO_GAP or (gap >= _SMALL_GAP and p is not None and p < _STEADY_P)
+        gap = float(np.ptp(self.means))
+        if not _SMALL_GAP <= gap <= LARGE_RHO_GAP:
+            return gap > LARGE_RHO_GAP
+        return (p := self.p) is not None and p < _STEADY_P
 
     @property
     def warnings(self) -> Iterator[str]:

@@ -12,7 +12,6 @@ import pandas as pd
 from ambiscope.base.arrays import F64, Array, Bool, starts_of
 from ambiscope.base.columns import CALLS
 from ambiscope.base.counts import MODALITIES, Modality
-from ambiscope.base.run_folder import Run
 from ambiscope.base.study_folder import (
     LIBRARIES,
     LibraryRecord,
@@ -32,6 +31,7 @@ from ambiscope.qc.study.columns import StoredColumns
 from ambiscope.qc.study.covariates import Covariates
 from ambiscope.qc.study.cutoffs import capture_name
 from ambiscope.qc.study.kept_types import KeptTypes
+from ambiscope.qc.study.library import LibraryDroplets, LibraryRun
 
 
 class Study:
@@ -88,22 +88,16 @@ class Study:
         )
 
     def _open(self, record: LibraryRecord, folder: Path) -> Droplets:
-        run = Run(folder)
+        run = LibraryRun(folder, record, self.columns, self.rows[record.name])
         if run_digest(folder) != record.mark:
             raise not_a_study(self.folder, f"{record.name} was run again after the study was made.")
-        run.droplets = self.columns.table(self.rows[record.name])
-        run.donors = _renamed(run.donors, record, run.droplets["donor"])
-        for each in run.summary.fitted.samples:
-            each.sample = record.samples.get(each.sample, each.sample)
         run.summary.inputs["cell_types"] = ["the study's"] * self.has_cell_types
         conditions = {
             donor: condition
             for donor in run.donors["donor"]
             if (condition := self.known.value(CONDITION, record.name, donor))
         }
-        droplets = Droplets(run, Annotations(conditions=conditions))
-        droplets.run_mark = record.mark  # which would take long to work out for all libraries
-        return droplets
+        return LibraryDroplets(run, Annotations(conditions=conditions))
 
     def __len__(self) -> int:
         return len(self.library.code)
@@ -144,7 +138,7 @@ class Study:
     @cached_property
     def sample(self) -> Groups:
         """By the hashtags."""
-        return self.columns.labels.get("sample") or Groups((), np.zeros(len(self), np.int64))
+        return self.columns.groups("sample")
 
     @cached_property
     def with_antibodies(self) -> list[str]:
@@ -222,17 +216,3 @@ def _mark(labels: Array) -> str:
 def _in_order(groups: Groups, names: tuple[str, ...]) -> Groups:
     place: Array = np.array([*map(names.index, groups.names), len(names)])
     return Groups(names, place[groups.code])
-
-
-def _renamed(donors: pd.DataFrame, record: LibraryRecord, of_droplet: pd.Series) -> pd.DataFrame:
-    if record.only_donor:
-        singlets = of_droplet.value_counts(sort=False).to_dict() or {record.only_donor: 0}
-        table = {"donor": list(singlets), "singlets": list(singlets.values()), "status": "named"}
-        return pd.DataFrame(table, columns=donors.columns).astype(donors.dtypes)
-    donors["donor"] = [record.donors[name] for name in donors["donor"]]
-    if donors["donor"].is_unique:
-        return donors
-    # A learned donor turned out to be one who is listed.
-    how = dict.fromkeys(donors.columns[1:], "last")
-    how |= dict.fromkeys(("cell_share", "soup_share", "singlets"), "sum")
-    return donors.groupby("donor", sort=False, as_index=False).agg(how)
