@@ -113,7 +113,7 @@ def test_cutoffs_that_leave_too_few_donors_are_left_out_with_the_reason(run, tmp
         assert ((sizes >= 10).sum() == 4) == (outcome in curve.points)
     assert list(figure.data[0].x) == [point.cutoff for point in curve.points]
     note = figure.layout.title.subtitle.text.replace("<br>", " ")
-    assert "Donors used: A, B against C, D." in note
+    assert "Used: A, B against C, D." in note
     assert f"Not tested at ρ ≤ {curve.untested[-1].cutoff} or stricter: each condition" in note
 
 

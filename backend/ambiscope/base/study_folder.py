@@ -53,6 +53,16 @@ class Identity(BaseModel):
     xist: float | None = None
     y_genes: float | None = None
 
+    @property
+    def has_wrong_sex(self) -> bool:
+        """Its verdict is `swapped`, though the alleles are the expected donor's."""
+        return self.verdict == "swapped" and self.expected == self.found
+
+    @property
+    def outcome(self) -> str | None:
+        """The verdict for a count in a sentence, which tells a wrong sex from a swap."""
+        return "of the wrong sex" if self.has_wrong_sex else self.verdict
+
 
 class StudySummary(BaseModel):
     format: int = Field(STUDY_FORMAT, ge=1)

@@ -26,7 +26,7 @@ def study_alerts(study: Study, runs: Mapping[str, Path]) -> Iterator[Finding]:
         )
     wrong = [row for row in summary.identities if row.verdict not in (None, "as expected")]
     if wrong:
-        kinds = [row.verdict for row in wrong]
+        kinds = [row.outcome for row in wrong]
         counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
         where = some(list(dict.fromkeys(row.library for row in wrong)))
         yield Finding(
@@ -48,8 +48,8 @@ def study_alerts(study: Study, runs: Mapping[str, Path]) -> Iterator[Finding]:
             yield Finding(
                 code="donors_without_row",
                 message=f"The donor table has no row for {some(lacking)}.",
-                cause="They are strangers, or it spells them otherwise than the VCF.",
-                remedy="Their covariates are blank, and their sex is not checked.",
+                cause="Their covariates are blank, and their sex is not checked.",
+                remedy="Add them as the VCF spells them, or leave them out if they are strangers.",
             )
     yield from _of_counts(study)
     yield from _of_antibodies(study)

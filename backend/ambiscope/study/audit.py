@@ -80,4 +80,5 @@ def _by_sex(row: Identity, sex: Sex, listed: str | None) -> str:
         return f"They are {listed}, as listed."
     if row.verdict != "unexpected":
         row.verdict, row.expected = "swapped", row.expected or row.found
-    return f"But they are {sex.found}, and the donor table says {listed}: a label is wrong."
+    seen = f"XIST {sex.xist:.1f} and Y genes {sex.y_genes:.1f} per 10,000 molecules"
+    return f"But they are {sex.found} ({seen}), and the donor table says {listed}."

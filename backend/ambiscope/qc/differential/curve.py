@@ -183,6 +183,7 @@ def _too_few_donors(contrast: Contrast, used: tuple[list[str], list[str]]) -> st
     sides = [
         f"{', '.join(conditions)} has {some(donors) or 'none'}"
         for conditions, donors in zip((contrast.first, contrast.second), used, strict=True)
+        if len(donors) < 2
     ]
     needed = f"each condition needs two donors with {FEWEST_CELLS_OF_A_DONOR} cells"
     return f"{needed} ({'; '.join(sides)})"

@@ -6,6 +6,7 @@ from ambiscope.qc.differential.design import FEWEST_CELLS_OF_A_DONOR, LARGE_RHO_
 from ambiscope.qc.figures.panel import Frame, Handle
 from ambiscope.qc.figures.style import plain
 
+_MOST_NAMED = 8  # donors
 _TESTS = {
     "wilcoxon": "Wilcoxon's rank-sum test between cells",
     "pseudobulk": "A quasi-likelihood F-test between the summed counts of donors with "
@@ -14,7 +15,9 @@ _TESTS = {
 
 
 def _donors(point: Point) -> str:
-    return " against ".join(some(side) for side in point.donors or ())
+    sides = point.donors or ()
+    are_few = sum(map(len, sides)) <= _MOST_NAMED
+    return " against ".join(some(side) if are_few else f"{len(side):,} donors" for side in sides)
 
 
 def _cells(point: Point) -> str:
@@ -34,7 +37,7 @@ def _note(curve: Curve) -> str:
     else:
         note += f", against {points[-1].differential:,} with every cell kept."
     if points[-1].donors:
-        note += f" Donors used: {_donors(points[-1])}"
+        note += f" Used: {_donors(points[-1])}"
         note += "." if points[0].donors == points[-1].donors else ", and fewer at strict cutoffs."
     if curve.untested:
         last = curve.untested[-1]

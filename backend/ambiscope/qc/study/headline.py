@@ -45,7 +45,7 @@ def study_headlines(study: Study) -> list[Headline]:
                 Headline(
                     label=f"{TRAITS[m].label} ambient (ρ)",
                     value=f"{np.median(medians):.3f}",
-                    detail=f"median library; {min(medians):.2f} to {max(medians):.2f}",
+                    detail=f"median of {min(medians):.2f} to {max(medians):.2f}",
                 )
             )
     return found

@@ -1,5 +1,6 @@
 """A study's methods paragraph."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -33,9 +34,8 @@ def _audit(study: Study) -> Iterator[str]:
     rows = study.summary.identities
     if any(row.verdict for row in rows):
         found = [
-            f"{count} {'was' if count == 1 else 'were'} {verdict}"
-            for verdict in ("as expected", "missing", "unexpected", "swapped")
-            if (count := sum(row.verdict == verdict for row in rows))
+            f"{count} {'was' if count == 1 else 'were'} {outcome}"
+            for outcome, count in Counter(row.outcome for row in rows if row.verdict).most_common()
         ]
         yield (
             "The donors in each library were compared with those expected: "

@@ -48,7 +48,7 @@ def _marks(identity: Identity) -> list[_Mark]:
     expected, found = identity.expected, identity.found
     if identity.verdict != "swapped":
         looks = [(_LOOKS[identity.verdict], found or expected)]
-    elif expected == found:
+    elif identity.has_wrong_sex:
         looks = [(_WRONG_SEX, found)]
     else:
         looks = [(_SWAPPED, found), (_REPLACED, expected)]
