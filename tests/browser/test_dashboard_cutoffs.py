@@ -147,6 +147,22 @@ def test_the_keyboard_alone_moves_a_cutoff_and_reaches_the_tabs(page, open_run):
     assert_keeps(page, folder)
 
 
+def test_a_figure_off_the_screen_follows_the_cutoffs_in_print(page, open_run):
+    open_run("rna", features=False)
+    plot = figure(page, "rho_rna").locator(".plot")
+    page.set_viewport_size({"width": 1366, "height": 300})
+    page.evaluate("scrollTo(0, 0)")
+    expect(plot).not_to_be_in_viewport()
+    page.evaluate("location.hash += 'max_rho_rna=0.1'")
+    expect(page.get_by_text("RNA ambient fraction above 0.1")).to_be_attached()
+    kept = kept_on_screen(page)
+    plot.evaluate("""plot => addEventListener("afterprint", () => {
+        window.printed = plot.calcdata[0].map((bar) => bar.s);
+    })""")
+    page.pdf()
+    assert sum(page.evaluate("printed")) == kept
+
+
 def test_a_value_that_is_typed_and_left_counts_for_the_next_click(page, open_run):
     folder = open_run()
     page.get_by_role("textbox", name=RHO, exact=True).fill("0.1")

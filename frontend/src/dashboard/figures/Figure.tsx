@@ -40,7 +40,6 @@ export function Figure({ frame, patch, cutter, limits, prefix }: Props) {
     };
   }, []);
 
-  // Figures that are off the screen catch up once the cutoffs rest, for printing and the Tab key.
   useEffect(() => {
     const element = plot.current!;
     const last = drawn.current;
@@ -50,17 +49,22 @@ export function Figure({ frame, patch, cutter, limits, prefix }: Props) {
       return;
     }
     element.dataset.drawn = "false";
-    const redraw = () =>
-      enqueue(element, async () => {
-        drawn.current = { frame, patch, width };
-        const now = await draw(element, frame, patch);
-        setScales((before) => (same(before, now) ? before : now));
-        element.dataset.drawn = "true";
-      });
-    if (visible) return redraw();
+    const redraw = async () => {
+      drawn.current = { frame, patch, width };
+      const now = await draw(element, frame, patch);
+      setScales((before) => (same(before, now) ? before : now));
+      element.dataset.drawn = "true";
+    };
+    if (visible) return enqueue(element, redraw);
+    // Off the screen, it is drawn once for the Tab key to find its handles, and then only to print.
     dequeue(element);
-    const later = setTimeout(redraw, 1500);
-    return () => clearTimeout(later);
+    const later = last ? undefined : setTimeout(enqueue, 1500, element, redraw);
+    const forPrinting = () => void redraw();
+    addEventListener("beforeprint", forPrinting);
+    return () => {
+      clearTimeout(later);
+      removeEventListener("beforeprint", forPrinting);
+    };
   }, [frame, patch, visible, width]);
 
   const note = patch?.note || frame.note;
