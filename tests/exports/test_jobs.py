@@ -106,6 +106,7 @@ def test_an_h5ad_on_a_full_disk_is_an_error_that_passes(new_server, small_disk, 
     run, filler = make_run(tmp_path / "run", 10_000), small_disk / "someone else's"
     with new_server(data_dir=small_disk / "data") as server:
         link = f"/api/runs/{server.import_run(run.folder)}/exports/filtered.h5ad"
+        server.api.get(link, params={"max_rho_rna": 0.01}).raise_for_status()  # starts its lane
         processes = server.family()
         wait_for_ballast(server)
         with server.store.read() as session:  # or the database itself takes the room that is left

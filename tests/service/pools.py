@@ -3,7 +3,6 @@
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 import pandas as pd
@@ -16,8 +15,8 @@ from ambiscope.core import pipeline
 from ambiscope.core.checks.combination import paths_by_role
 from ambiscope.core.simulation import PRESETS, simulate
 from ambiscope.store import accounts, broker, droplets, files, tables
-from ambiscope.store.job_kinds import task_name
 from ambiscope.store.tables import Job
+from ambiscope_worker.execution import add_task
 from tests.service.processes import wait_until
 
 QUICK = {"part_mb": 0.1, "heartbeat_seconds": 0.2, "threads": 1}
@@ -87,8 +86,13 @@ def row_counts(store):
     return {name: count for name, count in counts.items() if count}
 
 
+def is_planned(server, run_id):
+    (start,) = jobs_of(server, run_id, "start")
+    assert not start.error
+    return start.state == "done"
+
+
 def has_begun(server, run_id):
-    assert not any(job.error for job in jobs_of(server, run_id, "start"))
     return any(job.state == "done" for job in jobs_of(server, run_id))
 
 
@@ -97,6 +101,7 @@ def mid_count(server, inputs):
     """A run with some parts done and one under way, held there by the database's writer lock."""
     run_id = server.api.start_run(inputs)
     while True:
+        wait_until(partial(is_planned, server, run_id))
         wait_until(partial(has_begun, server, run_id), pause=0.005)
         with server.store.write():
             states = [job.state for job in jobs_of(server, run_id)]
@@ -120,7 +125,4 @@ def lane_of(server, lane):
 
 def carry_out(store, job):
     """Its Celery task, in this process."""
-    import_module(f"ambiscope_worker.tasks.{job.task}")
-    app = broker.celery_app(store.config)
-    app.store, app.worker_id = store, "the test"
-    app.tasks[task_name(job.task)](job.id)
+    add_task(broker.celery_app(store.config), job.task, store, "the test")(job.id)

@@ -64,8 +64,12 @@ class Api(httpx.Client):
 
     def ended(self, run_id, state="done"):
         """The run, once it has ended in `state`."""
-        wait_until(lambda: self.run(run_id)["state"] not in ("queued", "running"), 300, 0.15)
-        run = self.run(run_id)
+
+        def if_ended():
+            run = self.run(run_id)
+            return run["state"] not in ("queued", "running") and run
+
+        run = wait_until(if_ended, 300, 0.25)
         assert run["state"] == state, run["error"]
         return run
 

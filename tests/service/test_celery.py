@@ -66,7 +66,9 @@ def test_a_small_run_waits_for_a_part_and_not_for_a_large_run(server, pool):
 def test_a_check_waits_for_neither_a_count_nor_an_analysis(server, pool):
     api, inputs = server.api, pool.uploaded(server.api)
     finished = server.import_run(pool.expected)
-    held = [lane_of(server, lane) for lane in ("long", "analysis")]
+    api.ended(api.start_run({"rna_bam": [api.upload(b"no reads", "tiny.bam")]}), "failed")
+    api.get(f"/api/runs/{finished}/exports/droplets.csv").raise_for_status()
+    held = [lane_of(server, lane) for lane in ("long", "analysis")]  # which those jobs started
     with server.store.write():  # so that neither is stopped while it holds the lock
         for lane in held:
             lane.suspend()

@@ -59,8 +59,8 @@ class Containers:
             clean_environment() | self.services[name].get("environment", {}) | {"PATH": self.path}
         )
 
-    def process(self, name):
-        options = {"env": self.environment(name), "cwd": self.folder}
+    def process(self, name, **more):
+        options = {"env": self.environment(name) | more, "cwd": self.folder}
         return Process(self.services[name]["command"], self.folder / f"{name}.log", **options)
 
     def exec(self, name, *command, stdin=None):
@@ -87,8 +87,9 @@ def test_the_deployment_works_as_the_manual_says(tmp_path, postgres, pool):
     containers.create_database()
     (tmp_path / "nginx").mkdir()
     with ExitStack() as stack:
-        for name in ("redis", "web", "worker", "worker"):
+        for name in ("redis", "web", "worker"):
             stack.enter_context(containers.process(name))
+        stack.enter_context(containers.process("worker", AMBISCOPE_WARM_UP="false"))
         stack.enter_context(nginx(tmp_path / "nginx", port, containers.web_port))
         wait_until(lambda: accepts(port) and accepts(containers.web_port))
         page = Api(f"{origin}/ambiscope")

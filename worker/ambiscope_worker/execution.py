@@ -7,9 +7,10 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from importlib import import_module
+from typing import cast
 
-from celery import shared_task
+from celery import Celery, Task
 from sqlalchemy.exc import OperationalError
 
 from ambiscope.base.errors import InputError
@@ -31,28 +32,29 @@ TaskBody = Callable[[JobContext], Json | None]
 log = logging.getLogger(__name__)
 
 
-def job_task(kind: str) -> Callable[[TaskBody], TaskBody]:
-    """Make a function the Celery task of a kind of job. The task takes the id of the job's row."""
-
-    def register(body: TaskBody) -> TaskBody:
-        def task(self: Any, job_id: str) -> None:
-            store, lane = self.app.store, JOB_KINDS[kind].lane
-            try:
-                row = queue.claim(store, lane, job_id, self.app.worker_id)
-            except OperationalError:
-                log.warning("The database cannot take a claim; job %s stays queued.", job_id)
-                return
-            if row:
-                _execute(store, row, body)
-                dispatch.send(store, lane)
-
-        shared_task(task, name=task_name(kind), bind=True)
-        return body
-
-    return register
+def body_of(kind: str) -> TaskBody:
+    """Imported on first use, so that an export does not wait for the code of the links."""
+    return cast(TaskBody, import_module(f"ambiscope_worker.tasks.{kind}").run)
 
 
-def _execute(store: Store, row: Job, body: TaskBody) -> None:
+def add_task(app: Celery, kind: str, store: Store, worker_id: str) -> Task:
+    """The Celery task of a kind of job. It takes the id of the job's row."""
+    lane = JOB_KINDS[kind].lane
+
+    def task(job_id: str) -> None:
+        try:
+            row = queue.claim(store, lane, job_id, worker_id)
+        except OperationalError:
+            log.warning("The database cannot take a claim; job %s stays queued.", job_id)
+            return
+        if row:
+            _execute(store, row)
+            dispatch.send(store, lane)
+
+    return app.task(task, name=task_name(kind), shared=False, lazy=False)
+
+
+def _execute(store: Store, row: Job) -> None:
     threads = store.config.threads or available_threads()
     job, ended = JobContext(store, row, threads), threading.Event()
 
@@ -68,7 +70,7 @@ def _execute(store: Store, row: Job, body: TaskBody) -> None:
     try:
         with suppress(queue.ClaimLost):
             try:
-                _work(store, job, body)
+                _work(store, job)
             except queue.ClaimLost:
                 raise
             except Exception as error:
@@ -79,9 +81,9 @@ def _execute(store: Store, row: Job, body: TaskBody) -> None:
         remove(job.scratch)
 
 
-def _work(store: Store, job: JobContext, body: TaskBody) -> None:
+def _work(store: Store, job: JobContext) -> None:
     job.scratch.mkdir()
-    result = body(job)
+    result = body_of(job.row.task)(job)
     _insist(store, store.ping)
     result = job.staging.own_names(result)
     with queue.finishing(store, job.row, result, job.stages(all_done=True)) as session:

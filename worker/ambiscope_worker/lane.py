@@ -5,12 +5,14 @@ import sys
 import threading
 from typing import cast
 
+from ambiscope.base.collector import collect_seldom
 from ambiscope.store import broker, dispatch
 from ambiscope.store.config import Config
 from ambiscope.store.database import Store
 from ambiscope.store.job_kinds import JOB_KINDS, queue_name
 from ambiscope.store.tables import Lane
 from ambiscope_worker import log_to_stderr
+from ambiscope_worker.execution import add_task, body_of
 from ambiscope_worker.warming import warm_up
 
 
@@ -23,12 +25,13 @@ def _end_with_supervisor() -> None:
 
 def serve_lane(store: Store, lane: Lane, worker_id: str) -> None:
     app = broker.celery_app(store.config)
-    app.store, app.worker_id = store, worker_id  # for the tasks
+    kinds = [name for name, kind in JOB_KINDS.items() if kind.lane == lane]
+    for kind in kinds:
+        add_task(app, kind, store, worker_id)
     app.set_default()  # the pool's thread looks tasks up in the default app
     worker = app.WorkController(
         hostname=f"{lane}-{worker_id}",
         queues=[queue_name(lane)],
-        include=[f"ambiscope_worker.tasks.{n}" for n, k in JOB_KINDS.items() if k.lane == lane],
         # No fork comes between numba and its threads, and the main thread answers `inspect`.
         pool_cls="threads",
         concurrency=1,
@@ -39,12 +42,16 @@ def serve_lane(store: Store, lane: Lane, worker_id: str) -> None:
     )
     if worker.use_eventloop:  # it would notice only once a second that the pool is free again
         worker.timer.call_repeatedly(0.05, lambda: None)
-    if store.config.warm_up and lane == "long":  # the others find the kernels in numba's cache
-        warm_up(store)
+    if store.config.warm_up:
+        for kind in kinds:
+            body_of(kind)
+        if lane == "long":  # the others find the kernels in numba's cache
+            warm_up(store)
     worker.start()
 
 
 if __name__ == "__main__":
+    collect_seldom()
     log_to_stderr()
     config = Config.model_validate_json(sys.stdin.readline())
     threading.Thread(target=_end_with_supervisor, daemon=True).start()

@@ -60,9 +60,19 @@ def is_alive_here(store: Store) -> bool:
 def running_worker(store: Store, worker_id: str) -> Iterator[None]:
     """Work for as long as the block lasts. Jobs under way at its end are queued again."""
     config, stop = store.config, threading.Event()
-    lanes = [_LaneProcess(store, lane, worker_id) for lane in LANES]
+    lanes: dict[Lane, _LaneProcess] = {}
+
+    def keep_running() -> None:
+        """Unless it is to warm up, a lane takes neither time nor memory before its first job."""
+        if len(lanes) < len(LANES):
+            for lane in LANES if config.warm_up else queue.waiting_lanes(store):
+                if lane not in lanes:
+                    lanes[lane] = _LaneProcess(store, lane, worker_id)
+        for process in lanes.values():
+            process.replace_if_dead()
+
     chores = [
-        *(repeat(lane.replace_if_dead, config.heartbeat_seconds, stop) for lane in lanes),
+        repeat(keep_running, config.heartbeat_seconds, stop),
         repeat(lambda: workers.report_alive(store, worker_id), config.stale_seconds / 4, stop),
         Reconciler(store).start(stop),
     ]
@@ -72,7 +82,7 @@ def running_worker(store: Store, worker_id: str) -> Iterator[None]:
         stop.set()
         for chore in chores:
             chore.join(10)
-        for lane in lanes:
-            lane.stop()
+        for process in list(lanes.values()):
+            process.stop()
         with suppress(OperationalError):
             workers.report_gone(store, worker_id)

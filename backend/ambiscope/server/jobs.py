@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 
 from ambiscope.server.dependencies import CurrentUser, TheStore
 from ambiscope.server.fields import View
+from ambiscope.server.waiting import pause_after
 from ambiscope.store import dispatch, jobs
 from ambiscope.store.errors import Problem
 from ambiscope.store.progress import Stage, stages_of
@@ -42,9 +43,9 @@ async def get_job(
     deadline = time.monotonic() + wait
     while True:  # asleep, it holds none of the threads that other requests need
         job = await run_in_threadpool(jobs.get_job, store, user, job_id)
-        if job.state not in ACTIVE or time.monotonic() >= deadline:
+        if job.state not in ACTIVE or (left := deadline - time.monotonic()) <= 0:
             break
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(min(left, pause_after(time.time() - job.created_at)))
     view = job_view(job)
     if job.state in ACTIVE:
         view.no_worker = await run_in_threadpool(dispatch.is_stalled, store, job.state)

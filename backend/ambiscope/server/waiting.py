@@ -23,12 +23,17 @@ _STATUSES = {
 }
 
 
+def pause_after(seconds: float) -> float:
+    """Between looks at a job. It grows with the wait, which it lengthens by a tenth at most."""
+    return min(LONGEST_PAUSE, 0.02 + max(seconds, 0) / 10)
+
+
 async def wait_for(store: Store, job: Job, request: Request | None = None) -> Job | None:
     """The ended job, or None if it was deleted. With a `request`, only while its client waits."""
     found: Job | None = job
     started = worker_seen = time.monotonic()
     while found and found.state in ACTIVE:
-        await asyncio.sleep(min(LONGEST_PAUSE, 0.02 + (time.monotonic() - started) / 10))
+        await asyncio.sleep(pause_after(time.monotonic() - started))
         if request and await request.is_disconnected():
             raise ClientDisconnect
         if not await run_in_threadpool(dispatch.is_stalled, store, found.state):

@@ -13,7 +13,7 @@ from ambiscope.store import broker, queue
 from ambiscope.store.database import Store
 from ambiscope.store.errors import Problem, disk_full, is_disk_full
 from ambiscope.store.housekeeping import repeat
-from ambiscope.store.tables import LANES, Job, Lane, State
+from ambiscope.store.tables import Job, Lane, State
 from ambiscope.store.workers import live_workers
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,8 @@ class Reconciler:
 
     def sweep(self) -> None:
         self._release_silent_jobs()
-        for lane in LANES:  # a job that is still due beside a free worker has lost its message
+        # A job that is still due beside a free worker has lost its message.
+        for lane in queue.waiting_lanes(self._store):
             _send_due(self._store, lane)
 
     def _release_silent_jobs(self) -> None:

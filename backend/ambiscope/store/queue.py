@@ -15,6 +15,8 @@ from ambiscope.store.folders import remove, size_of
 from ambiscope.store.tables import ACTIVE, Job, Json, Lane, RunRow, StudyLibrary, new_id
 from ambiscope.store.workers import live_workers
 
+_WAITING_LANES = select(Job.lane).where(Job.state == "queued").distinct()
+
 
 class ClaimLost(Exception):
     """The job was cancelled, deleted, or given to another worker."""
@@ -45,6 +47,12 @@ def ready(lane: Lane) -> Select[Job]:
 def has_work(store: Store, lane: Lane) -> bool:
     with store.read() as session:
         return session.scalar(ready(lane).limit(1)) is not None
+
+
+def waiting_lanes(store: Store) -> Sequence[Lane]:
+    """Those with a queued job, ready or not. It is cheap, for those who ask while idle."""
+    with store.read() as session:
+        return session.scalars(_WAITING_LANES).all()
 
 
 def due(store: Store, lane: Lane) -> Sequence[Job]:

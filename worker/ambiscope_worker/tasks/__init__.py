@@ -1,1 +1,1 @@
-"""A module for each of the JOB_KINDS, whose `@job_task` gives JSON or None."""
+"""A module for each of the JOB_KINDS, whose `run` takes a `JobContext` and gives JSON or None."""

@@ -5,11 +5,9 @@ from ambiscope.store import runs, studies
 from ambiscope.store.folders import flush, link_tree
 from ambiscope.study.assembly import assemble
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.members import members_of
 
 
-@job_task("assemble")
 def run(job: JobContext) -> None:
     store, out = job.store, job.scratch / "study"
     out.mkdir()

@@ -6,10 +6,8 @@ from ambiscope.core.preflight import check_inputs
 from ambiscope.store import files
 from ambiscope.store.tables import File, Json
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("check")
 def run(job: JobContext) -> Json:
     chosen = files.files_of_job(job.store, job.row, job.params["stored"])
     for index, (role, name) in enumerate(job.params["samples"]):

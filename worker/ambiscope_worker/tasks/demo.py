@@ -4,13 +4,11 @@ from ambiscope.core.simulation import PRESETS, simulate
 from ambiscope.core.simulation.files import GTF
 from ambiscope.store.folders import move_into_place
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.fitting import fit
 
 _SEED = 1
 
 
-@job_task("demo")
 def run(job: JobContext) -> None:
     inputs = simulate(PRESETS["demo"], _SEED, job.scratch / "pool", job.threads, job.progress)
     fit(job, inputs)

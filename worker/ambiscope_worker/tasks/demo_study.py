@@ -13,12 +13,10 @@ from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.studies import WantedLibrary
 from ambiscope.study.sheet import planned
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 SEED = 1
 
 
-@job_task("demo_study")
 def run(job: JobContext) -> None:
     store, made, kept = job.store, job.scratch / "study", job.scratch / "kept"
     simulate_study(STUDY_PRESETS["demo-study"], SEED, made, job.threads, job.progress)

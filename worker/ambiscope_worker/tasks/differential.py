@@ -7,11 +7,9 @@ from ambiscope.qc.study.contrast import StudyContrast
 from ambiscope.qc.study.differential import study_curve
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.labelled import labelled_droplets, labelled_study
 
 
-@job_task("differential")
 def run(job: JobContext) -> Json:
     asked = job.params["contrast"]
     if job.run.kind == "study":

@@ -16,7 +16,6 @@ from ambiscope.store.export_cache import trim_exports
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.results import download_name
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.labelled import labelled_droplets, labelled_study
 
 
@@ -34,7 +33,6 @@ def _of_study(job: JobContext, progress: Progress, path: Path) -> None:
     write_study_export(job.params["file"], source, path)
 
 
-@job_task("export")
 def run(job: JobContext) -> None:
     trim_exports(job.store)
     progress = job.as_one_stage("Preparing the file")

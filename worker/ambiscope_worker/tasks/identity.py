@@ -5,10 +5,8 @@ from dataclasses import asdict
 from ambiscope.core.identity import match_learned, match_runs
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("identity")
 def run(job: JobContext) -> Json:
     if other := job.params["other_run"]:
         matches = match_runs(job.result_folder, job.store.folders.result(other), job.threads)

@@ -12,13 +12,11 @@ from ambiscope.store.export_cache import trim_exports
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.labelled import labelled_droplets
 
 _SUREST = 20
 
 
-@job_task("links")
 def run(job: JobContext) -> Json:
     def step(first: float, last: float) -> Progress:
         return lambda stage, done: job.progress(stage, first + done * (last - first))

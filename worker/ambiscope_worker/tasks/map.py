@@ -6,10 +6,8 @@ from ambiscope.base.run_folder import Run
 from ambiscope.mapping import find_map
 from ambiscope.qc.droplets import Droplets
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("map")
 def run(job: JobContext) -> None:
     if not analysis_path(job.result_folder, MAP).exists():  # lassos may have been drawn on it
         droplets = Droplets(Run(job.result_folder))

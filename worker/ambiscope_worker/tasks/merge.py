@@ -3,12 +3,10 @@
 from ambiscope.base import spill
 from ambiscope.core.counting import merge_parts
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.fitting import fit
 from ambiscope_worker.sites import planned_sites
 
 
-@job_task("merge")
 def run(job: JobContext) -> None:
     inputs, parts = job.run_inputs(), job.store.folders.parts(job.run.id)
     report = job.as_one_stage("Merging the parts")

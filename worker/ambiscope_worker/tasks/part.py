@@ -3,11 +3,9 @@
 from ambiscope.core.counting import Part, count_part
 from ambiscope.store.folders import move_into_place
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.sites import planned_sites
 
 
-@job_task("part")
 def run(job: JobContext) -> None:
     parts, out = job.store.folders.parts(job.run.id), job.scratch / f"{job.row.position}.part"
     report = job.as_one_stage("Counting reads")

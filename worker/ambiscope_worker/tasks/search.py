@@ -4,10 +4,8 @@ from ambiscope.core.counting import Part
 from ambiscope.core.variants.search import STAGE, search_part
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("search")
 def run(job: JobContext) -> None:
     parts, out = job.store.folders.parts(job.run.id), job.scratch / f"{job.row.position}.search"
     job.progress(STAGE, 0)

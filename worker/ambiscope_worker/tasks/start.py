@@ -11,14 +11,12 @@ from ambiscope.store import queue
 from ambiscope.store.folders import flush, move_into_place
 from ambiscope.store.workers import live_workers
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 from ambiscope_worker.fitting import fit
 
 # Each part reads the sites and the annotation anew, so a huge file gets larger parts, not more.
 _PARTS_PER_WORKER = 12
 
 
-@job_task("start")
 def run(job: JobContext) -> None:
     store, inputs = job.store, job.run_inputs()
     size = sum(path.stat().st_size for path in inputs.alignments())

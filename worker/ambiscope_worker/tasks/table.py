@@ -7,10 +7,8 @@ from ambiscope.store.labels import UPLOADED, add_table
 from ambiscope.store.study_boards import load_study
 from ambiscope.store.tables import Json
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("table")
 def run(job: JobContext) -> Json:
     stored, source, file = job.run, job.folder / UPLOADED, job.params["file"]
     if stored.kind == "study":

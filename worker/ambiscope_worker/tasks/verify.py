@@ -4,10 +4,8 @@ from ambiscope.base.run_folder import Run
 from ambiscope.base.verification import VERIFICATION
 from ambiscope.core.verification import verify
 from ambiscope_worker.context import JobContext
-from ambiscope_worker.execution import job_task
 
 
-@job_task("verify")
 def run(job: JobContext) -> None:
     found = verify(Run(job.result_folder), job.surviving("vcf"), job.threads, job.progress)
     (job.scratch / VERIFICATION).write_text(found.model_dump_json(), "utf-8")
