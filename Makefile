@@ -1,9 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv/lowest
-# tests/conftest.py makes the groups, and puts the longest first.
-PARALLEL := --numprocesses 2 --dist loadgroup --no-loadscope-reorder
+# tests/conftest.py makes the groups, and puts the longest first. On two cores, a third worker
+# fills the time in which the others wait for their servers.
+PARALLEL := --numprocesses 3 --dist loadgroup --no-loadscope-reorder
 SOURCES := $(shell find frontend/src -type f) frontend/package-lock.json
+
+# Or each worker, and each program that a test starts, would compile the same sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test test-lowest lint benchmark
 

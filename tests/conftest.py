@@ -16,6 +16,7 @@ gc.set_threshold(50_000)
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 PUBLIC_DATA = Path(__file__).parents[2] / "shared" / "data"
+LONGEST = ("browser", "service", "model", "study", "expression", "exports", "surface", "qc")
 
 
 @pytest.fixture(scope="session")
@@ -27,16 +28,14 @@ def public_data():
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """In a parallel run, the files that share a folder's servers go to one worker, so that those
-    start once. They take longest, so they go first. Each other file is a group of its own."""
+    """In a parallel run, a folder goes to one worker, so that its servers and pools are made once.
+    The longest go first."""
     if not hasattr(config, "workerinput"):
         return
-    served = {item.path for item in items if {"server", "shared_server"} & {*item.fixturenames}}
     for item in items:
-        group = item.path.parent.name + ("" if item.path in served else f"/{item.path.stem}")
-        item.add_marker(pytest.mark.xdist_group(group))
-    # Those that only serve exports are quick, and would hold back the service's.
-    items.sort(key=lambda item: (item.path not in served, item.path.parent.name == "exports"))
+        item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+    place = {folder: at for at, folder in enumerate(LONGEST, -len(LONGEST))}
+    items.sort(key=lambda item: place.get(item.path.parent.name, 0))
 
 
 def pytest_make_parametrize_id(val, argname):

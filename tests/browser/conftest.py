@@ -15,6 +15,12 @@ from tests.service.fixtures import new_server, postgres, redis  # noqa: F401
 
 LAPTOP, MONITOR = {"width": 1366, "height": 768}, {"width": 1920, "height": 1080}
 PATIENCE_MS = 60_000  # nothing here is timed, and the machine may be busy
+# A test's page is gone before optimised scripts or more threads would repay their cost.
+FRUGAL = [
+    "--js-flags=--no-turbofan --no-maglev --single-threaded-gc --min-semi-space-size=32",
+    *("--disable-gpu", "--disable-software-rasterizer", "--in-process-gpu"),
+    "--num-raster-threads=1",
+]
 # Behind an open dialog, the page cannot be reached. A rule's findings all have the rule's impact,
 # so the milder rules could fail no test, and are not run.
 RUN_AXE = """async () => {
@@ -41,7 +47,7 @@ def bundle():
 def browser(bundle):
     program = chromium()
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=program)
+        browser = playwright.chromium.launch(executable_path=program, args=FRUGAL)
         yield browser
         browser.close()
 
