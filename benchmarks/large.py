@@ -16,6 +16,6 @@ def run(bench: Bench) -> None:
     bench.record_timing("floor", floor)
     bench.record_timing("count", bench.ambiscope("count", inputs)[0], floor, floors=1.4)
     timing, out = bench.ambiscope("run", inputs)
-    bench.record_timing("run", timing, floor, floors=2.2, gb=2.5)
+    bench.record_timing("run", timing, floor, floors=2.2, gb=1)
     record_scores(bench, "run", out, pool)
     bench.note(f"{floor.reads:,} reads.")

@@ -29,6 +29,6 @@ def run(bench: Bench) -> None:
         bench.note("PBMC 4k is not in ../shared/data.")
     pool = prepare(bench)
     timing, out = bench.ambiscope("run", Inputs(matrix=pool / MATRIX))
-    bench.record_timing("50,000 cells", timing, seconds=30, gb=2)
+    bench.record_timing("50,000 cells", timing, seconds=30, gb=1.2)
     scores = score(Run(out).droplets, read_truth(pool))
     bench.record("50,000 cells", "RNA error", scores["mae_rna"])

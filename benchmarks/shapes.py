@@ -23,10 +23,12 @@ _SIMULATED: dict[str, Scenario] = {
 }
 # These shapes also weigh on the model.
 _ALSO_RUN = ("1.4M barcodes", "64 donors", "50,000 cells (RNA)")
+_SMALL_CRAM = "a CRAM of 100 nuclei"  # where start-up and sampling weigh most
 _DERIVED: dict[str, tuple[Scenario, Callable[[Path, Path], None]]] = {
     "records across BGZF blocks": (SMALL, reshape.across_blocks),
     "no index": (SMALL, reshape.without_index),
     "CRAM": (SMALL, reshape.as_cram),
+    _SMALL_CRAM: (SMALL.but(nuclei=100, empties=3000), reshape.as_cram),
     "a full-size GTF": (SMALL.but(genes=60_000), reshape.with_full_gtf),
 }
 
@@ -40,7 +42,10 @@ def run(bench: Bench) -> None:
         floor = bench.floor(inputs)
         bench.record(case, "M reads", floor.reads / 1e6)
         bench.record(case, "floor seconds", floor.wall)
-        bench.record_timing(case, bench.ambiscope("count", inputs)[0], floor, floors=2.5)
+        timing, _ = bench.ambiscope("count", inputs)
+        bench.record_timing(case, timing, floor, floors=None if case == _SMALL_CRAM else 2.5)
+        if case == _SMALL_CRAM and timing.cpu and floor.cpu:
+            bench.record(case, "x floor in CPU", timing.cpu / floor.cpu, at_most=3)
         if case in _ALSO_RUN:
             timing, _ = bench.ambiscope("run", inputs)
             bench.record(case, "run seconds", timing.wall)
