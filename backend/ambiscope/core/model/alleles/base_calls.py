@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base import spill
-from ambiscope.base.arrays import I32, I64, Array, Bool, row_of_items, starts_of
+from ambiscope.base.arrays import I32, I64, U32, Array, Bool, starts_of
 from ambiscope.base.counts import OTHER, OUTSIDE, Molecules
 from ambiscope.base.settings import Reads
 from ambiscope.core.jit import kernel
@@ -76,19 +76,13 @@ class BaseCalls:
         coverage = np.diff(self.by_site[0])
         return np.argsort(-coverage, kind="stable")[: min(MOST_SITES, np.count_nonzero(coverage))]
 
-    def places_of(self, some: "BaseCalls", modality: int = 0) -> I64:
+    def places_of(self, some: "BaseCalls", modality: int = 0) -> U32:
         """For each of `some` calls, the index of one here of its droplet, modality and site."""
         own = np.arange(len(some.start) - 1) * (self.n_modalities // some.n_modalities) + modality
-        places = np.empty(len(some.calls), np.int64)
+        places, last = np.empty(len(some.calls), np.uint32), np.zeros(self.n_sites, np.uint32)
         for rows, starts, items in spill.row_blocks(some.start):
-            first, last = own[rows.start], own[rows.stop - 1] + 1
-            here = self.start[first : last + 1]
-            ours = row_of_items(here).astype(np.int64) * self.n_sites
-            ours += self.calls["site"][here[0] : here[-1]]
-            theirs = (own[rows] - first)[row_of_items(starts)] * self.n_sites
-            theirs += some.calls["site"][items]
-            order = np.argsort(ours)
-            places[items] = here[0] + order[np.searchsorted(ours, theirs, sorter=order)]
+            theirs = starts, some.calls[items], places[items]
+            _find_places(self.start, self.calls, own[rows], last, *theirs)
         return places
 
     def add_history(self, block: I32, alt_first: Bool, threads: int) -> None:
@@ -213,6 +207,17 @@ def _order_by_site(
             next_free[call.site] += 1
             entry.row, entry.index = row, index
             entry.allele, entry.quality, entry.history = call.allele, call.quality, call.history
+
+
+@kernel
+def _find_places(
+    start: I64, calls: Array, rows: I64, last: U32, their_start: I64, theirs: Array, places: U32
+) -> None:
+    for their_row, row in enumerate(rows):
+        for index in range(start[row], start[row + 1]):
+            last[calls[index].site] = index
+        for index in range(their_start[their_row], their_start[their_row + 1]):
+            places[index] = last[theirs[index].site]
 
 
 @kernel
