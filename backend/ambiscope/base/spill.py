@@ -24,11 +24,13 @@ from numpy.typing import DTypeLike
 from ambiscope.base.arrays import I64, Array
 
 SMALLEST = 1 << 20  # bytes of an array that is worth a file
+KEPT = 48 << 20  # bytes of such arrays that stay in memory, which spares a small run the files
 BLOCK = 1 << 19  # items
 _MOST_MAPPED = 128  # each keeps a file open, and a Mac allows 256
 
 _folder = ContextVar[Path | None]("folder", default=None)
 _mappings: weakref.WeakSet[mmap.mmap] = weakref.WeakSet()
+_kept = weakref.WeakValueDictionary[int, Array]()
 _lock = Lock()
 
 
@@ -110,12 +112,24 @@ class OnDisk:
 Items = Array | OnDisk
 
 
+def _on_disk(shape: tuple[int, ...], dtype: DTypeLike) -> OnDisk | None:
+    folder, size = _folder.get(), math.prod(shape) * np.dtype(dtype).itemsize
+    with _lock:
+        fits = size + sum(array.nbytes for array in _kept.values()) <= KEPT
+    if folder is None or size < SMALLEST or fits or len(_mappings) >= _MOST_MAPPED:
+        return None
+    return OnDisk(_File(folder), 0, shape, dtype)
+
+
+def _in_memory(array: Array) -> Array:
+    with _lock:
+        _kept[id(array)] = array
+    return array
+
+
 def room(shape: tuple[int, ...], dtype: DTypeLike) -> Items:
     """To be written by slices and then `finished`. What stays unwritten takes no space."""
-    folder, size = _folder.get(), math.prod(shape) * np.dtype(dtype).itemsize
-    if folder is None or size < SMALLEST or len(_mappings) >= _MOST_MAPPED:
-        return np.empty(shape, dtype)
-    return OnDisk(_File(folder), 0, shape, dtype)
+    return _on_disk(shape, dtype) or _in_memory(np.empty(shape, dtype))
 
 
 def finished(items: Items, length: int | None = None) -> Array:
@@ -126,8 +140,8 @@ def finished(items: Items, length: int | None = None) -> Array:
 
 def spilled(array: Array) -> Array:
     """The same values on disk, if they are many."""
-    if not isinstance(items := room(array.shape, array.dtype), OnDisk):
-        return array
+    if not (items := _on_disk(array.shape, array.dtype)):
+        return _in_memory(array)
     items[:] = array
     return finished(items)
 
