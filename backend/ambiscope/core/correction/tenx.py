@@ -40,7 +40,7 @@ def write_mtx_folder(
     folder.mkdir()
     places = zip(*map(_place, table.tags.get("interval", ())), strict=True)
     rows = zip(table.ids, table.names, table.types, *places, strict=True)
-    features = "".join("\t".join(text.translate(_ONE_FIELD) for text in row) + "\n" for row in rows)
+    features = "".join("\t".join(map(_one_field, row)) + "\n" for row in rows)
     (folder / "features.tsv.gz").write_bytes(_gzip(features.encode()))
     (folder / "barcodes.tsv.gz").write_bytes(_gzip(b"\n".join([*table.barcodes.tolist(), b""])))
     shape = (len(table.ids), len(table.barcodes), len(matrix.count))
@@ -86,6 +86,10 @@ def write_h5(path: Path, table: Labelled, threads: int, done: Callable[[float], 
             for dataset, chunk in zip(datasets, pair, strict=True):
                 dataset.id.write_direct_chunk((first,), chunk)
             check_disk()
+
+
+def _one_field(text: str) -> str:
+    return text if text.isprintable() else text.translate(_ONE_FIELD)  # which is slow
 
 
 def _place(interval: str) -> tuple[str, ...]:
