@@ -8,29 +8,43 @@ from tests.model.plain.features import cluster_means, too_small
 from tests.model.plain.grid import ANGLE, BROAD, RHO, WIDTH, moments, normalised, student, updated
 
 
-def scarce_counts(weighted, a, share):
+def borrowed_counts(sums, k, a):
+    """B of equation 22, from all clusters' S."""
+    totals = sums.sum(axis=1)
+    away = (sums / totals[:, None] - a) / np.sqrt(a + 1 / len(a))
+    away /= np.linalg.norm(away, axis=1, keepdims=True)
+    others = np.arange(len(sums)) != k
+    c = np.maximum(away[others] @ away[k], 0) ** 2
+    return c @ sums[others] / (1 + c @ totals[others] / (params.PSEUDO_COUNT * totals[k]))
+
+
+def scarce_counts(weighted, borrowed, a, share):
     """K and X of equation 22, from the members' counts scaled to ω molecules each."""
     halves = weighted[::2].sum(axis=0), weighted[1::2].sum(axis=0)
     found = expected = 0
     for choosing, counting in (halves, halves[::-1]):
-        order = np.argsort((choosing + 1 + np.sqrt(choosing + 1)) / a)
-        chosen = order[np.cumsum(a[order]) - a[order] < share]
-        found += counting[chosen].sum()
-        expected += counting.sum() * a[chosen].sum()
+        order = np.argsort((choosing + borrowed + 1 + np.sqrt(choosing + borrowed + 1)) / a)
+        before = np.cumsum(a[order]) - a[order]
+        part = np.clip((params.SCARCEST - before) / a[order], 0, 1)
+        part[(params.SCARCEST <= before) & (before < share)] = 1
+        found += counting[order] @ part
+        expected += counting.sum() * a[order] @ part
     return found, expected
 
 
 def ceiling_counts(weighted, given, share):
     """K and X of every cluster."""
     members = [given.members & (given.cluster == k) for k in range(given.cluster.max() + 1)]
-    return np.transpose([scarce_counts(weighted[rows], given.soup, share) for rows in members])
+    sums, a = np.array([weighted[rows].sum(axis=0) for rows in members]), given.soup
+    each = [(weighted[rows], borrowed_counts(sums, k, a)) for k, rows in enumerate(members)]
+    return np.transpose([scarce_counts(*counts, a, share) for counts in each])
 
 
 def widened_counts(weighted, given):
     """K and X of equation 22, with their part of the further features."""
     few, more = (ceiling_counts(weighted, given, s) for s in (params.SCARCEST, params.SCARCE))
     (k, x), (k2, x2) = few.sum(axis=1), more.sum(axis=1)
-    z = max(k2 / x2 - k / x, 0) / np.sqrt((k2 + 1) / x2 * (1 / x - 1 / x2) + 1e-18)
+    z = max(k2 / x2 - k / x, 0) / np.sqrt((k2 + 1) / x2 * (1 / x - 1 / x2) + params.ALLELE_BIAS**2)
     return few + np.exp(-(z**2) / 2) / (1 + k / params.FEW**2) * (more - few)
 
 

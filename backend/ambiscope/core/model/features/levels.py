@@ -66,27 +66,44 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
     """[scarcest | scarce, cluster]: the molecules seen, and those expected of pure soup.
 
     Half of the cells choose the features and the others count them, and then the reverse.
+    Like clusters help to choose, since in much soup a half alone mistakes low features for off.
     """
     clusters, soup = profiles.clusters, profiles.soup
     seen, expected = np.zeros((2, clusters.count)), np.full((2, clusters.count), 1e-9)
-    for cluster in range(clusters.count):
+    for cluster, borrowed in enumerate(_borrowed(profiles)):
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
-        for chooser, counter in (halves, halves[::-1]):
+        for chooser, counter in zip(halves + borrowed, halves[::-1], strict=True):
             # Few counts may be luck, so this is the rate's posterior mean plus its SD.
             ratio = (chooser + 1 + np.sqrt(chooser + 1)) / soup
             order = np.argsort(ratio.astype(np.float32))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
             ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])
-            seen[:, cluster] += counted[ends]
-            expected[:, cluster] += in_soup[ends] * counted[-1]
+            # The last of the scarcest counts only in part, or an abundant one would outweigh all.
+            last, excess = order[ends[0]], in_soup[ends[0]] - params.SCARCEST
+            seen[:, cluster] += counted[ends] - counter[last] * excess / soup[last]
+            expected[:, cluster] += (in_soup[ends] - excess) * counted[-1]
     return seen, expected
+
+
+def _borrowed(profiles: ClusterProfiles) -> F64:
+    """[cluster, feature]: the counts of like clusters, in which the same features are off."""
+    soup, molecules = profiles.soup, profiles.molecules
+    away = (profiles.observed - soup) / np.sqrt(soup + 1 / len(soup))
+    products = away @ away.T
+    squares = np.diag(products) + 1e-300
+    likeness = np.maximum(products, 0) ** 2 / squares / squares[:, None]
+    np.fill_diagonal(likeness, 0)
+    # A small cluster's own counts must still rule out the features that are on in it alone.
+    own = params.PSEUDO_COUNT * molecules + 1e-9
+    likeness /= (1 + likeness @ molecules / own)[:, None]
+    return np.asarray(likeness * molecules @ profiles.observed)
 
 
 def _widened(seen: F64, expected: F64) -> tuple[F64, F64]:
     """Where the scarcest have few molecules, the scarce count too, as far as they agree."""
     (few, more), (narrow, wide) = seen.sum(axis=1), expected.sum(axis=1)
-    variance = (more + 1) / wide * (1 / narrow - 1 / wide) + 1e-18
+    variance = (more + 1) / wide * (1 / narrow - 1 / wide) + params.ALLELE_BIAS**2
     agreement = np.exp(-0.5 * max(more / wide - few / narrow, 0) ** 2 / variance)
     part = agreement * params.FEW**2 / (params.FEW**2 + few)
     return seen[0] + part * (seen[1] - seen[0]), expected[0] + part * (expected[1] - expected[0])
