@@ -4,9 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
+from ambiscope.base.counts import Counts, FeatureCounts
 from ambiscope.base.counts_file import no_molecules, no_sites, select_barcodes
 from ambiscope.base.settings import Inputs, Settings
+from ambiscope.base.surface import HASHTAG_TYPE, SAMPLE, Surface
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.surface import with_samples
 from ambiscope.core.model.fit import fit_model
@@ -41,10 +44,28 @@ class Hashed:
             counts = select_barcodes(counts, (self.truth.kind != "empty").to_numpy())
         return fit_model(counts, genotypes, Settings())
 
+    def tag_counts(self):
+        """As a real capture's: [droplet, tag], and each droplet's tag or kind."""
+        tags, truth = Surface.hashtags(self.counts), self.truth
+        counts = pd.DataFrame(tags.dense(np.arange(len(truth))), truth.index, list(tags.names))
+        one = (truth.kind == "singlet") | (truth["sample"] == truth.sample2)
+        return counts, truth["sample"].where(one & (truth.kind != "empty"), truth.kind)
+
     def table(self, fit):
         """Of all barcodes, with the truth's columns as true_*."""
         found = pd.DataFrame(fit.droplets).set_index("barcode")
         return self.truth.add_prefix("true_").join(found)
+
+
+def tags_alone(counts):
+    """The singlets' samples, from a table of [droplet, tag]."""
+    matrix, tags = sparse.csr_array(counts.to_numpy(np.int32)), tuple(counts.columns)
+    arrays = matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data[:, None]
+    notes = {"feature_type": (HASHTAG_TYPE,) * len(tags), SAMPLE: tags}
+    barcodes = np.array([b"%08d" % row for row in range(len(counts))])
+    every = Counts(barcodes, no_sites(), {}, FeatureCounts(tags, tags, *arrays, tags=notes))
+    found = pd.DataFrame(fit_model(every, None, Settings()).droplets).query("call == 'singlet'")
+    return found.get("sample", found.call).set_axis(counts.index[found.barcode.astype(int)])
 
 
 def f_score(table, column):

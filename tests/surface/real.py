@@ -31,6 +31,40 @@ def singlets(droplets):
     return droplets.query("call == 'singlet'").set_index("barcode")["sample"]
 
 
+def taught_score(counts, truth):
+    """The F-score of a classifier that is taught the truth, as a measure of what the counts hold.
+
+    It sees each tag's log count over its background, and the highest and the mean of the others'.
+    """
+    from sklearn.linear_model import LogisticRegression
+
+    tags = counts.columns
+    soup = [counts[tag][truth.isin(tags.drop(tag))].median() for tag in tags]
+    logs, called = np.log1p(counts) - np.log1p(soup), pd.Series(None, counts.index, object)
+    for tag in tags:
+        own, others = logs[tag], logs.drop(columns=tag)
+        top = others.max(axis=1)
+        seen = np.column_stack([own, top, others.mean(axis=1), own**2, top**2, own * top])
+        fit = LogisticRegression(C=100, solver="newton-cholesky").fit(seen, truth == tag)
+        called[fit.predict(seen)] = tag
+    return f_score(called, truth, tags)
+
+
+def one_large_sample(counts, truth, tag, rng, others=0.025):
+    """All the cells of one tag, and this share of the other droplets."""
+    kept = (truth == tag) | (rng.random(len(truth)) < others)
+    return counts[kept], truth[kept]
+
+
+def among_empties(counts, truth, rng, times):
+    """With empty droplets that hold as much soup as the cells do."""
+    tags, n = counts.columns, int(times * len(truth))
+    soup = [counts[tag][truth.isin(tags.drop(tag))].median() for tag in tags]
+    mean = soup * rng.lognormal(0, 0.3, (n, 1)) * rng.gamma(20, 1 / 20, (n, len(tags)))
+    every = pd.concat([counts, pd.DataFrame(rng.poisson(mean), columns=tags).rename("e{}".format)])
+    return every, truth.reindex(every.index, fill_value="empty")
+
+
 def harder(counts, truth, seed=0):
     rng, first = np.random.default_rng(seed), counts.columns[0]
     top = (np.log1p(counts) - np.log1p(counts).median()).to_numpy().argsort(axis=1)[:, -2:]

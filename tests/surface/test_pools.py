@@ -7,7 +7,8 @@ from ambiscope.base.counts_file import select_barcodes
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.checks.report import Report
 from ambiscope.core.loading.surface import with_samples
-from tests.surface.pools import Hashed, f_score
+from tests.surface import real
+from tests.surface.pools import Hashed, f_score, tags_alone
 
 POOLS = {
     "usual": {},
@@ -27,6 +28,30 @@ def test_the_joint_call_is_no_worse_than_either_source(name):
     assert found[0] > max(found[1:])
     total = both[["p_empty", "p_singlet", "p_doublet"]].dropna().sum(axis=1)
     np.testing.assert_allclose(total, 1, atol=1e-5)
+
+
+def test_tags_find_doublets_that_are_no_deeper_than_singlets():
+    """With two donors, most doublets of two tags have one donor's alleles."""
+    pool = Hashed(
+        16,
+        nuclei=900,
+        donors=2,
+        hashtags=8,
+        unstained=0,
+        deep_doublets=False,
+        depth=300,
+        min_depth=100,
+    )
+    both, tags = (pool.table(pool.fit(each)) for each in ("both", "tags"))
+    assert f_score(both, "sample") >= f_score(tags, "sample")
+
+
+@pytest.mark.parametrize("signal", [20, 60])
+def test_pieces_in_empty_droplets_do_not_pass_for_cells_nor_hide_them(signal):
+    pool = Hashed(15, nuclei=1000, empties=10_000, depth=100, min_depth=50, tag_signal=signal)
+    counts, truth = pool.tag_counts()
+    score = real.f_score(tags_alone(counts), truth, counts.columns)
+    assert score > max(real.taught_score(counts, truth) - 0.04, 0.88)
 
 
 def test_tags_part_a_donors_samples_and_alleles_rescue_the_unstained():

@@ -8,6 +8,7 @@ import ambiscope
 from ambiscope.core.model.surface.staining import Staining
 from ambiscope.qc.integrity import check_run
 from tests.surface import real
+from tests.surface.pools import tags_alone
 
 
 def test_tags_alone_beat_the_peer_and_their_posteriors_hold(public_data, tmp_path):
@@ -57,10 +58,20 @@ def test_lineage_markers_leave_the_wrong_cells_and_stay_in_their_own(public_data
     assert min(kept["CD3 in T"], kept["CD19 in B"]) >= 0.9
 
 
-def test_a_large_samples_weak_cells_do_not_pass_for_its_tags_soup(public_data):
+def test_weak_real_cells_are_found_among_deep_empty_droplets(public_data):
+    counts, truth = (each[::4] for each in real.capture(public_data, "lung3"))
+    counts, truth = real.among_empties(counts, truth, np.random.default_rng(0), 5)
+    score = real.f_score(tags_alone(counts), truth, counts.columns)
+    assert score > real.taught_score(counts, truth)
+
+
+def test_a_large_samples_weak_cells_pass_neither_for_soup_nor_for_other_samples(public_data):
     counts, truth = real.capture(public_data, "lung2")
     tag = "BAL 15"  # five times its background, on nine tenths of the cells that are left
-    pool = counts[(truth == tag) | (np.random.default_rng(0).random(len(truth)) < 0.025)]
+    pool, known = real.one_large_sample(counts, truth, tag, np.random.default_rng(0))
+    called = tags_alone(pool)
+    assert (called == tag).sum() > 0.88 * (known == tag).sum()
+    assert real.f_score(called, known, counts.columns) > 0.8
     found = Staining.of(pool.to_numpy(np.int32)).background[counts.columns.get_loc(tag)]
     in_other_cells = counts[tag][truth.isin(counts.columns.drop(tag))]
     assert found == pytest.approx(in_other_cells.median(), rel=0.15)

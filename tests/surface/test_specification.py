@@ -1,5 +1,6 @@
 """Equations 43 to 46, written plainly from docs/methods.md."""
 
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -24,14 +25,21 @@ def densities(fit, tag, size):
     table = stats.nbinom.pmf(np.arange(20)[:, None], shape, shape / (shape + mean))
     table /= table.sum(axis=0)
     usual = np.average(fit.amounts[tag], axis=0, weights=fit.classes[1])
-    above = np.array([usual[step + 1 :].sum() + usual[step] / 2 for step in range(len(usual))])
+    pieces = sum(
+        share
+        * (
+            np.interp(np.log(own[1:] * 2 ** (j + 0.5)), np.log(own[1:]), usual, right=0)
+            + params.LEAST_ODDS
+        )
+        for j, share in enumerate(fit.fractions)
+    )
     stray = fit.strays[tag]
-    without = (1 - stray) * table[:, 0] + stray * table[:, 1:] @ above / above.sum()
+    without = (1 - stray) * table[:, 0] + stray * table[:, 1:] @ pieces / pieces.sum()
     return np.array([without, table[:, 1:] @ fit.amounts[tag, size]]) + params.LEAST_ODDS
 
 
 def test_the_posterior_is_the_sum_over_sizes_tags_and_pairs():
-    fit = Staining.of(COUNTS)
+    fit = replace(Staining.of(COUNTS), fractions=RNG.dirichlet(np.ones(params.PIECE_STEPS)))
     assert fit.ladder.edges.tolist() == list(range(21))
     states = [(0,), (1,), (2,), (), *combinations(range(3), 2)]
     plain = np.zeros((len(COUNTS), len(states)))

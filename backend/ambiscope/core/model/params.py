@@ -94,6 +94,7 @@ AXES, LANCZOS_STEPS = 32, 4  # of the embedding
 MOST_CLUSTERS = 40
 TOGETHER_LADDER = 1, 4, 16  # the numbers of features varying as one that are tried
 SIZE_STEPS, OWN_STEPS, COUNT_BINS = 18, 22, 64  # of the ladders of hashtags and antibodies
+PIECE_STEPS = 10  # halvings of a stained cell, down to the smallest piece that is told from soup
 BLOCK_VALUES = 500_000  # of their likelihoods, that are held at once
 DOUBLET_AXES, SOUP_STEPS, TYPE_ROUNDS = 16, 5, 3  # of the cell types that doublets are made of
 MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numbers are fitted to

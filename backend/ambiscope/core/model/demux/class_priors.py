@@ -58,9 +58,14 @@ class DoubletPrior:
         self._coefficients = np.zeros(len(self._precision))
         self._most = -np.log(two.odds)  # no loading gives more doublets than singlets
 
+    @property
+    def odds(self) -> F64:
+        """Of two cells, whether or not they can be told from one."""
+        return np.asarray(self._odds * np.exp(self._design @ self._coefficients))
+
     def probability(self, seen: float) -> F64:
         """`seen` is the chance that two cells could be told from one."""
-        odds: F64 = seen * self._odds * np.exp(self._design @ self._coefficients)
+        odds = seen * self.odds
         return np.clip(odds / (1 + odds), params.LEAST_ODDS * (seen > 0), 1 - params.LEAST_ODDS)
 
     def refit(self, p_doublet: F64, p_cell: F64, before: F64) -> None:

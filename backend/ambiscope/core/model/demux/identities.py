@@ -102,7 +102,7 @@ class Hypotheses:
             if n_named > 1:  # only alleles can correct what the other sources expect
                 doublet.refit(p_class[:, DOUBLET], 1 - p_class[:, EMPTY], pair)
             empty.refit(p_class[:, EMPTY])
-        return Identities(self, posterior, p_class, shares, two)
+        return Identities(self, posterior, p_class, shares, two, doublet_odds=doublet.odds)
 
 
 def _two_donors(shares: F64) -> float:
@@ -117,6 +117,7 @@ class Identities:
     p_class: F64  # [droplet, EMPTY | SINGLET | DOUBLET]
     cell_share: F64  # per donor
     two_cells: TwoCells
+    doublet_odds: F64 | None = None  # per droplet, the prior odds of two cells at its depth
 
     @property
     def two_donors(self) -> float:

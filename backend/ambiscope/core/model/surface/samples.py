@@ -138,12 +138,17 @@ class Samples:
 
         odds, odds_before = _odds_of_two(found, by_tags, staining)
         like_one = np.maximum(np.exp(two.log_ratio) * (1 - two.visible), 1 - two.visible_share)
-        unseen = odds * np.exp(two.by_depth) * like_one
+        prior = (
+            np.full(len(counts), odds_before) if found.doublet_odds is None else found.doublet_odds
+        )
+        doublets = (1 - found.p_class[:, EMPTY]) * by_tags[:, -1]
+        at_depth = odds * _borne_out(prior / odds_before, doublets)
+        unseen, revised = at_depth * like_one, at_depth / (prior + 1e-300)
         width, parts = max(chances.shape), []
         for rows in blocks(len(counts), width):
             one = others.singlets(rows)
             twins = one * found.cell_share * unseen[rows, None]
-            before = one, others.doublets(rows) * odds / odds_before, twins
+            before = one, others.doublets(rows) * revised[rows, None, None], twins
             each = staining.likelihoods(counts[rows])
             parts.append(_joined(found, rows, before, each, chances, samples))
         donors, posterior, p_class, by_sample, pair = map(np.concatenate, zip(*parts, strict=True))
@@ -171,6 +176,18 @@ def _odds_of_two(found: Identities, by_tags: F64, staining: Staining) -> tuple[f
     singlets += params.PSEUDO_COUNT / found.two_cells.odds
     stained = cell @ by_tags[:, :-2].sum(axis=1) * staining.two_tags
     return min((doublets + cell @ by_tags[:, -1]) / (singlets + stained), 1), doublets / singlets
+
+
+def _borne_out(by_depth: F64, doublets: F64) -> F64:
+    """Depth's likelihood ratio for two cells, as far as these `doublets` of two tags show it.
+
+    The other sources expect every doublet to be deep. Only a share of them need be.
+    """
+    deep = 1 / 2
+    for _ in range(params.MOST_STEPS):
+        found = doublets @ (deep * by_depth / (deep * by_depth + 1 - deep))
+        deep = (found + 1) / (doublets.sum() + 2)
+    return np.asarray(deep * by_depth + 1 - deep)
 
 
 def _joined(

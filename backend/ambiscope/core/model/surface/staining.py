@@ -22,6 +22,7 @@ class Staining:
     tags: F64  # shares of the stained cells; 0 for a tag that stained none
     amounts: F64  # [tag, size, step]: of the tag on its own cells
     strays: F64  # per tag: the chance that a droplet holds a piece of one of its cells
+    fractions: F64  # shares of the pieces that are over a half of a cell, over a quarter, and so on
 
     @classmethod
     def of(cls, counts: I32) -> Self:
@@ -70,7 +71,8 @@ class Staining:
         classes = (classes + params.OUTLIER_SHARE) @ smoother(np.log(ladder.sizes))
         tags = shares(cells.sum(axis=0) + 0.5)
         amounts = amounts.repeat(len(ladder.sizes), axis=1)
-        return cls(ladder, classes / classes.sum(), tags, amounts, params.USUAL_DOUBLETS * tags)
+        strays, fractions = params.USUAL_DOUBLETS * tags, shares(np.ones(params.PIECE_STEPS))
+        return cls(ladder, classes / classes.sum(), tags, amounts, strays, fractions)
 
     @cached_property
     def _usual_amounts(self) -> F64:
@@ -78,15 +80,21 @@ class Staining:
         return np.asarray(shares(self.classes[ONE_TAG]) @ self.amounts)
 
     @cached_property
+    def _pieces(self) -> F64:
+        """[tag, fraction, step]: the chance that a droplet holds such a piece."""
+        cut = (np.arange(params.PIECE_STEPS)[:, None] + 0.5) * np.log(2)
+        each = zip(np.log(self.ladder.own), self._usual_amounts, strict=True)
+        pieces = np.array([np.interp(x + cut, x, cells, right=0) for x, cells in each])
+        pieces = (pieces + params.LEAST_ODDS) * self.fractions[:, None]
+        return np.asarray(pieces * (self.strays / pieces.sum(axis=(1, 2)))[:, None, None])
+
+    @cached_property
     def _parts(self) -> tuple[F64, F64, F64]:
         """Equation 45, as [tag, size, bin]: soup alone, with a stray piece, and with a cell."""
-        table, usual = self.ladder.likelihood, self._usual_amounts
-        # A piece may be any part of a cell, evenly in the log.
-        pieces = shares(np.cumsum(usual[:, ::-1], axis=1)[:, ::-1] - usual / 2)
-        chance = self.strays[:, None, None]
+        table = self.ladder.likelihood
         return (
-            (1 - chance) * table[:, :, 0],
-            chance * (pieces[:, None, None] @ table[:, :, 1:])[:, :, 0],
+            (1 - self.strays[:, None, None]) * table[:, :, 0],
+            (self._pieces.sum(axis=1)[:, None, None] @ table[:, :, 1:])[:, :, 0],
             (self.amounts[:, :, None] @ table[:, :, 1:])[:, :, 0],
         )
 
@@ -115,8 +123,10 @@ class Staining:
         # Where most droplets have no tag, they are empty and show the soup. Where few have none,
         # they may be a large sample's weakest cells, which would raise its own tag's soup.
         bare = float(np.interp(self.classes[NO_TAG].sum(), [params.LARGE_SHARE, 1 / 2], [0, 1]))
-        classes, every, own = _expected(bins, weights, *self._tables, prior, self.tags, bare)
-        own, others = own.swapaxes(1, 2), np.maximum(every - own, 0).swapaxes(1, 2)
+        # So may a weak cell of another tag, and only a well-stained one is surely none of them.
+        clear = np.minimum(2 * np.cumsum(shares(self.classes[ONE_TAG]) @ stained, axis=1), 1) ** 2
+        classes, *tables = _expected(bins, weights, *self._tables, prior, self.tags, clear, bare)
+        others, own = (np.maximum(table, 0).swapaxes(1, 2) for table in tables)
 
         ladder, cells = self.ladder, own.sum(axis=(1, 2))
         seen = self.amounts * (ladder.likelihood[:, :, 1:] @ (own / stained)[..., None])[..., 0]
@@ -134,7 +144,20 @@ class Staining:
             shares((cells + 0.5) * (self.tags > 0)),
             shares(seen + params.PSEUDO_COUNT * usual),
             np.minimum(strays, 0.5),
+            # Among cells alone, a large piece cannot be told from a second cell.
+            self._refitted_fractions(others, 2 * bare),
         )
+
+    def _refitted_fractions(self, others: F64, steps: float) -> F64:
+        """So many steps of EM at once. `others` is [tag, size, bin], as from `_expected`."""
+        table, without = self.ladder.likelihood[:, :, 1:], self._densities[0]
+        by_step = (table @ (others / without)[..., None]).sum(axis=(1, 3))
+        found = np.einsum("kfl,kl->f", self._pieces, by_step)
+        expected = others.sum(axis=(1, 2)) @ self._pieces.sum(axis=2)
+        fractions = self.fractions * ((found + 1) / (expected + 1)) ** steps
+        # Cells break into more small pieces than large. Large ones alone would be weak cells.
+        fractions[3::-1] = np.minimum.accumulate(fractions[3::-1])
+        return shares(fractions)
 
     def _stands_out(self, n_droplets: float) -> Bool:
         """A tag that only varies like soup would be given the cells that have no other."""
@@ -193,25 +216,36 @@ def _sampled(depth: I32) -> tuple[I64, F64]:
 
 @float_kernel
 def _expected(
-    bins: U8, weights: F64, log_without: F64, ratio: F64, prior: F64, tags: F64, bare: float
+    bins: U8,
+    weights: F64,
+    log_without: F64,
+    ratio: F64,
+    prior: F64,
+    tags: F64,
+    clear: F64,
+    bare: float,
 ) -> tuple[F64, F64, F64]:
-    """Droplets by [class, size]; by [tag, bin, size]; and those of them with a cell of the tag.
+    """Droplets by [class, size]; and by [tag, bin, size], without a cell of the tag and with one.
 
     The pairs of a tag add up to its ratio times the sum of the others', so none is listed.
-    In the second table, a droplet with no tag counts as `bare`.
+    In the second table, a cell of another tag counts as that tag's `clear` at its bin. There and in
+    the third, a droplet with no tag or with two counts as `bare`. Otherwise the pieces on a large
+    sample's cells would pass for doublets, and so for weak cells of the small samples.
     """
     n_tags, _, n_sizes = ratio.shape
-    classes, every, own = np.zeros(prior.shape), np.zeros(ratio.shape), np.zeros(ratio.shape)
-    base, one, two = np.zeros(n_sizes), np.zeros(n_sizes), np.zeros(n_sizes)
+    classes, others, own = np.zeros(prior.shape), np.zeros(ratio.shape), np.zeros(ratio.shape)
+    base, sure = np.zeros(n_sizes), np.zeros(n_sizes)
+    one, two = np.zeros(n_sizes), np.zeros(n_sizes)
     for d in range(len(bins)):
         for s in range(n_sizes):
-            base[s] = one[s] = two[s] = 0
+            base[s] = one[s] = two[s] = sure[s] = 0
         for k in range(n_tags):
             b = bins[d, k]
             for s in range(n_sizes):
                 base[s] += log_without[k, b, s]
                 two[s] += 2 * one[s] * tags[k] * ratio[k, b, s]
                 one[s] += tags[k] * ratio[k, b, s]
+                sure[s] += tags[k] * ratio[k, b, s] * clear[k, b]
         top, total = base[0], 0.0
         for s in range(n_sizes):
             top = max(top, base[s])
@@ -223,11 +257,11 @@ def _expected(
             classes[0, s] += base[s] * prior[0, s]
             classes[1, s] += base[s] * prior[1, s] * one[s]
             classes[2, s] += base[s] * prior[2, s] * two[s]
-            two[s] = base[s] * (bare * prior[0, s] + prior[1, s] * one[s] + prior[2, s] * two[s])
         for k in range(n_tags):
             b = bins[d, k]
             for s in range(n_sizes):
                 mine = tags[k] * ratio[k, b, s]
-                every[k, b, s] += two[s]
-                own[k, b, s] += base[s] * mine * (prior[1, s] + 2 * prior[2, s] * (one[s] - mine))
-    return classes, every, own
+                rest, second = sure[s] - mine * clear[k, b], 2 * (one[s] - mine)
+                others[k, b, s] += base[s] * (bare * prior[0, s] + prior[1, s] * rest)
+                own[k, b, s] += base[s] * mine * (prior[1, s] + bare * prior[2, s] * second)
+    return classes, others, own
