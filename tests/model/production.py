@@ -6,6 +6,7 @@ Donors are the genotyped ones, the learned ones, and last the ungenotyped one.
 
 from dataclasses import replace
 from functools import partial
+from itertools import combinations
 from types import SimpleNamespace
 from unittest.mock import patch
 
@@ -48,7 +49,7 @@ def alleles(found, ancestry, rho, rho_prior):
     member_of = source.identities.singlet_donor
     membership = np.resize([1, 0.99, 0.6], len(member_of))
     after = before.updated(data.calls, member_of, rho, 1, membership)
-    hypotheses, _ = fit_hypotheses(data.calls, after.model, rho_prior.astype(np.float32), 1)
+    hypotheses, _ = fit_hypotheses(data.calls, after.model, (rho_prior.astype(np.float32),) * 2, 1)
     of_empties = data.panel.soup_calls(found.droplets.soup, 1)
     return SimpleNamespace(
         # What the pass started from
@@ -98,14 +99,15 @@ def alleles_curves(found, m, open_error):
     pool, calls = found.alleles.pool, found.alleles.data.calls
     pool = replace(pool, fit=replace(pool.fit, level_error=open_error))
     source, index = replace(found.alleles, pool=pool), list(found.alleles.data.reads).index(m)
-    called, donors = source.identities, np.arange(pool.n_named)
-    singlets = np.column_stack([donors, np.full_like(donors, -1)]).astype(np.int32)
-    n, listed = len(called.posterior), called.hypotheses.donors
-    each = [curves(calls, pool.model, np.tile(cells, (n, 1)), 1)[:, index] for cells in singlets]
-    is_singlet = (listed[:, :, None] == singlets).all(axis=3)
+    called, donors = source.identities, range(pool.n_named + 1)
+    cells = np.array([*((i, -1) for i in donors), *combinations(donors, 2)], np.int32)
+    n, listed = len(called.posterior), np.sort(called.hypotheses.donors, axis=2)
+    each = [curves(calls, pool.model, np.tile(pair, (n, 1)), 1)[:, index] for pair in cells]
+    listed[..., 0] = np.where(listed[..., 0] == listed[..., 1], -1, listed[..., 0])
+    is_listed = (listed[:, :, None] == np.sort(cells, axis=1)).all(axis=3)
     return SimpleNamespace(
-        by_donor=np.stack(each, axis=1, dtype=float),  # log L as [droplet, named donor, grid cell]
-        posterior=np.einsum("dh,dhi->di", called.posterior, is_singlet),
+        by_identity=np.stack(each, axis=1, dtype=float),  # log L as [droplet, identity, grid cell]
+        posterior=np.einsum("dh,dhi->di", called.posterior, is_listed),
         p_class=called.p_class,
         best=called.best_cells,
         prior=source.prior,
@@ -179,7 +181,8 @@ def features(found, m, allele_curves, rho_prior, errors):
     source = found.features[m]
     profiles, clusters, projection = source.profiles, source.profiles.clusters, source.projection
     own, rho_prior = allele_curves.astype(np.float32), rho_prior.astype(np.float32)
-    level, variance, reliability = allele_levels(own, rho_prior, profiles, errors)
+    counted = found.identities.rho_weights
+    level, variance, reliability = allele_levels(own, rho_prior, profiles, counted, errors)
     levels, p_doublet = fit_levels(source.scarcity, level, variance), found.identities.p_class[:, 2]
     model = FeatureModel.of(projection, levels, p_doublet, reliability)
     rough_levels = fit_levels(source.scarcity)[1]
@@ -195,6 +198,8 @@ def features(found, m, allele_curves, rho_prior, errors):
         soup=profiles.soup,
         dispersion=profiles.dispersion,
         p_doublet=p_doublet,
+        p_class=found.identities.p_class,
+        named=found.identities.best_cells[:, 0] < found.identities.hypotheses.n_named,
         rough_levels=rough_levels,
         # Found
         together=projection.together,

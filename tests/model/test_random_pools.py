@@ -48,6 +48,7 @@ KINDS = {
         "genotypes": "wrong",
         "fault": 0.3,
     },
+    "a hybrid with lost calls": {"donors": 5, "kinship": "hybrid", "genotypes": "lost"},
     "empty droplets with no cliff": {"empty_depth": 300},
 }
 
@@ -91,6 +92,16 @@ def test_a_vcf_of_few_sites_is_only_told_so():
     assert {alert.code for alert in fit.alerts} == {"few_informative_molecules"}
     assert set(fit.donors["status"]) == {"genotyped"}
     assert not {"bias", "coverage", "false doublets"} & set(verdict.faults)
+
+
+def test_many_donors_at_few_sites_do_not_seem_clean():
+    """Of so many, some donor fits a droplet's few calls by chance."""
+    plan = replace(PLAIN, donors=24, cells=900, rho=0.5, depth=2000, genotypes="few sites")
+    given, _, fit, _ = tried(plan)
+    both = pd.DataFrame(fit.droplets).merge(given.pool.droplets, on="barcode", suffixes=("", "_"))
+    cells = both.query("kind == 'singlet'").dropna(subset="rho_rna_lo")
+    assert len(cells) > 700
+    assert cells.rho_rna_.between(cells.rho_rna_lo, cells.rho_rna_hi).mean() > 0.85
 
 
 def test_ten_cells_of_a_learned_donor_have_intervals_that_hold():

@@ -279,11 +279,13 @@ def test_the_alleles_curve(pool):
     model = production.alleles_curves(pool.found, "rna", tau)
     s = fraction[model.sites] @ pool.model.soup_share_before
     contrast = abs(fraction[model.sites] - s[:, None]).sum(axis=0) / (s @ (1 - s))
-    singlets = (model.best[:, 1] < 0) & (model.best[:, 0] < 4) & (model.p_class[:, 0] < 0.5)
-    assert (np.sort(model.posterior[singlets])[:, -2] > params.OUTLIER_SHARE).any()
-    for d in np.flatnonzero(singlets):
-        known = model.by_donor[d], model.posterior[d], model.prior[d].mean(axis=0)
-        expected = likelihood.alleles_curve(*known, contrast, tau)
+    cells = (model.best[:, 0] < 4) & (model.p_class[:, 0] < 0.5)
+    assert (np.sort(model.posterior[cells])[:, -2] > params.OUTLIER_SHARE).any()
+    assert (model.p_class[cells, 1:].min(axis=1) > 0.1).any()
+    for d in np.flatnonzero(cells):
+        unfitted, first = 1 - model.p_class[d, 0] - model.posterior[d].sum(), model.best[d, 0]
+        known = model.by_identity[d], model.posterior[d], unfitted, model.prior[d].mean(axis=0)
+        expected = likelihood.alleles_curve(*known, contrast[first], tau[first])
         assert_allclose(grid.updated(1, model.curves[d]), grid.updated(1, expected), **SINGLE)
 
 

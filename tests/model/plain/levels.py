@@ -26,7 +26,7 @@ def scarce_counts(weighted, borrowed, a, share):
         order = np.argsort((choosing + borrowed + 1 + np.sqrt(choosing + borrowed + 1)) / a)
         before = np.cumsum(a[order]) - a[order]
         part = np.clip((params.SCARCEST - before) / a[order], 0, 1)
-        part[(params.SCARCEST <= before) & (before < share)] = 1
+        part[(before >= params.SCARCEST) & (before < share)] = 1
         found += counting[order] @ part
         expected += counting.sum() * a[order] @ part
     return found, expected
@@ -72,9 +72,18 @@ def odds_of_off(weighted, given, from_cells):
 def allele_levels(curves, prior, omega, given, errors):
     """Each cluster's mean and variance in equation 24, and its reliability I. `errors` is η, τ̄."""
     (m, v), (m_after, v_after) = moments(prior), moments(updated(prior, curves))
-    reliability = cluster_means(1 - v_after / v, omega, given)
+    empty, singlet, _ = given.p_class.T
+    weight = omega * given.named * np.minimum(1 - empty, singlet / (1 - params.CALL_POSTERIOR))
+    of_each = np.eye(given.cluster.max() + 1)
+    parts = (1 - given.second_part) * of_each[given.cluster].T
+    parts += given.second_part * of_each[given.second_cluster].T
+
+    def of_all(values):
+        return parts @ (weight * values) / (parts @ weight)
+
+    reliability = np.maximum(of_all(1 - v_after / v), of_all((m_after - m) ** 2 / v)).clip(max=1)
     expected = cluster_means(m, omega, given)
-    level = expected + cluster_means(m_after - m, omega, given) / reliability
+    level = cluster_means(m_after, omega, given) + of_all(m_after - m) * (1 / reliability - 1)
     totals = np.bincount(given.cluster, omega * given.members)
     of_mean = cluster_means(omega * v_after, omega, given) / totals
     shared = len(level) * ((errors[0] * expected) ** 2 + errors[1] ** 2)

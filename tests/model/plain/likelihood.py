@@ -57,10 +57,11 @@ def log_marginal(curves, priors):
     return logsumexp(curves, b=priors, axis=1).sum()
 
 
-def alleles_curve(by_donor, posterior, prior, contrast, open_error):
-    """A singlet's, from each named donor's log L. `prior` is averaged over the modalities."""
-    odds, best = posterior / posterior.max(), posterior.argmax()
-    integrals = logsumexp(by_donor, b=prior, axis=1, keepdims=True)
-    mixed = logsumexp(by_donor - integrals, b=(odds * (odds > OUTLIER_SHARE))[:, None], axis=0)
-    c, v, tau = contrast[best], moments(updated(1, mixed))[1], open_error[best]
+def alleles_curve(by_identity, posterior, unfitted, prior, c, tau):
+    """From each identity's log L. `prior` is averaged over the modalities."""
+    chances, logs = np.append(posterior, unfitted), np.vstack([by_identity, 0 * prior])
+    chances *= chances > OUTLIER_SHARE * chances.max()
+    integrals = logsumexp(logs, b=prior, axis=1, keepdims=True)
+    mixed = logsumexp(logs - integrals, b=chances[:, None], axis=0)
+    v = moments(updated(1, mixed))[1]
     return mixed * c**2 / (c**2 + LEAST_CONTRAST**2) * v / (v + tau**2)

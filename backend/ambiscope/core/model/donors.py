@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, I32, I64
+from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
 from ambiscope.core.model.genotypes.discovery import Suspects
@@ -20,6 +20,7 @@ class DonorSearch:
     data: AlleleData
     pool_size: int  # 0 where it is not given
     progress: Progress
+    if_empty: F64 | float = 0.0  # the features' evidence for no cell, once that is known
 
     def found(self, pool: DonorPool) -> AlleleSource:
         """This comes before the VCF's genotypes are refined, which would bend them to kin's."""
@@ -36,22 +37,30 @@ class DonorSearch:
             seeds, level = self._seeds(suspects, doubtful or suspects.many_unnamed)
             if not seeds:
                 break
-            pool, donor = found.pool, found.identities.singlet_donor.copy()
-            for new, (_, droplets) in enumerate(seeds, pool.n_named):
-                donor[droplets] = new
             start = replace(found, prior=broad(level)) if level > found.prior @ RHO else found
-            grown = self.settled(
-                pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, start
-            )
-            kept = distinct_donors(grown, self.pool_size)
-            if not (kept >= pool.n_named).any():
-                break
-            found = self._called(grown.pool.with_learned(kept), grown.prior)
-            if len(kept) < len(grown.pool.learned):
-                found = self.settled(found.pool, found.identities.likely_donor, found)
-            if len(kept) <= len(pool.learned):
+            before, found = found, self._grown(start, seeds) or found
+            if len(found.pool.learned) <= len(before.pool.learned):
                 break
             suspects, doubtful = Suspects.of(found, self.pool_size), False
+        return found
+
+    def with_hybrids(self, found: AlleleSource) -> AlleleSource | None:
+        """With those whom only the features of `found` tell from doublets; None for nobody."""
+        search = replace(self, if_empty=found.identities.if_empty)
+        return search._grown(found, seeds) if (seeds := hybrid_seeds(found)) else None
+
+    def _grown(self, found: AlleleSource, seeds: list[tuple[Parents, I64]]) -> AlleleSource | None:
+        """With the seeds who turn out to be somebody new; None if none does."""
+        pool, donor = found.pool, found.identities.singlet_donor.copy()
+        for new, (_, droplets) in enumerate(seeds, pool.n_named):
+            donor[droplets] = new
+        grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
+        kept = distinct_donors(grown, self.pool_size)
+        if not (kept >= pool.n_named).any():
+            return None
+        found = self._called(grown.pool.with_learned(kept), grown.prior)
+        if len(kept) < len(grown.pool.learned):
+            return self.settled(found.pool, found.identities.likely_donor, found)
         return found
 
     def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
@@ -76,7 +85,7 @@ class DonorSearch:
         return found
 
     def _called(self, pool: DonorPool, prior: F32) -> AlleleSource:
-        return AlleleSource.called(self.data, pool, prior)
+        return AlleleSource.called(self.data, pool, prior, self.if_empty)
 
     def _seeds(self, suspects: Suspects, doubtful: bool) -> tuple[list[tuple[Parents, I64]], float]:
         """Also gives the strangers' rho."""

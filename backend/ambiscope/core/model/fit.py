@@ -60,6 +60,9 @@ def fit_model(
         stages = _Stages(counts, genotypes, settings, listed, cell_types, threads, progress)
         if len(counts.sites):
             alleles, features = stages.refined(stages.with_donors())
+            search = DonorSearch(alleles.data, settings.pool_size or 0, progress)
+            if more := search.with_hybrids(alleles):
+                alleles, features = stages.refined(more)
             found = alleles.identities
         else:
             alleles, (found, features) = None, stages.without_alleles()
@@ -215,16 +218,16 @@ class _Stages:
         for _ in range(params.MOST_ROUNDS):
             before = found.identities
             features = self._features(before, before.p_class[:, SINGLET] > 0.5, found.rho)
-            pool, prior, if_empty = self._refitted(found, features)
+            pool, prior, if_empty, if_doublet = self._refitted(found, features)
             rho = dict(zip(self.reads, updated(prior, found.curves).swapaxes(0, 1), strict=True))
             two = self._with_overlaps(by_features, before, features, rho)
-            found = AlleleSource.called(found.data, pool, prior, if_empty, two)
+            found = AlleleSource.called(found.data, pool, prior, if_empty, two, if_doublet)
             if found.identities.moved_from(before) < params.NOTABLE_SHARE:
                 break
         kept = np.intersect1d(pool.learned, found.identities.singlet_donor)
         if len(kept) < len(pool.learned):  # somebody was learned who now has no singlet
             found = AlleleSource.called(
-                found.data, found.pool.with_learned(kept), prior, if_empty, two
+                found.data, found.pool.with_learned(kept), prior, if_empty, two, if_doublet
             )
         return found, features
 
@@ -242,20 +245,26 @@ class _Stages:
                 two = with_overlaps(two, crowded, each.profiles, rho[m], found, debris)
         return two
 
-    def _refitted(self, found: AlleleSource, features: Features) -> tuple[DonorPool, F32, F64]:
-        """The pool; rho by the run's prior and the features; and their evidence for no cell."""
+    def _refitted(self, found: AlleleSource, features: Features) -> tuple[DonorPool, F32, F64, F32]:
+        """The pool; rho by the run's prior and the features; their evidence for no cell; and the
+        same rho if the droplet is a doublet."""
 
-        def expected(m: Modality) -> tuple[F32, F64]:
+        def expected(m: Modality) -> tuple[F32, F64, F32]:
             own = found.curves_of(m, data.reads[m])[0]
             prior = self._prior(m, called, (), own)
             curves = features[m].model(found, own, prior).curves() if m in features else 0 * own
-            return updated(prior, curves), _if_empty(curves)
+            # Two unlike cells that were read as one seem to hold more soup than they do.
+            as_one = features[m].profiles.clusters.second < 0 if m in features else 0
+            misread = (as_one * called.two_cells.visible).astype(np.float32)[:, None]
+            read = updated(prior, curves)
+            return read, _if_empty(curves), read + misread * (prior - read)
 
         data, called, rho = found.data, found.identities, np.full(1, np.inf)
         donor = called.likely_donor
         for step in range(params.MOST_ROUNDS):
             self.progress("Calling droplets", (1 + step) / (2 + step))
-            priors, if_empty = zip(*map_threads(expected, data.reads, self.threads), strict=True)
+            each = map_threads(expected, data.reads, self.threads)
+            priors, if_empty, if_doublet = zip(*each, strict=True)
             prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
             pool = found.pool.with_priors(data.calls, donor, rho)
@@ -265,7 +274,7 @@ class _Stages:
             drift = (rho - before)[donor >= 0].sum(axis=0)
             if 2 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
                 break
-        return found.pool, prior, np.sum(if_empty, axis=0)
+        return found.pool, prior, np.sum(if_empty, axis=0), np.stack(if_doublet, axis=1)
 
     def without_alleles(self) -> tuple[Identities, Features]:
         if not self._feature_counts:
@@ -318,7 +327,7 @@ class _Stages:
         total, (first, second) = self.counts.modalities[m].total, found.best_cells.T
         depth = (self.droplets.depth if total is None else total)[self.droplets.tested]
         donors = np.where(second < 0, first, np.int32(-1))
-        return fit_prior(curves, found.singlet_weights, depth, (donors, *groups))
+        return fit_prior(curves, found.rho_weights, depth, (donors, *groups))
 
     def rho(
         self,

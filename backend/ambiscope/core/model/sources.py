@@ -11,9 +11,10 @@ from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Reads
 from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood
+from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood, mixed_curves
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
+from ambiscope.core.model.demux.candidates import candidates
 from ambiscope.core.model.demux.identities import DOUBLET, Identities
 from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice
@@ -59,9 +60,14 @@ class AlleleSource:
         prior: F32,
         if_empty: F64 | float = 0.0,
         two: TwoCells | None = None,
+        if_doublet: F32 | None = None,
     ) -> Self:
-        """With each droplet's identity. The last two are the other sources' evidence."""
-        hypotheses, scores = fit_hypotheses(data.calls, pool.model, prior, data.threads)
+        """With each droplet's identity. `if_empty` and `two` are the other sources' evidence.
+
+        `if_doublet` is the prior of rho in a doublet, where that is not `prior`.
+        """
+        priors = prior, prior if if_doublet is None else if_doublet
+        hypotheses, scores = fit_hypotheses(data.calls, pool.model, priors, data.threads)
         found = replace(hypotheses, n_listed=len(data.listed)).identify(
             data.droplets, if_empty, two
         )
@@ -75,23 +81,9 @@ class AlleleSource:
         return self._curves(self.data.calls, self.pool.model)
 
     def _curves(self, calls: BaseCalls, model: AlleleModel) -> F32:
-        """Mixed over a singlet's possible donors: the best of several would seem too clean."""
-        found = curves(calls, model, self.identities.best_cells, self.data.threads)
-        if not (rivals := self.identities.rivals):
-            return found
-        rows = np.flatnonzero(sum(odds for _, odds in rivals))
-        prior = self.prior if self.prior.ndim == 1 else self.prior[rows].mean(axis=1, keepdims=True)
-
-        def scaled(logs: F32) -> F32:
-            likelihood = normalised(logs[rows])
-            return np.asarray(likelihood / (likelihood * prior).sum(axis=2, keepdims=True))
-
-        total = scaled(found)
-        for donor, odds in rivals:
-            theirs = curves(calls, model, _as_singlets(donor), self.data.threads)
-            total += odds[rows, None, None] * scaled(theirs)
-        found[rows] = np.log(total)
-        return found
+        prior = self.prior if self.prior.ndim == 1 else self.prior.mean(axis=1)
+        each = candidates(self.identities)
+        return mixed_curves(calls, model, *each, prior, self.data.threads)
 
     @cached_property
     def rho(self) -> F64:
@@ -184,7 +176,8 @@ class FeatureSource:
         self, alleles: AlleleSource | None, own: F32, prior: F32
     ) -> tuple[F64, F64, float]:
         error = alleles.level_errors if alleles else (0, 0)
-        return allele_levels(own, prior, self.profiles, error)
+        counted = alleles.identities.rho_weights if alleles else self.profiles.clusters.members
+        return allele_levels(own, prior, self.profiles, counted, error)
 
     @property
     def estimate_alone(self) -> F64:

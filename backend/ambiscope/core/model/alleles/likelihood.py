@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
-from ambiscope.core.jit import float_kernel, kernel
+from ambiscope.core.jit import float_kernel, inline, kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
 from ambiscope.core.model.alleles.ratios import (
@@ -23,7 +23,7 @@ from ambiscope.core.model.params import (
     MOST_STEPS,
     OUT_OF_REACH,
 )
-from ambiscope.core.model.rho.grid import coarse, normalised
+from ambiscope.core.model.rho.grid import BROAD, coarse, normalised
 from ambiscope.core.threads import map_rows
 
 # The second donor's share of a doublet's own molecules, and its prior.
@@ -32,6 +32,8 @@ BALANCES = 1 / (1 + np.exp(-BALANCE_SD * _Z))
 BALANCE_PRIOR = normalised(np.append(-(_Z**2) / 2, 0))  # the last is a balance for each gene
 # The rows' starts, their calls, the first and last row to do, and room for a row's lines.
 _Rows = tuple[I64, Array, int, int, F32]
+# The prior of rho in a singlet and in a doublet. Each is one for all, or by droplet and modality.
+RhoPriors = tuple[F32, F32]
 _BLOCK = 64  # calls whose product stays in range
 
 
@@ -57,21 +59,34 @@ def screen(found: BaseCalls, model: AlleleModel, threads: int) -> F32:
 
 
 def marginals(
-    found: BaseCalls, model: AlleleModel, donors: I32, places: I32, prior: F32, threads: int
+    found: BaseCalls, model: AlleleModel, donors: I32, places: I32, priors: RhoPriors, threads: int
 ) -> F32:
-    """Equation 15, as [droplet, modality, hypothesis], with rho integrated out under `prior`.
+    """Equation 15, as [droplet, modality, hypothesis], with rho integrated out.
 
     `places` is [droplet, hypothesis, 2], into the droplet's row of `donors`, with -1 for nobody.
     """
     out = np.full((found.n_molecules.size, places.shape[1]), -np.inf, np.float32)
-    out[:, 0], prior = 0, np.resize(coarse(prior), (len(out), COARSE_TERMS.shape[1]))
-    return _by_row(_marginals, found, model, threads, donors, places, prior, out)
+    out[:, 0], shape = 0, (len(out), COARSE_TERMS.shape[1])
+    one, two = (np.resize(coarse(prior), shape) for prior in priors)
+    return _by_row(_marginals, found, model, threads, donors, places, one, two, out)
 
 
 def curves(found: BaseCalls, model: AlleleModel, donors: I32, threads: int) -> F32:
     """Equation 1, as [droplet, modality, grid cell]. A singlet's second donor is -1."""
+    sure = np.ones((len(donors), 1))
+    return mixed_curves(found, model, donors[:, None], sure, BROAD, threads)
+
+
+def mixed_curves(
+    found: BaseCalls, model: AlleleModel, donors: I32, chances: F64, prior: F32, threads: int
+) -> F32:
+    """The same over several identities [droplet, identity], which have these `chances`.
+
+    They were found under `prior`, which is one for all or by droplet. Nobody's curve is flat.
+    """
     out = np.zeros((found.n_molecules.size, TERMS.shape[1]), np.float32)
-    return _by_row(_curves, found, model, threads, donors, out)
+    donors, priors = np.ascontiguousarray(donors), np.atleast_2d(prior)
+    return _by_row(_curves, found, model, threads, donors, chances, priors, out)
 
 
 def maximum_likelihood(found: BaseCalls, model: AlleleModel, donors: I32, threads: int) -> F64:
@@ -116,7 +131,9 @@ def _log_mean(logs: F32, weights: F32) -> float:
 
 
 @kernel
-def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32, out: F32) -> None:
+def _marginals(
+    rows: _Rows, a: AlleleModel, donors: I32, places: I32, if_one: F32, if_two: F32, out: F32
+) -> None:
     (start, calls, first, last, lines), terms = rows, COARSE_TERMS
     histogram, curve = np.zeros(BINS, np.float32), np.zeros(terms.shape[1], np.float32)
     x = np.empty((donors.shape[1] + 1, len(lines)), np.float32)
@@ -134,14 +151,14 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
             one, other = places[droplet, hypothesis, 0], places[droplet, hypothesis, 1]
             if one >= 0 and other < 0:
                 mixture_curve(x[one], x[one], 0.0, n, terms, histogram, curve)
-                out[row, hypothesis] = _log_mean(curve, prior[row])
+                out[row, hypothesis] = _log_mean(curve, if_one[row])
             elif one >= 0:
                 before = out[row, 1 + one]  # the singlets follow the empty droplet, by place
                 for level in range(len(by_balance)):
                     by_balance[level] = -1e30
                 for level in range(len(BALANCES)):
                     mixture_curve(x[one], x[other], BALANCES[level], n, terms, histogram, curve)
-                    by_balance[level] = value = _log_mean(curve, prior[row])
+                    by_balance[level] = value = _log_mean(curve, if_two[row])
                     best = max(best, value)
                     # The likelihood is concave in the balance, so it falls at least as fast again.
                     if value < before and 2 * value - before < best - OUT_OF_REACH / 2:
@@ -150,37 +167,59 @@ def _marginals(rows: _Rows, a: AlleleModel, donors: I32, places: I32, prior: F32
                 if by_balance[len(BALANCES) // 2] > best - OUT_OF_REACH:
                     ratios_by_gene(calls, begin, end, x[one], x[other], x[-1])
                     mixture_curve(x[-1], x[-1], 0.0, n, terms, histogram, curve)
-                    by_balance[-1] = _log_mean(curve, prior[row])
+                    by_balance[-1] = _log_mean(curve, if_two[row])
                 out[row, hypothesis] = _log_mean(by_balance, BALANCE_PRIOR)
             best = max(best, out[row, hypothesis])
 
 
 @kernel
-def _curves(rows: _Rows, a: AlleleModel, donors: I32, out: F32) -> None:
-    (start, calls, first, last, lines), terms = rows, TERMS
-    histogram, curve = np.zeros(BINS, np.float32), np.zeros(terms.shape[1], np.float32)
-    x = np.empty((3, len(lines)), np.float32)
+def _curves(rows: _Rows, a: AlleleModel, donors: I32, chances: F64, priors: F32, out: F32) -> None:
+    start, calls, first, last, lines = rows
+    curve, total = np.zeros(TERMS.shape[1], np.float32), np.zeros(TERMS.shape[1])
     by_balance = np.zeros((len(curve), len(BALANCE_PRIOR)), np.float32)
+    scratch = np.empty((3, len(lines)), np.float32), np.zeros(BINS, np.float32), by_balance
     for row in range(first, last):
-        one, other = donors[row // len(a.error), 0], donors[row // len(a.error), 1]
-        if one < 0:
+        droplet, n = row // len(a.error), 0
+        for chance in chances[droplet]:
+            n += chance > 0
+        if donors[droplet, 0, 0] < 0:
             continue
         molecule_lines(calls, a, row, start[row], start[row + 1], lines)
-        n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0])
-        if other < 0:
-            mixture_curve(x[0], x[0], 0.0, n, terms, histogram, out[row])
-            continue
-        ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
-        ratios_by_gene(calls, start[row], start[row + 1], x[0], x[1], x[2])
-        for level in range(len(BALANCE_PRIOR)):
-            if level < len(BALANCES):
-                mixture_curve(x[0], x[1], BALANCES[level], n, terms, histogram, curve)
-            else:
-                mixture_curve(x[2], x[2], 0.0, n, terms, histogram, curve)
-            for cell in range(len(curve)):
-                by_balance[cell, level] = curve[cell]
         for cell in range(len(curve)):
-            out[row, cell] = _log_mean(by_balance[cell], BALANCE_PRIOR)
+            total[cell] = 0
+        for place in range(chances.shape[1]):
+            chance, one = chances[droplet, place], donors[droplet, place, 0]
+            if chance and one >= 0:
+                into = curve if n > 1 else out[row]
+                _curve(rows, a, row, one, donors[droplet, place, 1], scratch, into)
+            if chance and n > 1:
+                level = _log_mean(curve, priors[droplet % len(priors)])
+                for cell in range(len(curve)):
+                    total[cell] += chance * (math.exp(curve[cell] - level) if one >= 0 else 1)
+        for cell in range(len(curve) * (n > 1)):
+            out[row, cell] = math.log(total[cell] + 1e-300)
+
+
+@inline
+def _curve(
+    rows: _Rows, a: AlleleModel, row: int, one: int, other: int, scratch: Any, out: F32
+) -> None:
+    (start, calls, _, _, lines), (x, histogram, by_balance) = rows, scratch
+    n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0])
+    if other < 0:
+        mixture_curve(x[0], x[0], 0.0, n, TERMS, histogram, out)
+        return
+    ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
+    ratios_by_gene(calls, start[row], start[row + 1], x[0], x[1], x[2])
+    for level in range(len(BALANCE_PRIOR)):
+        if level < len(BALANCES):
+            mixture_curve(x[0], x[1], BALANCES[level], n, TERMS, histogram, out)
+        else:
+            mixture_curve(x[2], x[2], 0.0, n, TERMS, histogram, out)
+        for cell in range(len(out)):
+            by_balance[cell, level] = out[cell]
+    for cell in range(len(out)):
+        out[cell] = _log_mean(by_balance[cell], BALANCE_PRIOR)
 
 
 @float_kernel

@@ -6,13 +6,13 @@ few and pairs among them are fitted.
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32
+from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.core.model.alleles.base_calls import BaseCalls
-from ambiscope.core.model.alleles.likelihood import marginals, screen
+from ambiscope.core.model.alleles.likelihood import RhoPriors, marginals, screen
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.genotypes.pedigree import may_be_child
-from ambiscope.core.model.params import OUT_OF_REACH, SHORTLIST
+from ambiscope.core.model.params import LEAST_ODDS, OUT_OF_REACH, OUTLIER_SHARE, SHORTLIST
 
 # Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
 _SINGLETS = [(place, -1) for place in range(-1, SHORTLIST + 1)]
@@ -21,9 +21,9 @@ _PLACES = np.array(_SINGLETS + _PAIRS, np.int32)
 
 
 def fit_hypotheses(
-    found: BaseCalls, model: AlleleModel, prior: F32, threads: int
+    found: BaseCalls, model: AlleleModel, priors: RhoPriors, threads: int
 ) -> tuple[Hypotheses, F32]:
-    """Also gives the screen's scores. `prior` of rho is one for all, or by droplet and modality."""
+    """Also gives the screen's scores."""
     by_modality = screen(found, model, threads)
     scores = by_modality.sum(axis=1, dtype=np.float64)
     n, n_named = len(scores), scores.shape[1] - 1
@@ -42,17 +42,38 @@ def fit_hypotheses(
     places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
     needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
-    log_likelihood = marginals(found, model, candidates, places, prior, threads).sum(axis=1)
+    log_likelihood = marginals(found, model, candidates, places, priors, threads).sum(axis=1)
     donors = np.take_along_axis(ranked[:, None, :], places, axis=2)
     unfitted = _unfitted(_sharpness(score, log_likelihood) * scores[:, :-1], donors)
-    return Hypotheses(donors, log_likelihood.astype(np.float64), unfitted, n_named), by_modality
+    # Where the shortlist leaves the donor open, every donor is fitted.
+    named, rest = slice(1, SHORTLIST + 1), np.zeros((n, n_named), np.float32)
+    if len(rows := np.flatnonzero(unfitted[:, 1] > 1 + OUTLIER_SHARE)):
+        fits = _as_each_donor(found, model, rows, priors, threads)
+        rest[rows] = np.exp(fits - fits.max(axis=1, keepdims=True))
+        listed = np.take_along_axis(rest[rows], best[rows], axis=1).sum(axis=1) + LEAST_ODDS
+        rest[rows[:, None], best[rows]] = 0
+        unfitted[rows, named] = 1 + (rest[rows].sum(axis=1) / listed)[:, None]
+    log_likelihood = log_likelihood.astype(np.float64)
+    return Hypotheses(donors, log_likelihood, unfitted, n_named, rest=rest), by_modality
+
+
+def _as_each_donor(
+    found: BaseCalls, model: AlleleModel, rows: I64, priors: RhoPriors, threads: int
+) -> F32:
+    """[row, named donor]: the log likelihood of these droplets as singlets."""
+    n, n_named = len(found.n_molecules), model.fraction.shape[1] - 1
+    donors = np.full((n, n_named), -1, np.int32)
+    donors[rows] = np.arange(n_named)
+    places = np.full((n, n_named + 1, 2), -1, np.int32)
+    places[:, 1:, 0] = donors
+    return np.asarray(marginals(found, model, donors, places, priors, threads)[rows, :, 1:].sum(1))
 
 
 def rival_likelihoods(found: BaseCalls, model: AlleleModel, donors: I32, prior: F32) -> F32:
     """[droplet, each of its three `donors` | the last two together]"""
     places = np.tile(np.array([*_SINGLETS[:4], (1, 2)], np.int32), (len(donors), 1, 1))
     places[np.take_along_axis(donors, places.max(axis=2), axis=1) < 0] = -1
-    return np.asarray(marginals(found, model, donors, places, prior, 1).sum(axis=1)[:, 1:])
+    return np.asarray(marginals(found, model, donors, places, (prior, prior), 1).sum(axis=1)[:, 1:])
 
 
 def _sharpness(score: F64, log_likelihood: F32) -> float:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F64, I32, Bool
+from ambiscope.base.arrays import F32, F64, I32, Bool
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.class_priors import DoubletPrior, EmptyPrior
 from ambiscope.core.model.demux.two_cells import TwoCells
@@ -24,6 +24,7 @@ class Hypotheses:
     unfitted: F64  # a factor that stands for the identities of its class that are not listed
     n_named: int
     n_listed: int = 0  # the people of whom the named donors may be the few that fit best
+    rest: F32 | float = 0.0  # [droplet, named donor]: the odds of singlets that are not listed
 
     @classmethod
     def without_donors(cls, n: int) -> Self:
@@ -102,7 +103,7 @@ class Hypotheses:
             if n_named > 1:  # only alleles can correct what the other sources expect
                 doublet.refit(p_class[:, DOUBLET], 1 - p_class[:, EMPTY], pair)
             empty.refit(p_class[:, EMPTY])
-        return Identities(self, posterior, p_class, shares, two, doublet_odds=doublet.odds)
+        return Identities(self, posterior, p_class, shares, two, if_empty, doublet.odds)
 
 
 def _two_donors(shares: F64) -> float:
@@ -117,6 +118,7 @@ class Identities:
     p_class: F64  # [droplet, EMPTY | SINGLET | DOUBLET]
     cell_share: F64  # per donor
     two_cells: TwoCells
+    if_empty: F64 | float = 0.0  # the features' log likelihood ratio for no cell
     doublet_odds: F64 | None = None  # per droplet, the prior odds of two cells at its depth
 
     @property
@@ -145,24 +147,22 @@ class Identities:
         return self._best(self.posterior, wanted.astype(np.int32))
 
     @cached_property
+    def pairs_by_alleles(self) -> I32:
+        """[droplet, 2]: two donors who fit far better than one, whatever the depth; or -1."""
+        found, rows = self.hypotheses, np.arange(len(self.posterior))
+        kinds = found.classes == SINGLET, found.mixed
+        one, two = (np.where(kind, found.log_likelihood, -1e30) for kind in kinds)
+        best, cell = two.argmax(axis=1), self.p_class[:, EMPTY] < 0.5
+        mixed = cell & (two[rows, best] > one.max(axis=1) + params.DECISIVE / 2)
+        return np.where(mixed[:, None], np.sort(found.donors[rows, best], axis=1), np.int32(-1))
+
+    @cached_property
     def singlet_donor(self) -> I32:
         """The named donor of each droplet that is called a singlet, else -1."""
         donor, p_singlet = self.best_cells[:, 0], self.p_class[:, SINGLET]
         sure = self.posterior.max(axis=1) >= params.CALL_POSTERIOR * p_singlet
         sure &= (p_singlet >= params.CALL_POSTERIOR) & (donor < self.hypotheses.n_named)
         return np.where(sure, donor, np.int32(-1))
-
-    @cached_property
-    def rivals(self) -> list[tuple[I32, F64]]:
-        """Other donors whose singlet a droplet may be, or -1; and their odds against the best."""
-        found, (first, second) = self.hypotheses, self.best_cells.T
-        chance = self.posterior * (found.classes == SINGLET)
-        odds = chance / (chance.max(axis=1, keepdims=True) + 1e-300)
-        open_ = (second < 0) & (self.p_class[:, EMPTY] < 0.5)
-        odds *= open_[:, None] & (found.donors[..., 0] != first[:, None])
-        odds *= (odds > params.OUTLIER_SHARE) & (found.donors[..., 0] < found.n_named)
-        places = np.flatnonzero(odds.any(axis=0))
-        return [(np.where(odds[:, h] > 0, found.donors[:, h, 0], -1), odds[:, h]) for h in places]
 
     @cached_property
     def present(self) -> Bool:
@@ -232,3 +232,13 @@ class Identities:
         first, second = self.best_cells.T
         named = (second < 0) & (first < max(self.hypotheses.n_named, 1))
         return np.where(named, self.p_class[:, SINGLET], 0)
+
+    @property
+    def rho_weights(self) -> F64:
+        """How far each droplet counts for the prior of rho and the levels: all but sure doublets.
+
+        Those with the most soup are the most like doublets, and their curves allow for both.
+        """
+        named = self.best_cells[:, 0] < max(self.hypotheses.n_named, 1)
+        cell, single = 1 - self.p_class[:, EMPTY], self.p_class[:, SINGLET]
+        return np.asarray(named * np.minimum(cell, single / (1 - params.CALL_POSTERIOR)))

@@ -110,7 +110,7 @@ def _widened(seen: F64, expected: F64) -> tuple[F64, F64]:
 
 
 def allele_levels(
-    curves: F32, prior: F32, profiles: ClusterProfiles, errors: tuple[float, float]
+    curves: F32, prior: F32, profiles: ClusterProfiles, counted: Array, errors: tuple[float, float]
 ) -> tuple[F64, F64, float]:
     """Equation 24: each cluster's level by its cells' allele `curves`, and the variance of that.
 
@@ -118,9 +118,12 @@ def allele_levels(
     share two `errors`, a relative and an absolute one, which no number of them averages out.
     """
     (mean, spread), (after, unsure) = moments(prior), moments(updated(prior, curves))
-    weights = profiles.member_weights
-    reliability = np.clip(weights @ (1 - unsure / spread), 1e-6, 1)
-    level = weights @ mean + weights @ (after - mean) / reliability
+    weights, unselected = profiles.member_weights, profiles.weights_of(counted)
+    # The two agree under the right prior. Under one that is too low or narrow, the first fails.
+    explained = unselected @ (1 - unsure / spread), unselected @ ((after - mean) ** 2 / spread)
+    reliability = np.clip(np.maximum(*explained), 1e-6, 1)
+    # Members were chosen by their alleles, so the prior's error is judged on all the `counted`.
+    level = weights @ after + unselected @ (after - mean) * (1 / reliability - 1)
     shared = len(level) * ((errors[0] * (weights @ mean)) ** 2 + errors[1] ** 2)
     shared += params.ALLELE_BIAS**2
     variance = weights**2 @ unsure / reliability + shared

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F64
+from ambiscope.base.arrays import F64, Array
 from ambiscope.core.model.empties import typical_depth
 from ambiscope.core.model.features.clusters import Clusters
 from ambiscope.core.model.features.counts import DropletFeatures
@@ -55,5 +55,9 @@ class ClusterProfiles:
     @cached_property
     def member_weights(self) -> F64:
         """[cluster, droplet]: a droplet's share in the profile. Each row adds up to 1."""
-        weights = self.clusters.parts.T * (self.features.weight * self.clusters.members + 1e-12)
+        return self.weights_of(self.clusters.members)
+
+    def weights_of(self, counted: Array) -> F64:
+        """The same, if each droplet counted so far."""
+        weights = self.clusters.parts.T * (self.features.weight * counted + 1e-12)
         return np.asarray(weights / (weights.sum(axis=1, keepdims=True) + 1e-300))

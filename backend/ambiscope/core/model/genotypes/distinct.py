@@ -43,11 +43,13 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
 
 def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
     """Doublets of two inbred donors that may be cells of their hybrid, whose alleles they have."""
-    found, evidence, seeds = source.identities, _Evidence(source), []
-    pairs = np.where(found.p_mixed[:, None] > 0.5, np.sort(found.best_cells, axis=1), -1)
-    for pair in np.unique(pairs[pairs[:, 0] >= 0], axis=0):
+    evidence, seeds = _Evidence(source), []
+    pairs = source.identities.pairs_by_alleles
+    for pair, n in zip(
+        *np.unique(pairs[pairs[:, 0] >= 0], axis=0, return_counts=True), strict=True
+    ):
         theirs = (pairs == pair).all(axis=1)
-        if evidence.odds_of_one_cell(theirs, pair) > params.DECISIVE and evidence.inbred(pair):
+        if n >= params.LEAST_DONOR_CELLS and evidence.is_hybrid(theirs, pair):
             seeds.append(((int(pair[0]), int(pair[1])), np.flatnonzero(theirs)))
     return seeds
 
@@ -150,6 +152,14 @@ class _Evidence:
         one, other = np.moveaxis(self.source.pool.genotypes(self.sites, pair), 1, 0)
         opposite = one[:, 0] @ other[:, 2] + one[:, 2] @ other[:, 0]
         return bool(2 * opposite > len(one) - (one * other).sum())
+
+    def is_hybrid(self, droplets: Bool, pair: Array) -> bool:
+        """Real doublets are among a hybrid's droplets, and some doublets look like one cell."""
+        ratio = np.exp(self.source.identities.two_cells.log_ratio[droplets])
+        few = params.LARGE_SHARE
+        by_features = np.log((few * ratio + 1 - few) / ((1 - few) * ratio + few)).sum()
+        odds = self.odds_of_one_cell(droplets, pair) + by_features
+        return bool(odds > params.DECISIVE and self.inbred(pair))
 
     def odds_of_one_cell(self, droplets: Bool, pair: Array) -> float:
         """Equation 42: the log odds against doublets, by these droplets' number and depth."""

@@ -5,8 +5,9 @@ import numpy as np
 from ambiscope.base.arrays import F32, I32, Array, Bool
 
 # The expected squared distance from the mean of two donors, over that between the two: of their
-# hybrid if they are inbred, of their child if they are not, and of anyone else.
-_HYBRID, _CHILD, _STRANGER = 0, 1 / 4, 3 / 4
+# hybrids' child if they are inbred, of their own child if they are not, and of anyone else.
+_F2, _CHILD, _STRANGER = 1 / 8, 1 / 4, 3 / 4
+_NEAR = _STRANGER / 2  # nearer to their hybrid, who is at 0
 
 
 def may_be_child(fraction: F32, donors: I32) -> Bool:
@@ -14,17 +15,28 @@ def may_be_child(fraction: F32, donors: I32) -> Bool:
     return _between(_distances(fraction), donors, (_CHILD + _STRANGER) / 2)
 
 
-def hybrids_parents(fraction: F32, known: Bool) -> I32:
+def hybrids_parents(fraction: F32, het: F32, known: Bool) -> I32:
     """[donor, 2]: the two inbred donors whose hybrid each is, else -1."""
     parents = np.full((fraction.shape[1], 2), -1, np.int32)
     if len(parents) > 2:
-        apart, most = _distances(fraction), (_HYBRID + _CHILD) / 2
+        apart = _distances(fraction)
         trios = np.argsort(apart - np.eye(len(apart)), kind="stable")[:, :3]  # with the two nearest
-        for donor, *pair in trios[_between(apart, trios, most)]:
+        for trio in trios[_between(apart, trios, _NEAR)]:
             # Unknown genotypes are the others' mean, and so lie between them too.
-            if _between(_distances(fraction[known[:, donor]]), trios[donor], most):
-                parents[donor] = pair
+            sites = known[:, trio[0]]
+            own, one, other = fraction[:, trio][sites].T
+            if _is_hybrid(own, one, other, het[:, trio[1:]][sites].sum()):
+                parents[trio[0]] = trio[1:]
     return parents
+
+
+def _is_hybrid(own: F32, one: F32, other: F32, parents_hets: float) -> bool:
+    """Wrong genotypes also show where the parents agree. A child's or an F2's own do not."""
+    differ, astray = (one - other) ** 2, (own - (one + other) / 2) ** 2
+    wrong = (1 - differ) @ astray / ((1 - differ).sum() + 1e-9)
+    inbred = parents_hets / 16 < _CHILD / 2 * differ.sum()  # the variance of their children
+    near = astray.sum() < _NEAR * differ.sum()
+    return bool(inbred and near and differ @ (astray - wrong) < _F2 / 2 * differ.sum())
 
 
 def _distances(fraction: F32) -> F32:

@@ -1,7 +1,7 @@
 """The donors and the soup as far as they are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -11,6 +11,7 @@ from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
 from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_errors
+from ambiscope.core.model.genotypes.imbalance import imbalanced
 from ambiscope.core.model.genotypes.pedigree import hybrids_parents
 from ambiscope.core.model.genotypes.posterior import learn
 from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg
@@ -49,6 +50,7 @@ class DonorPool:
     fit: DonorFit
     sites: I64  # the best covered
     swaps: float = 1  # how much commoner a swap of REF and ALT is
+    imbalanced: Array = field(default_factory=lambda: np.empty(0, int))  # sites; they are leaky
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
@@ -89,7 +91,7 @@ class DonorPool:
     def _parents(self) -> I32:
         """Of the genotyped hybrids too. Their parents' genotypes give the phase of theirs."""
         n, known = self.prior.n_genotyped, self.prior.given[self.sites].max(2, initial=0) > 0
-        theirs = hybrids_parents(self.fraction[self.sites, :n], known)
+        theirs = hybrids_parents(self.fraction[self.sites, :n], self.het[self.sites, :n], known)
         return np.vstack([theirs, self.prior.parents[n:]])
 
     def _model(self, fraction: F32, het: F32) -> AlleleModel:
@@ -156,6 +158,8 @@ class DonorPool:
         """After learning from droplets that have this `chance` to be singlets of `donor`."""
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
+        after.leaky[self.imbalanced] = True
+        after.soup_weight[:, self.imbalanced] = 0
         fraction, het = (
             np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )
@@ -194,14 +198,18 @@ class DonorPool:
 
     def with_priors(self, found: BaseCalls, donor: I32, rho: F64) -> Self:
         """With the priors that the singlets of `donor` show. The next update uses them."""
-        sites, seen = self.best_sites(found), found.qualities.sum(axis=2)
+        sites, seen = found.best_sites, found.qualities.sum(axis=2)
         by_droplet = found.n_molecules.sum(axis=1), (found.n_molecules * rho).sum(axis=1)
         total, ambient = (np.bincount(donor + 1, n, self.n_named + 2)[1:] for n in by_droplet)
         level = ambient / np.where(total > 0, total, np.nan)
-        calls, error = found.tally(sites, donor, self.n_named), self.measured_error
-        known = self.fraction[sites], self.soup_share, float((seen * error).sum() / seen.sum())
+        calls = found.tally(sites, donor, self.n_named)
+        error = float((seen * self.measured_error).sum() / seen.sum())
+        named = calls[:-1], self.fraction[sites, :-1].T, self.soup[sites], level[:-1]
+        odd = imbalanced(*named, error * self.swaps)
+        sites, calls = sites[sound := ~(odd | self.leaky[sites])], calls.compress(sound, axis=1)
+        known = self.fraction[sites], self.soup_share, error
         prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
-        return replace(self, prior=prior, fit=fit, swaps=swaps)
+        return replace(self, prior=prior, fit=fit, swaps=swaps, imbalanced=found.best_sites[odd])
 
     def prior_of_rho(self, donor: I32) -> F32:
         """A broad prior around the levels of the donors of these singlets."""
