@@ -34,6 +34,7 @@ def eagerly(monkeypatch):
 
     def start(block):
         monkeypatch.setattr(spill, "SMALLEST", 1)
+        monkeypatch.setattr(spill, "KEPT", 0)
         monkeypatch.setattr(spill, "BLOCK", block)
         monkeypatch.setattr(spill, "Shelf", partial(lambda shelf, _: shelf(0), spill.Shelf))
 

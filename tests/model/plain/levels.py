@@ -9,7 +9,7 @@ from tests.model.plain.grid import ANGLE, BROAD, RHO, WIDTH, moments, normalised
 
 
 def borrowed_counts(sums, k, a):
-    """B of equation 22, from all clusters' S."""
+    """S′ of equation 22, from all clusters' S."""
     totals = sums.sum(axis=1)
     away = (sums / totals[:, None] - a) / np.sqrt(a + 1 / len(a))
     away /= np.linalg.norm(away, axis=1, keepdims=True)
@@ -18,12 +18,19 @@ def borrowed_counts(sums, k, a):
     return c @ sums[others] / (1 + c @ totals[others] / (params.PSEUDO_COUNT * totals[k]))
 
 
-def scarce_counts(weighted, borrowed, a, share):
+def usual_rates(sums, k, a):
+    rates = (sums + 1) / (np.outer(sums.sum(axis=1), a) + 1)
+    return np.median([*np.delete(rates, k, axis=0), np.ones(len(a))], axis=0)
+
+
+def scarce_counts(weighted, borrowed, usual, a, share):
     """K and X of equation 22, from the members' counts scaled to ω molecules each."""
     halves = weighted[::2].sum(axis=0), weighted[1::2].sum(axis=0)
     found = expected = 0
     for choosing, counting in (halves, halves[::-1]):
-        order = np.argsort((choosing + borrowed + 1 + np.sqrt(choosing + borrowed + 1)) / a)
+        x = choosing + borrowed
+        rate = stats.gamma(x + params.FEW, scale=1 / (a * x.sum() + params.FEW / usual))
+        order = np.argsort(np.maximum(rate.mean() + rate.std(), (x - x**0.5) / (a * x.sum())))
         before = np.cumsum(a[order]) - a[order]
         part = np.clip((params.SCARCEST - before) / a[order], 0, 1)
         part[(before >= params.SCARCEST) & (before < share)] = 1
@@ -36,7 +43,10 @@ def ceiling_counts(weighted, given, share):
     """K and X of every cluster."""
     members = [given.members & (given.cluster == k) for k in range(given.cluster.max() + 1)]
     sums, a = np.array([weighted[rows].sum(axis=0) for rows in members]), given.soup
-    each = [(weighted[rows], borrowed_counts(sums, k, a)) for k, rows in enumerate(members)]
+    each = [
+        (weighted[rows], borrowed_counts(sums, k, a), usual_rates(sums, k, a))
+        for k, rows in enumerate(members)
+    ]
     return np.transpose([scarce_counts(*counts, a, share) for counts in each])
 
 

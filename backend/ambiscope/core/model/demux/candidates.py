@@ -29,6 +29,7 @@ def candidates(found: Identities) -> tuple[I32, F64]:
     donors = np.hstack([best, each + 0 * best, fitted.donors, nobody], dtype=np.int32)
     pairs, other_pairs = found.posterior * fitted.mixed, (left * fitted.mixed).sum(axis=1)
     chances = np.column_stack([0 * rows, singlets, pairs, other_pairs])
-    chances *= chances > OUTLIER_SHARE * chances.max(axis=1, keepdims=True)
+    # Under much soup a crowd of unlikely donors adds up, and without it rho would seem lower.
+    chances *= chances > OUTLIER_SHARE**2 * chances.max(axis=1, keepdims=True)
     chances[found.p_class[:, EMPTY] >= 0.5] = np.eye(1, chances.shape[1])
     return donors, chances

@@ -66,17 +66,20 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
     """[scarcest | scarce, cluster]: the molecules seen, and those expected of pure soup.
 
     Half of the cells choose the features and the others count them, and then the reverse.
-    Like clusters help to choose, since in much soup a half alone mistakes low features for off.
+    The other clusters help to choose, since in much soup a half takes low features for off.
     """
     clusters, soup = profiles.clusters, profiles.soup
     seen, expected = np.zeros((2, clusters.count)), np.full((2, clusters.count), 1e-9)
+    molecules = profiles.molecules[:, None]
+    rates = (profiles.observed * molecules + 1) / (soup * molecules + 1)
     for cluster, borrowed in enumerate(_borrowed(profiles)):
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
+        others = rates.astype(np.float32)
+        others[cluster] = 1  # the soup stands in for the cluster itself
+        usual = np.median(others, axis=0)
         for chooser, counter in zip(halves + borrowed, halves[::-1], strict=True):
-            # Few counts may be luck, so this is the rate's posterior mean plus its SD.
-            ratio = (chooser + 1 + np.sqrt(chooser + 1)) / soup
-            order = np.argsort(ratio.astype(np.float32))
+            order = np.argsort(_rates_at_most(chooser, soup, usual))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
             ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])
             # The last of the scarcest counts only in part, or an abundant one would outweigh all.
@@ -84,6 +87,16 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
             seen[:, cluster] += counted[ends] - counter[last] * excess / soup[last]
             expected[:, cluster] += (in_soup[ends] - excess) * counted[-1]
     return seen, expected
+
+
+def _rates_at_most(counts: F64, soup: F64, usual: F32) -> F32:
+    """As multiples of the soup's. Few counts may be luck, so it is the posterior mean plus its SD.
+
+    The prior, that a feature is as `usual`, never overrules counts that show it to be on.
+    """
+    expected, shape = soup * counts.sum() + 1e-9, counts + params.FEW
+    rates = (shape + np.sqrt(shape)) / (expected + params.FEW / usual)
+    return np.maximum(rates, (counts - np.sqrt(counts)) / expected, dtype=np.float32)
 
 
 def _borrowed(profiles: ClusterProfiles) -> F64:

@@ -5,8 +5,9 @@ import numpy as np
 from ambiscope.base.arrays import F32, I32, Array, Bool
 
 # The expected squared distance from the mean of two donors, over that between the two: of their
-# hybrids' child if they are inbred, of their own child if they are not, and of anyone else.
-_F2, _CHILD, _STRANGER = 1 / 8, 1 / 4, 3 / 4
+# child, and of anyone else. That of two hybrids' child is half of a child's.
+_CHILD, _STRANGER = 1 / 4, 3 / 4
+_F2 = _CHILD / 2
 _NEAR = _STRANGER / 2  # nearer to their hybrid, who is at 0
 
 
