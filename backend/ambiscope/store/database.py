@@ -38,14 +38,9 @@ class Store:
         SQLite has one writer at a time, and PostgreSQL is made to do the same. Writes are few,
         and so a check followed by a change is safe on both, and nothing can deadlock.
         """
-        lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
         lent = False
         try:
-            with Session(self.engine, expire_on_commit=False) as session, session.begin():
-                if self.is_sqlite and self.folders.are_full():
-                    session.execute(text("PRAGMA secure_delete=FAST"))  # logs no freed page
-                    _reuse_log(session, "RESTART")
-                session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else lock))
+            with self._locked() as session:
                 # Not before the lock is ours: another program could take the room while we wait.
                 if lent := self.folders.are_full():
                     self.folders.ballast.unlink(missing_ok=True)
@@ -57,9 +52,23 @@ class Store:
                         _reuse_log(session, "PASSIVE")
                 self.keep_ballast()
 
+    @contextmanager
+    def _locked(self) -> Iterator[Session]:
+        lock = f"SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            if self.is_sqlite and self.folders.are_full():
+                session.execute(text("PRAGMA secure_delete=FAST"))  # logs no freed page
+                _reuse_log(session, "RESTART")
+            session.execute(text("BEGIN IMMEDIATE" if self.is_sqlite else lock))
+            yield session
+
     def keep_ballast(self) -> None:
-        """Make the ballast whole, or as large as the disk allows."""
-        with suppress(OSError), self.folders.ballast.open("ab", buffering=0) as ballast:
+        """Make the ballast whole, or as large as the disk allows. No writer is using its room."""
+        with (
+            suppress(OSError, OperationalError),
+            self._locked(),
+            self.folders.ballast.open("ab", buffering=0) as ballast,
+        ):
             ballast.write(os.urandom(max(0, BALLAST_BYTES - ballast.tell())))
 
     def ping(self) -> None:
