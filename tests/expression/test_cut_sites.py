@@ -20,7 +20,7 @@ from ambiscope.qc.matrices import as_matrix
 def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("cuts") / "pool"
     scenario = PRESETS["medium"].but(
-        modalities="atac", nuclei=80, depth=1500, peaks=2000, cell_types=2, donors=3, empties=3000
+        modalities="atac", nuclei=80, depth=3000, peaks=2000, cell_types=2, donors=3, empties=3000
     )
     return folder, {role: value for role, value in simulate(scenario, 1, folder) if value}
 

@@ -110,7 +110,7 @@ def alleles_curves(found, m, open_error):
         posterior=np.einsum("dh,dhi->di", called.posterior, is_listed),
         p_class=called.p_class,
         best=called.best_cells,
-        prior=source.prior,
+        prior=source.prior[:, index],
         sites=pool.best_sites(calls),
         curves=source.curves_of(m, source.data.reads[m])[0],
     )

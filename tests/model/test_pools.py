@@ -8,7 +8,7 @@ from ambiscope.base.settings import Settings
 from ambiscope.core.learned_genotypes import Learned, write_learned
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
-from tests.model.pools import SEED, small
+from tests.model.pools import SEED, fitted, small
 
 
 @pytest.mark.parametrize("donors", [2, 4, 32])
@@ -43,6 +43,16 @@ def test_missing_donors_are_learned_and_never_named_as_others(preset, missing):
     assert theirs.donor[theirs.call == "singlet"].isin(learned).mean() >= 0.98
     assert pool.scores["recall"] >= 0.97
     assert pool.scores["precision"] >= 0.995
+
+
+def test_droplets_in_doubt_do_not_seem_full_of_soup():
+    """Under a wrong donor they would be, and the reads outside peaks rule that donor out."""
+    pool = fitted(
+        "medium", modalities="atac", nuclei=200, depth=1000, peaks=2000, donors=3, empties=3000
+    )
+    doubted = pool.droplets.query("call == 'ambiguous' and kind == 'singlet'")
+    assert len(doubted) > 15
+    assert abs((doubted.rho_atac - doubted.rho_atac_true).mean()) < 0.1
 
 
 def test_a_run_with_alleles_is_not_told_to_give_them():

@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.genotypes.discovery import Suspects
+from ambiscope.core.model.sources import AlleleSource
 from benchmarks.sweep.oracle import proven_singlets
 from benchmarks.sweep.plans import Plan, draw_plan
 from benchmarks.sweep.sources import SECOND_GENERATOR, make_pool
@@ -102,6 +104,18 @@ def test_many_donors_at_few_sites_do_not_seem_clean():
     cells = both.query("kind == 'singlet'").dropna(subset="rho_rna_lo")
     assert len(cells) > 700
     assert cells.rho_rna_.between(cells.rho_rna_lo, cells.rho_rna_hi).mean() > 0.85
+
+
+def test_two_people_who_were_learned_as_one_are_parted():
+    found = tried(replace(PLAIN, genotypes="absent", rho=0.05))[2].estimates.alleles
+    person, data = found.identities.singlet_donor, found.data
+    pool = found.pool.with_learned(np.arange(3))
+    pool = pool.updated(data.calls, person.clip(max=2), found.rho, 1)
+    joined = AlleleSource.called(data, pool, found.prior)
+    (seed,) = Suspects.of(joined, 4).merged()
+    assert len(seed) > 30
+    assert np.bincount(person[seed] + 1)[3:].max() > 0.9 * len(seed)
+    assert Suspects.of(joined, 3).merged() == []
 
 
 def test_ten_cells_of_a_learned_donor_have_intervals_that_hold():

@@ -284,7 +284,7 @@ def test_the_alleles_curve(pool):
     assert (model.p_class[cells, 1:].min(axis=1) > 0.1).any()
     for d in np.flatnonzero(cells):
         unfitted, first = 1 - model.p_class[d, 0] - model.posterior[d].sum(), model.best[d, 0]
-        known = model.by_identity[d], model.posterior[d], unfitted, model.prior[d].mean(axis=0)
+        known = model.by_identity[d], model.posterior[d], unfitted, model.prior[d]
         expected = likelihood.alleles_curve(*known, contrast[first], tau[first])
         assert_allclose(grid.updated(1, model.curves[d]), grid.updated(1, expected), **SINGLE)
 
@@ -446,6 +446,7 @@ def test_gradient_of_the_calibration(modality):
 def test_calibration_is_cross_fitted(modality, monkeypatch):
     """Against exact optima, found with the gradient that the test above has checked."""
     monkeypatch.setattr(optimise, "TOLERANCE", 1e-4)  # or stopping early hides one droplet's effect
+    monkeypatch.setattr(optimise, "MOST_STEPS", 500)
     model, tail = modality.model, params.PRIOR_TAIL
     weight = model.members.astype(np.float32)
 

@@ -9,7 +9,7 @@ from tests.model.plain.grid import ANGLE, BROAD, RHO, WIDTH, moments, normalised
 
 
 def borrowed_counts(sums, k, a):
-    """S′ of equation 22, from all clusters' S."""
+    """What like clusters add in equation 22, from all clusters' S."""
     totals = sums.sum(axis=1)
     away = (sums / totals[:, None] - a) / np.sqrt(a + 1 / len(a))
     away /= np.linalg.norm(away, axis=1, keepdims=True)

@@ -58,7 +58,7 @@ def log_marginal(curves, priors):
 
 
 def alleles_curve(by_identity, posterior, unfitted, prior, c, tau):
-    """From each identity's log L. `prior` is averaged over the modalities."""
+    """From each identity's log L."""
     chances, logs = np.append(posterior, unfitted), np.vstack([by_identity, 0 * prior])
     chances *= chances > OUTLIER_SHARE**2 * chances.max()
     integrals = logsumexp(logs, b=prior, axis=1, keepdims=True)

@@ -42,7 +42,9 @@ class DonorSearch:
             if len(found.pool.learned) <= len(before.pool.learned):
                 break
             suspects, doubtful = Suspects.of(found, self.pool_size), False
-        return found
+        merged = Suspects.of(found, self.pool_size).merged() if self.pool_size else []
+        seeds = [(NO_PARENTS, droplets) for droplets in merged]
+        return (self._grown(found, seeds) if seeds else None) or found
 
     def with_hybrids(self, found: AlleleSource) -> AlleleSource | None:
         """With those whom only the features of `found` tell from doublets; None for nobody."""

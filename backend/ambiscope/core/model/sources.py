@@ -78,12 +78,10 @@ class AlleleSource:
     @cached_property
     def curves(self) -> F32:
         """[droplet, modality, grid cell]"""
-        return self._curves(self.data.calls, self.pool.model)
+        return self._curves(self.data.calls, self.pool.model, self.prior)
 
-    def _curves(self, calls: BaseCalls, model: AlleleModel) -> F32:
-        prior = self.prior if self.prior.ndim == 1 else self.prior.mean(axis=1)
-        each = candidates(self.identities)
-        return mixed_curves(calls, model, *each, prior, self.data.threads)
+    def _curves(self, calls: BaseCalls, model: AlleleModel, prior: F32 | None) -> F32:
+        return mixed_curves(calls, model, *candidates(self.identities), prior, self.data.threads)
 
     @cached_property
     def rho(self) -> F64:
@@ -117,10 +115,12 @@ class AlleleSource:
             panel = replace(data.panel, chosen=[(data.panel.chosen[index][0], reads)])
             calls = panel.calls(data.droplets.tested, data.threads)
             model = self.pool.model_for_others([index], len(donors))
-            if data.reads[m] == "all":  # these calls helped to learn the genotypes
+            prior = None
+            if data.reads[m] == "all":  # these calls helped to learn genotypes and identities
+                prior = self.prior if self.prior.ndim == 1 else self.prior[:, index]
                 held_out = self.pool.held_out[data.calls.places_of(calls, index)]
                 model = self.pool.model._replace(error=model.error, held_out=held_out)
-            found = self._curves(calls, model)[:, 0]
+            found = self._curves(calls, model, prior)[:, 0]
             n_molecules = calls.n_molecules[:, 0]
         # Where a donor is all but the soup, what sets them apart is mostly wrong genotypes.
         contrast = self.pool.contrast(data.calls)[donors[:, 0], None] ** 2

@@ -23,7 +23,7 @@ from ambiscope.core.model.params import (
     MOST_STEPS,
     OUT_OF_REACH,
 )
-from ambiscope.core.model.rho.grid import BROAD, coarse, normalised
+from ambiscope.core.model.rho.grid import coarse, normalised
 from ambiscope.core.threads import map_rows
 
 # The second donor's share of a doublet's own molecules, and its prior.
@@ -73,19 +73,20 @@ def marginals(
 
 def curves(found: BaseCalls, model: AlleleModel, donors: I32, threads: int) -> F32:
     """Equation 1, as [droplet, modality, grid cell]. A singlet's second donor is -1."""
-    sure = np.ones((len(donors), 1))
-    return mixed_curves(found, model, donors[:, None], sure, BROAD, threads)
+    return mixed_curves(found, model, donors[:, None], np.ones((len(donors), 1)), None, threads)
 
 
 def mixed_curves(
-    found: BaseCalls, model: AlleleModel, donors: I32, chances: F64, prior: F32, threads: int
+    found: BaseCalls, model: AlleleModel, donors: I32, chances: F64, prior: F32 | None, threads: int
 ) -> F32:
-    """The same over several identities [droplet, identity], which have these `chances`.
+    """The same over several identities [droplet, identity]. Nobody's curve is flat.
 
-    They were found under `prior`, which is one for all or by droplet. Nobody's curve is flat.
+    If these calls helped to find the `chances`, then `prior` is that of rho at the time: one for
+    all, or by droplet and modality. What they said is then taken out of the chances.
     """
     out = np.zeros((found.n_molecules.size, TERMS.shape[1]), np.float32)
-    donors, priors = np.ascontiguousarray(donors), np.atleast_2d(prior)
+    priors = out[:0] if prior is None else np.ascontiguousarray(prior).reshape(-1, out.shape[1])
+    donors = np.ascontiguousarray(donors)
     return _by_row(_curves, found, model, threads, donors, chances, priors, out)
 
 
@@ -187,17 +188,30 @@ def _curves(rows: _Rows, a: AlleleModel, donors: I32, chances: F64, priors: F32,
         molecule_lines(calls, a, row, start[row], start[row + 1], lines)
         for cell in range(len(curve)):
             total[cell] = 0
+        top = -math.inf  # `total` is in units of its exponential
         for place in range(chances.shape[1]):
             chance, one = chances[droplet, place], donors[droplet, place, 0]
             if chance and one >= 0:
                 into = curve if n > 1 else out[row]
                 _curve(rows, a, row, one, donors[droplet, place, 1], scratch, into)
             if chance and n > 1:
-                level = _log_mean(curve, priors[droplet % len(priors)])
-                for cell in range(len(curve)):
-                    total[cell] += chance * (math.exp(curve[cell] - level) if one >= 0 else 1)
+                top = _add_curve(total, top, curve, chance, one >= 0, priors, row)
         for cell in range(len(curve) * (n > 1)):
             out[row, cell] = math.log(total[cell] + 1e-300)
+
+
+@inline
+def _add_curve(
+    total: F64, top: float, curve: F32, chance: float, fitted: bool, priors: F32, row: int
+) -> float:
+    for cell in range(len(curve) * (not fitted)):
+        curve[cell] = 0
+    shift = math.log(chance) - (_log_mean(curve, priors[row % len(priors)]) if len(priors) else 0)
+    new_top = max(top, shift + max(curve))
+    scale = math.exp(top - new_top)
+    for cell in range(len(curve)):
+        total[cell] = total[cell] * scale + math.exp(curve[cell] + shift - new_top)
+    return new_top
 
 
 @inline

@@ -75,6 +75,15 @@ class Suspects:
         singlets = np.where(donors[named, 1] < 0, donors[named, 0], -1)
         return [named[group] for group in residuals.groups() or residuals.coherent(singlets)]
 
+    def merged(self) -> list[I64]:
+        """Two people who were learned as one fit their blend, so none of their cells is suspect."""
+        seeds, donor = [], self.source.identities.likely_donor
+        for each in self.source.pool.learned if self.wanted else ():
+            mine = np.flatnonzero(donor == each)[-params.SUSPECTS :]
+            if len(mine) >= params.FEW:
+                seeds += [mine[group] for group in _Residuals.of(self.source, mine).groups()[1:]]
+        return seeds
+
 
 @dataclass(frozen=True)
 class _Residuals:
