@@ -88,6 +88,13 @@ def test_lost_calls_are_measured():
     assert fit.donors["genotype_error"].max() == pytest.approx(given.wrong, abs=0.05)
 
 
+def test_a_donor_who_is_most_of_the_pool_keeps_their_name_with_lost_calls():
+    plan = draw_plan(71108)
+    assert (plan.genotypes, round(plan.skew)) == ("lost", 65)
+    _, _, fit, verdict = tried(plan)
+    assert (set(fit.donors["status"]), verdict.faults) == ({"genotyped"}, [])
+
+
 def test_a_vcf_of_few_sites_is_only_told_so():
     plan = replace(PLAIN, genotypes="few sites", fault=1)
     _, _, fit, verdict = tried(plan)

@@ -8,7 +8,7 @@ from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
 from ambiscope.core.model.genotypes.discovery import Suspects
-from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds
+from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, usurpers
 from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
 from ambiscope.core.model.rho.grid import BROAD, RHO, broad
@@ -58,6 +58,7 @@ class DonorSearch:
             donor[droplets] = new
         grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
         kept = distinct_donors(grown, self.pool_size)
+        kept = kept[~np.isin(kept, usurpers(found, grown))]
         if not (kept >= pool.n_named).any():
             return None
         found = self._called(grown.pool.with_learned(kept), grown.prior)

@@ -41,6 +41,20 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
     return np.array(kept[pool.prior.n_genotyped :], np.int64)
 
 
+def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
+    """Learned donors who took over a genotyped donor's cells, though no kin fit that donor so well.
+
+    Where a VCF has lost many calls, genotypes that are learned afresh fit its donor's cells better.
+    """
+    old, new = before.identities.likely_donor, after.identities.likely_donor
+    n, found = before.pool.prior.n_genotyped, list[int]()
+    for donor in np.flatnonzero(before.pool.fit.unlike[:n] < (1 - params.KIN) / 2):
+        now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
+        if now[donor] < params.LARGE_SHARE * now.sum() and now.argmax() >= n:
+            found.append(int(now.argmax()))
+    return np.array(found, np.int64)
+
+
 def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
     """Doublets of two inbred donors that may be cells of their hybrid, whose alleles they have."""
     evidence, seeds = _Evidence(source), []

@@ -26,10 +26,11 @@ class DonorFit:
     level: F64  # their mean rho, or NaN with no cells
     level_error: F64  # the part of its standard error that comes from their prior
     wrong: F64  # the share of their given genotypes that is wrong
+    unlike: F64  # that share over a stranger's, allowing for lost calls
 
     @classmethod
     def unknown(cls, n: int) -> "DonorFit":
-        return cls(np.full(n, np.nan), np.zeros(n), np.full(n, np.nan))
+        return cls(np.full(n, np.nan), np.zeros(n), np.full(n, np.nan), np.ones(n))
 
 
 @dataclass(frozen=True)
@@ -62,9 +63,9 @@ class MemberCalls:
             usual = np.median(earlier[learned] or [np.log(prior.usual_weights(learned)[FREE])], 0)
             found, fit.level_error[i] = _fit_donor(reads, self.level[i], usual, learned)
             level, swap, table = unpacked(found)
-            fit.wrong[i], relative = (np.nan, 0) if learned else reads.discordance(table)
+            fit.wrong[i], fit.unlike[i] = (np.nan, 0) if learned else reads.discordance(table)
             # A prior that could fit the donor's kin would give those cells the donor's name.
-            if relative < 1 - params.KIN:
+            if fit.unlike[i] < 1 - params.KIN:
                 weights[i], fit.level[i], swaps[i], counted[i] = (
                     table,
                     level,
