@@ -23,6 +23,10 @@ def test_only_the_site_of_a_lopsided_heterozygote_is_flagged():
     assert flagged(lambda own, rho, total: own.put(0, 0.2)) == [0]
 
 
+def test_a_wrong_genotype_is_not():
+    assert flagged(lambda own, rho, total: own.put(0, 0.5)) == []
+
+
 def test_a_gene_that_the_soup_is_rich_in_is_not():
     assert flagged(lambda own, rho, total: rho.fill(0.5)) == []
 

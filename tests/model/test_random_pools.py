@@ -95,6 +95,12 @@ def test_a_donor_who_is_most_of_the_pool_keeps_their_name_with_lost_calls():
     assert (set(fit.donors["status"]), verdict.faults) == ({"genotyped"}, [])
 
 
+def test_lost_calls_of_real_donors_do_not_make_one_of_them_the_soup():
+    given, _, fit, verdict = tried(plan := draw_plan(71014))
+    assert (plan.source, plan.genotypes, verdict.faults) == ("real alleles", "lost", [])
+    assert np.abs(fit.donors["soup_share"] - given.pool.soup_share).max() < 0.2
+
+
 def test_a_vcf_of_few_sites_is_only_told_so():
     plan = replace(PLAIN, genotypes="few sites", fault=1)
     _, _, fit, verdict = tried(plan)

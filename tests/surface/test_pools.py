@@ -54,6 +54,26 @@ def test_pieces_in_empty_droplets_do_not_pass_for_cells_nor_hide_them(signal):
     assert score > max(real.taught_score(counts, truth) - 0.04, 0.88)
 
 
+def test_tags_do_not_make_unstained_cells_seem_cleaner():
+    """Their few alleles leave the donor open, and the best of so many fits by chance."""
+    pool = Hashed(
+        17,
+        nuclei=600,
+        donors=16,
+        hashtags=16,
+        unstained=0.5,
+        depth=100,
+        min_depth=100,
+        ambient_mean=0.4,
+    )
+    both, alleles = (pool.table(pool.fit(each)) for each in ("both", "alleles"))
+    cells = (both.true_kind == "singlet") & ~both.true_stained.astype(bool)
+    with_tags, without = (
+        (t.rho_rna_alleles - t.true_rho_rna)[cells].mean() for t in (both, alleles)
+    )
+    assert abs(with_tags) < abs(without)
+
+
 def test_tags_part_a_donors_samples_and_alleles_rescue_the_unstained():
     pool = Hashed(8, nuclei=1200, doublet_share=0.2, donors=4, hashtags=6)
     table = pool.table(pool.fit())

@@ -92,9 +92,11 @@ def one_pass(counts, start, rho):
     cells = [each[counted] for each in (posteriors[members.allele, site] @ COPIES, *in_cells)]
     sizes = np.array([(start.member_of == i).sum() for i in range(n_donors)])
     sizes[start.n_genotyped :] = 0
-    soup_share = soup_shares.fitted(
-        empties, cells, before[1], sizes / sizes.sum(), start.soup_centre
-    )
+    shares, genotyped = sizes / sizes.sum(), np.isin(start.member_of, range(start.n_genotyped))
+    seen = np.bincount(calls.site, minlength=n_sites) * np.isin(range(n_sites), start.best_sites)
+    level = rho[genotyped].mean()
+    feigned = soup_shares.feigned(*before, start.het_before, seen, shares, level)
+    soup_share = soup_shares.fitted(empties, cells, before[1], shares, feigned, start.soup_centre)
 
     kept = calls[~calls.redundant & ~start.leaky[calls.site]]
     by_row = dict(iter(kept.groupby(["droplet", "modality"])))

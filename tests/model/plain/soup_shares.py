@@ -4,7 +4,13 @@ import numpy as np
 from scipy import optimize
 
 from ambiscope.base.counts import ALT
-from ambiscope.core.model.params import LEAST_FREQUENCY, NOTABLE_RHO, SITE_CAP, UNGENOTYPED_SOUP
+from ambiscope.core.model.params import (
+    ALLELE_BIAS,
+    LEAST_FREQUENCY,
+    NOTABLE_RHO,
+    SITE_CAP,
+    UNGENOTYPED_SOUP,
+)
 from tests.model.plain.calls import p_call
 
 
@@ -27,7 +33,14 @@ def of_members(calls, held_out, rho, s, coverage):
     return s + (calls.allele.to_numpy() - m) / rho, weight
 
 
-def fitted(empties, cells, before, members, centre):
+def feigned(fraction, soup_share, het, calls, members, level):
+    """The SD that open genotypes give each share. `calls` are counted by site."""
+    s, second_moment = fraction @ soup_share, het / 4 + (fraction - het / 2)
+    u = calls @ (second_moment - fraction**2) / (calls @ (s * (1 - s) / 2))
+    return NOTABLE_RHO * members @ u / (level + ALLELE_BIAS)
+
+
+def fitted(empties, cells, before, members, feigned, centre):
     """`empties` and `cells` are each the terms' ALT fractions, ŝ and w."""
     n, (fractions, seen, weight) = len(centre), empties
     penalty = 2 * n**2 + (np.arange(n) == n - 1) / UNGENOTYPED_SOUP**2
@@ -35,7 +48,7 @@ def fitted(empties, cells, before, members, centre):
     by_cells = covariance @ (cells[0].T @ (cells[2] * cells[1]))
     for m, alone in zip(members, np.eye(n), strict=True):
         covariance += (NOTABLE_RHO * m) ** 2 * np.outer(before - alone, before - alone)
-    precision = np.linalg.inv(covariance)
+    precision = np.linalg.inv(covariance + feigned**2 * np.eye(n))
 
     def loss(shares):
         squares = weight @ (fractions @ shares - seen) ** 2 + penalty @ (shares - centre) ** 2

@@ -50,9 +50,9 @@ def fit_hypotheses(
     if len(rows := np.flatnonzero(unfitted[:, 1] > 1 + OUTLIER_SHARE)):
         fits = _as_each_donor(found, model, rows, priors, threads)
         rest[rows] = np.exp(fits - fits.max(axis=1, keepdims=True))
-        listed = np.take_along_axis(rest[rows], best[rows], axis=1).sum(axis=1) + LEAST_ODDS
-        rest[rows[:, None], best[rows]] = 0
-        unfitted[rows, named] = 1 + (rest[rows].sum(axis=1) / listed)[:, None]
+        listed = (donors[rows, named, :1] == np.arange(n_named)).any(axis=1)
+        odds = rest[rows].sum(axis=1) / (rest[rows].sum(axis=1, where=listed) + LEAST_ODDS)
+        unfitted[rows, named], rest[rows] = odds[:, None], rest[rows] * ~listed
     log_likelihood = log_likelihood.astype(np.float64)
     return Hypotheses(donors, log_likelihood, unfitted, n_named, rest=rest), by_modality
 

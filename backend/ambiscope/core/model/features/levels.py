@@ -70,14 +70,10 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
     """
     clusters, soup = profiles.clusters, profiles.soup
     seen, expected = np.zeros((2, clusters.count)), np.full((2, clusters.count), 1e-9)
-    molecules = profiles.molecules[:, None]
-    rates = (profiles.observed * molecules + 1) / (soup * molecules + 1)
-    for cluster, borrowed in enumerate(_borrowed(profiles)):
+    each = zip(_borrowed(profiles), _usual_rates(profiles), strict=True)
+    for cluster, (borrowed, usual) in enumerate(each):
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
-        others = rates.astype(np.float32)
-        others[cluster] = 1  # the soup stands in for the cluster itself
-        usual = np.median(others, axis=0)
         for chooser, counter in zip(halves + borrowed, halves[::-1], strict=True):
             order = np.argsort(_rates_at_most(chooser, soup, usual))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
@@ -87,6 +83,17 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
             seen[:, cluster] += counted[ends] - counter[last] * excess / soup[last]
             expected[:, cluster] += (in_soup[ends] - excess) * counted[-1]
     return seen, expected
+
+
+def _usual_rates(profiles: ClusterProfiles) -> F32:
+    """[cluster, feature]: the median over the other clusters and the soup, as its multiples."""
+    molecules, n = profiles.molecules[:, None], profiles.clusters.count
+    rates = ((profiles.observed * molecules + 1) / (profiles.soup * molecules + 1)).astype("f4")
+    ranked = np.sort(np.vstack([rates, np.ones_like(rates[0])]), axis=0)
+    lower, upper = (
+        np.where(rates > ranked[i], ranked[i], ranked[i + 1]) for i in ((n - 1) // 2, n // 2)
+    )
+    return np.asarray((lower + upper) / 2)
 
 
 def _rates_at_most(counts: F64, soup: F64, usual: F32) -> F32:

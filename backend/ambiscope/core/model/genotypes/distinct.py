@@ -42,7 +42,7 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
 
 
 def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
-    """Learned donors who took over a genotyped donor's cells, though no kin fit that donor so well.
+    """Learned donors who took over cells that the VCF fits too well for them to be a relative's.
 
     Where a VCF has lost many calls, genotypes that are learned afresh fit its donor's cells better.
     """

@@ -23,4 +23,6 @@ def imbalanced(calls: I32, fraction: F32, soup: F32, level: F64, error: float) -
     by_others = [x.sum(axis=0) - x + PSEUDO_COUNT for x in (seen, expected)]
     expected *= np.maximum(by_others[0] / by_others[1], 1)
     spread = np.sqrt(1 + expected + SOUP_VARIATION * expected**2)
-    return np.asarray((seen - expected > SIGNIFICANT_Z * spread).any(axis=0))
+    # An even heterozygote is a wrong genotype, which the donor's prior must be fitted to.
+    uneven = total - 2 * seen > SIGNIFICANT_Z / 2 * np.sqrt(total)
+    return np.asarray((uneven & (seen - expected > SIGNIFICANT_Z * spread)).any(axis=0))

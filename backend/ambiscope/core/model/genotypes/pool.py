@@ -22,7 +22,7 @@ from ambiscope.core.model.genotypes.soup_shares import (
     refit_shares,
     share_errors,
 )
-from ambiscope.core.model.params import NOTABLE_RHO, USUAL_RHO
+from ambiscope.core.model.params import ALLELE_BIAS, NOTABLE_RHO, USUAL_RHO
 from ambiscope.core.model.rho.grid import broad
 
 Parents = tuple[int, int]
@@ -137,14 +137,18 @@ class DonorPool:
     def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
         """For equation 24: the error of every rho, from that of the genotypes' priors."""
         weight = cell_share * self.contrast(found) ** 2 + 1e-12
-        sites = self.best_sites(found)
-        coverage, f = np.diff(found.by_site[0])[sites], self.fraction[sites]
-        unsure = coverage @ (f * (1 - f) - self.het[sites] / 4)
         # A learned genotype that the reads leave open rests on a prior of roughly the right spread.
-        unsure /= coverage @ (self.soup[sites] * (1 - self.soup[sites]) / 2) + 1e-9
+        unsure = self._open_genotypes(found)
         unsure[: self.prior.n_genotyped] = 0
         errors = np.hypot(self.fit.level_error, NOTABLE_RHO * unsure)
         return float(np.average(errors, weights=weight))
+
+    def _open_genotypes(self, found: BaseCalls) -> F64:
+        """Per donor: the posterior variance of their ALT fractions, over that of anyone's."""
+        sites = self.best_sites(found)
+        coverage, f, s = np.diff(found.by_site[0])[sites], self.fraction[sites], self.soup[sites]
+        variance = coverage @ (f * (1 - f) - self.het[sites] / 4)
+        return np.asarray(variance / (coverage @ (s * (1 - s) / 2) + 1e-9))
 
     def contrast(self, found: BaseCalls) -> F32:
         """Per donor: how unlike the soup their alleles are, where anyone else's are at about 1."""
@@ -168,7 +172,9 @@ class DonorPool:
         n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
         members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
         evidence = [(fraction, weight, weighted)], in_cells
-        shares = refit_shares(*evidence, self.soup_share, members, self.soup_centre)
+        level = rho[genotyped].sum() / max(rho[genotyped].size, 1)
+        feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
+        shares = refit_shares(*evidence, self.soup_share, members, feigned, self.soup_centre)
         return replace(
             self,
             fraction=fraction,

@@ -69,15 +69,19 @@ def fit_shares(evidence: Evidence, centre: F64) -> F64:
     return minimise_on_simplex(*_normal_equations(evidence, *_prior(centre)))
 
 
-def refit_shares(empties: Evidence, cells: Evidence, before: F64, members: F64, centre: F64) -> F64:
+def refit_shares(
+    empties: Evidence, cells: Evidence, before: F64, members: F64, feigned: float, centre: F64
+) -> F64:
     """The same with the cells' foreign alleles. `members` are the donors' shares of those cells.
 
     Less of a donor in the soup looks like more soup in their cells. So an error of their rho is
-    one of the shares, which no number of cells averages out.
+    one of the shares, which no number of cells averages out. Nor does it average out the share
+    of their foreign alleles that open genotypes may have `feigned`.
     """
     n = len(centre)
     own, total = _normal_equations(cells, np.zeros((n, n)), np.zeros(n))
     errors = NOTABLE_RHO * members[:, None] * (before - np.eye(n))
+    errors = np.vstack([errors, feigned * np.eye(n)])
     damped = np.linalg.solve(np.eye(n) + own @ errors.T @ errors, np.column_stack([own, total]))
     curvature, slope = _normal_equations(empties, *_prior(centre))
     return minimise_on_simplex(curvature + damped[:, :n], slope + damped[:, n])

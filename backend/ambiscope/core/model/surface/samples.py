@@ -156,7 +156,7 @@ class Samples:
         fits, more = found.hypotheses, ((0, 0), (0, 2))
         log_likelihood = np.pad(fits.log_likelihood, more, constant_values=-np.inf)
         fits = Hypotheses(
-            donors, log_likelihood, np.ones(posterior.shape), fits.n_named, fits.n_listed
+            donors, log_likelihood, np.ones(posterior.shape), fits.n_named, fits.n_listed, fits.rest
         )
         alike = ((found.cell_share[:, None] * chances) ** 2).sum() * (1 - two.visible_share)
         return cls(

@@ -228,9 +228,9 @@ def _expected(
     """Droplets by [class, size]; and by [tag, bin, size], without a cell of the tag and with one.
 
     The pairs of a tag add up to its ratio times the sum of the others', so none is listed.
-    In the second table, a cell of another tag counts as that tag's `clear` at its bin. There and in
-    the third, a droplet with no tag or with two counts as `bare`. Otherwise the pieces on a large
-    sample's cells would pass for doublets, and so for weak cells of the small samples.
+    In the second table, a cell of another tag counts as that tag's `clear` at its bin, and a
+    droplet with no tag as `bare`. In the third, a droplet with two tags counts as `bare`, or the
+    pieces on a large sample's cells would pass for weak cells of the small samples.
     """
     n_tags, _, n_sizes = ratio.shape
     classes, others, own = np.zeros(prior.shape), np.zeros(ratio.shape), np.zeros(ratio.shape)
