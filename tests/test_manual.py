@@ -15,7 +15,7 @@ from ambiscope.cli import main
 from tests.manual import ROOT, code_blocks
 from tests.programs import program
 
-LINK = re.compile(r"\]\(([\w./-]*[./]\w+|)(?:#([\w-]+))?\)", re.ASCII)
+LINK = re.compile(r"\]\(([\w./-]*[./]\w+|)(?:#([\w-]+))?\)")
 
 
 def typed(line):

@@ -43,6 +43,6 @@ def test_the_vcfs_of_two_pools_are_not_merged_unasked(api, inside):
 
 
 def test_the_unknown_columns_of_a_sheet_are_named(api):
-    text = b",name,bam,pooled lines,notes\n1,a,a.bam,D1;D2,\n"
+    text = b",name,bam,pooled lines,notes,Pathology,profile\n1,a,a.bam,D1;D2,,AD,x\n"
     sheet = api.post("/api/intake/sheet", json={"path": "s.csv", "content": encoded(text)}).json()
-    assert sheet["unused_columns"] == ["pooled lines"]
+    assert sheet["unused_columns"] == ["pooled lines", "Pathology", "profile"]

@@ -27,7 +27,10 @@ _ALIASES = {
     "hashtags": ("hto",),
     "antibodies": ("adt",),
 }
-_INPUT_WORDS = re.compile(r"bam|cram|vcf|bcf|gtf|peak|fragment|matrix|barcode|path|file")
+# Not pathology, pathway, neuropathy or profile.
+_INPUT_WORDS = re.compile(
+    r"bam|cram|vcf|bcf|gtf|peak|fragment|matrix|barcode|path(?![owy])|(?<!pro)file"
+)
 _FIELDS = [
     _NAME,
     _RUN,
