@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from ambiscope.base.counts import Genotypes
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
 from ambiscope.core.model.sources import AlleleSource
@@ -99,6 +100,22 @@ def test_lost_calls_of_real_donors_do_not_make_one_of_them_the_soup():
     given, _, fit, verdict = tried(plan := draw_plan(71014))
     assert (plan.source, plan.genotypes, verdict.faults) == ("real alleles", "lost", [])
     assert np.abs(fit.donors["soup_share"] - given.pool.soup_share).max() < 0.2
+
+
+@pytest.mark.parametrize("donors", [3, 6])
+def test_a_hybrids_parent_who_is_not_in_the_vcf_does_not_take_its_name(donors):
+    plan = replace(PLAIN, donors=donors, kinship="hybrid", cells=80 * donors)
+    given = user_input(plan, make_pool(plan))
+    listed = Genotypes(given.genotypes.donors[1:], given.genotypes.probability[:, 1:].copy())
+    given = replace(given, genotypes=listed)
+    fit = fit_model(given.counts, listed, given.settings)
+    verdict = judge(plan, given, proven_singlets(given), fit)
+    assert (verdict.figures["donors"], verdict.faults) == (donors, [])
+
+
+def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
+    verdict = tried(plan := draw_plan(81026))[3]
+    assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])
 
 
 def test_a_vcf_of_few_sites_is_only_told_so():

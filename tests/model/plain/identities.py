@@ -41,8 +41,9 @@ def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
         fit = p_doublet @ log_expit(logit) + p_singlet @ log_expit(-logit)
         return -fit - stats.norm.logpdf(line, 0, scales).sum()
 
+    least = min(-np.polyfit(x, np.log(odds + 1e-300), 1)[0], 0)
     line = (
-        optimize.minimize(loss, [0, 0], bounds=[(None, None), (None, most)], tol=1e-12).x
+        optimize.minimize(loss, [0, 0], bounds=[(least, None), (None, most)], tol=1e-12).x
         if with_line
         else [0, 0]
     )

@@ -7,7 +7,7 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
-from ambiscope.core.model.genotypes.discovery import Suspects
+from ambiscope.core.model.genotypes.discovery import Suspects, missing_parents_cells
 from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, usurpers
 from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
@@ -27,6 +27,7 @@ class DonorSearch:
         if not pool.n_named:
             pool = pool.with_priors_only(self.data.calls, self.data.threads)
         found = self._called(pool, BROAD)
+        found = self._with_people(found, missing_parents_cells(found))
         suspects = Suspects.of(found, self.pool_size)
         doubtful = suspects.many_unnamed or not found.identities.plausible
         if pool.n_named:
@@ -43,7 +44,10 @@ class DonorSearch:
                 break
             suspects, doubtful = Suspects.of(found, self.pool_size), False
         merged = Suspects.of(found, self.pool_size).merged() if self.pool_size else []
-        seeds = [(NO_PARENTS, droplets) for droplets in merged]
+        return self._with_people(found, merged)
+
+    def _with_people(self, found: AlleleSource, people: list[I64]) -> AlleleSource:
+        seeds = [(NO_PARENTS, droplets) for droplets in people]
         return (self._grown(found, seeds) if seeds else None) or found
 
     def with_hybrids(self, found: AlleleSource) -> AlleleSource | None:

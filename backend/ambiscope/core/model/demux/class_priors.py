@@ -57,6 +57,9 @@ class DoubletPrior:
         self._precision = np.array([params.TILT_SCALE, params.SHAPE_SCALE]) ** -2
         self._coefficients = np.zeros(len(self._precision))
         self._most = -np.log(two.odds)  # no loading gives more doublets than singlets
+        # Nor are two cells shallower than one. Otherwise empty droplets would pass for them.
+        centred = log_depth - log_depth.mean()
+        self._least = -max(centred @ two.by_depth / (centred @ centred + 1e-9), 0)
 
     @property
     def odds(self) -> F64:
@@ -73,10 +76,13 @@ class DoubletPrior:
         design = self._design
         gradient = (p_doublet - p_cell * before) @ design - self._precision * self._coefficients
         curvature = (design.T * (p_cell * before * (1 - before))) @ design
-        step = np.linalg.solve(curvature + np.diag(self._precision), gradient)
-        if step[1] > (room := self._most - self._coefficients[1]):
-            step[:] = (
-                (gradient[0] - curvature[0, 1] * room) / (curvature[0, 0] + self._precision[0]),
-                room,
-            )
+        curvature += np.diag(self._precision)
+        step = np.linalg.solve(curvature, gradient)
+        fall, rise = np.array([self._least, self._most]) - self._coefficients
+        if step[0] < fall or step[1] > rise:
+            # The best step then lies on one of the two limits.
+            left = gradient - curvature[0, 1] * np.array([rise, fall])
+            slope, height = left / curvature.diagonal()
+            edges = np.array([[max(slope, fall), rise], [fall, min(height, rise)]])
+            step = max(edges, key=lambda each: each @ (gradient - curvature @ each / 2))
         self._coefficients += step / max(1.0, np.abs(step).max())

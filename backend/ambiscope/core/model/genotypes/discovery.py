@@ -5,7 +5,7 @@ same sites and in the same direction. Both seed new donors, who stay only if the
 somebody else.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -13,9 +13,11 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, I32, I64, Bool, row_of_items, take_rows
 from ambiscope.core.model import params
+from ambiscope.core.model.alleles.shortlist import rival_likelihoods
 from ambiscope.core.model.demux.identities import EMPTY
 from ambiscope.core.model.empties import typical_depth
 from ambiscope.core.model.genotypes.partition import Partition
+from ambiscope.core.model.genotypes.pedigree import missing_parents
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
 from ambiscope.core.model.rho.grid import RHO, moments, normalised
 from ambiscope.core.model.sources import AlleleSource
@@ -83,6 +85,24 @@ class Suspects:
             if len(mine) >= params.FEW:
                 seeds += [mine[group] for group in _Residuals.of(self.source, mine).groups()[1:]]
         return seeds
+
+
+def missing_parents_cells(source: AlleleSource) -> list[I64]:
+    """Of a parent who is not in the VCF. They pass for the hybrid, who has all their alleles."""
+    pool, calls, seeds = source.pool, source.data.calls, []
+    best = source.identities.hypotheses.log_likelihood.max(axis=1)
+    anyone = np.tile(np.array([pool.n_named, -1, -1], np.int32), (len(best), 1))
+    for parent in missing_parents(*pool.prior.alleles(pool.sites)):
+        fraction, het, least = pool.fraction.copy(), pool.het.copy(), params.LEAST_FREQUENCY
+        fraction[:, -1], het[:, -1] = (
+            (pool.prior.alleles()[0] @ parent).clip(least, 1 - least),
+            least,
+        )
+        as_parent = replace(pool, fraction=fraction, het=het)
+        model = as_parent.model_for_others([*range(calls.n_modalities)], len(best))
+        fit = rival_likelihoods(calls, model, anyone, source.prior)[:, 0]
+        seeds.append(np.flatnonzero(fit > best + params.DECISIVE / 2))
+    return [droplets for droplets in seeds if len(droplets) >= params.LEAST_DONOR_CELLS]
 
 
 @dataclass(frozen=True)

@@ -52,7 +52,7 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
         now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
         if now[donor] < params.LARGE_SHARE * now.sum() and now.argmax() >= n:
             found.append(int(now.argmax()))
-    return np.array(found, np.int64)
+    return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
 
 
 def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
@@ -97,6 +97,10 @@ class _Evidence:
             return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
         scores = source.scores[theirs].sum(axis=(0, 1))
         closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
+        if pool.prior.missing_parent[donor]:  # few reads at a site cannot tell them from the hybrid
+            others = pool.genotypes(self.sites, closest[pool.prior.missing_parent[closest]])
+            twice = any(self.has(donor, each) for each in others.swapaxes(0, 1))
+            return not twice and self._fit_best(donor, theirs, closest[:2], margin)
         genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
         if any(self.has(donor, each, margin > 0) for each in genotypes):
             return False

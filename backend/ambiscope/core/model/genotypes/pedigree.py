@@ -31,12 +31,27 @@ def hybrids_parents(fraction: F32, het: F32, known: Bool) -> I32:
     return parents
 
 
+def missing_parents(fraction: F32, het: F32) -> F32:
+    """[parent, donor]: for each hybrid with one inbred parent here, twice it less that one."""
+    hets, two = het.sum(axis=0), fraction - het / 2
+    opposite = (1 - het - two).T @ two
+    # A parent is homozygous where their hybrid is not, and otherwise the same.
+    misfit = np.maximum(het.T @ het, opposite + opposite.T)
+    parents = (misfit < hets[:, None] / 4) & (hets < hets[:, None] / 2)
+    hybrid, parent = np.nonzero(parents & (parents.sum(axis=1, keepdims=True) == 1))
+    each = np.eye(len(hets), dtype=np.float32)
+    return np.asarray(2 * each[hybrid] - each[parent])
+
+
 def _is_hybrid(own: F32, one: F32, other: F32, parents_hets: float) -> bool:
     """Wrong genotypes also show where the parents agree. A child's or an F2's own do not."""
     differ, astray = (one - other) ** 2, (own - (one + other) / 2) ** 2
     wrong = (1 - differ) @ astray / ((1 - differ).sum() + 1e-9)
     inbred = parents_hets / 16 < _CHILD / 2 * differ.sum()  # the variance of their children
     near = astray.sum() < _NEAR * differ.sum()
+    # An unrelated strain in one parent's place lacks the hybrid's alleles at half as many sites.
+    lacking = max((np.abs(own - parent) > 3 / 4).sum() for parent in (one, other))
+    near &= lacking < differ.sum() / 4
     return bool(inbred and near and differ @ (astray - wrong) < _F2 / 2 * differ.sum())
 
 

@@ -59,6 +59,11 @@ class GenotypePrior(NamedTuple):
     def hybrid(self) -> Bool:
         return np.asarray(self.parents.min(axis=1) >= 0)
 
+    @property
+    def missing_parent(self) -> Bool:
+        """Per donor: they are mostly what a genotyped hybrid has from its other parent."""
+        return np.asarray(self.ancestry.min(axis=1) < -1 / 2)
+
     def alleles(self, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
         """`given_alleles`, with the population's for unknown genotypes."""
         (fraction, het), f = given_alleles(self.given[sites]), self.frequency[sites, None]
@@ -74,7 +79,7 @@ class GenotypePrior(NamedTuple):
         hybrid's genotypes follow from its parents' ALT `fraction`.
         """
         n, parents = self.n_genotyped, self.parents[self.n_genotyped :]
-        kin = np.flatnonzero(self.ancestry[n:, :n].max(axis=0) > LEAST_ODDS)
+        kin = np.flatnonzero(np.abs(self.ancestry[n:, :n]).max(axis=0) > LEAST_ODDS)
         of_genotyped = (
             self.ancestry[n:, kin] @ self._replace(given=self.given[:, kin]).alleles()[0].T
         )
@@ -108,7 +113,7 @@ def as_given(frequency: Array, outbred: float) -> U8:
     """The genotypes at these frequencies, in the form of a VCF's."""
     steps = np.linspace(0, 1, CERTAIN + 1).clip(LEAST_FREQUENCY, 1 - LEAST_FREQUENCY)
     table = np.ceil(np.column_stack(hardy_weinberg(steps, outbred)) * (CERTAIN - 1))
-    rows = (frequency * CERTAIN + 0.5).astype(np.uint8)
+    rows = (frequency.clip(0, 1) * CERTAIN + 0.5).astype(np.uint8)
     return np.asarray(table.astype(np.uint8).take(rows, axis=0))
 
 

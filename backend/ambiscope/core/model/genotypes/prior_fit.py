@@ -12,6 +12,7 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.core.model import params
 from ambiscope.core.model.genotypes.donor_reads import DonorReads, unpacked
+from ambiscope.core.model.genotypes.pedigree import missing_parents
 from ambiscope.core.model.genotypes.prior import FREE, GenotypePrior, as_given, pooled
 from ambiscope.core.model.numerics.optimise import maximise, minimise_on_simplex
 
@@ -95,7 +96,7 @@ class MemberCalls:
         else:
             rest = self._everyone[seen] - mine  # their reads must not predict themselves
             origins = np.column_stack([self._genotyped[seen], pooled(rest, frequency)])
-            ancestry[i] = _ancestry(origins, mine)
+            ancestry[i] = _ancestry(origins @ self._origins.T, mine) @ self._origins
             given, frequency = as_given(origins @ ancestry[i], prior.outbred), np.nan * frequency
         others = (soup - self.fraction[seen, i] * share).astype(np.float32)
         spread = np.sqrt(self._soup_variation * soup * (1 - soup), dtype=np.float32)
@@ -110,6 +111,12 @@ class MemberCalls:
     @cached_property
     def _genotyped(self) -> F32:
         return self.prior.alleles(self.sites)[0]
+
+    @cached_property
+    def _origins(self) -> F32:
+        """As rows of `ancestry`: genotyped donors, the pooled reads, hybrids' missing parents."""
+        parents = np.pad(missing_parents(*self.prior.alleles(self.sites)), ((0, 0), (0, 1)))
+        return np.vstack([np.eye(parents.shape[1], dtype=np.float32), parents])
 
     @cached_property
     def _soup(self) -> F32:
