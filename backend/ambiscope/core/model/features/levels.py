@@ -103,7 +103,7 @@ def _rates_at_most(counts: F64, soup: F64, usual: F32) -> F32:
     """
     expected, shape = soup * counts.sum() + 1e-9, counts + params.FEW
     rates = (shape + np.sqrt(shape)) / (expected + params.FEW / usual)
-    return np.maximum(rates, (counts - np.sqrt(counts)) / expected, dtype=np.float32)
+    return np.asarray(np.maximum(rates, (counts - np.sqrt(counts)) / expected), np.float32)
 
 
 def _borrowed(profiles: ClusterProfiles) -> F64:
