@@ -4,8 +4,10 @@ import numpy as np
 import pysam
 import pytest
 
+from ambiscope.base import spill
 from ambiscope.base.settings import Settings
 from ambiscope.core.learned_genotypes import Learned, write_learned
+from ambiscope.core.model import params
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.simulation import PRESETS, simulate_counts
 from tests.model.pools import SEED, fitted, small
@@ -53,6 +55,19 @@ def test_droplets_in_doubt_do_not_seem_full_of_soup():
     doubted = pool.droplets.query("call == 'ambiguous' and kind == 'singlet'")
     assert len(doubted) > 15
     assert abs((doubted.rho_atac - doubted.rho_atac_true).mean()) < 0.1
+
+
+@pytest.mark.parametrize("preset", ["rough", "missing-donors"])
+def test_sites_without_a_call_can_wait_until_the_end(preset, monkeypatch):
+    sizes = {"nuclei": 250, "depth": 2500, "genes": 1000, "peaks": 1000, "empties": 5000}
+    usual = fitted(preset, **sizes)
+    monkeypatch.setattr(params, "MANY_SITES", 0)
+    monkeypatch.setattr(spill, "BLOCK", 20_000)
+    waited = fitted.__wrapped__(preset, **sizes)
+    assert waited.analysis.sites == usual.analysis.sites
+    assert (waited.droplets.call == usual.droplets.call).mean() > 0.97
+    for column in ("rho_rna", "rho_atac", "rho_atac_inter"):
+        assert 0 < (waited.droplets[column] - usual.droplets[column]).abs().median() < 0.01
 
 
 def test_a_run_with_alleles_is_not_told_to_give_them():

@@ -7,6 +7,7 @@ from itertools import compress
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.base.counts import OUTSIDE, Counts, Genotypes, Modality, ModalityCounts
 from ambiscope.base.errors import InputError
@@ -63,6 +64,7 @@ def fit_model(
             search = DonorSearch(alleles.data, settings.pool_size or 0, progress)
             if more := search.with_hybrids(alleles):
                 alleles, features = stages.refined(more)
+            alleles = stages.at_all_sites(alleles)
             found = alleles.identities
         else:
             alleles, (found, features) = None, stages.without_alleles()
@@ -194,6 +196,9 @@ class _Stages:
                 remedy = "Check that the SNPs are of this pool and this genome build, and try "
                 remedy += f"{option('reads', 'all')}."
                 raise InputError("no_informative_molecules", None, cause, remedy)
+            self.panel, self.given = panel, given
+            if calls.n_sites > params.MANY_SITES:  # of which most lie outside genes and peaks
+                calls = (panel := panel.covered(calls)).calls(droplets.tested, self.threads)
             soup = panel.soup_calls(droplets.soup, self.threads)
             data = AlleleData(self.vcf.donors, names, reads, panel, droplets, calls, self.threads)
             pool = DonorPool.of(given.compress(panel.used, axis=0), calls, soup)
@@ -210,6 +215,18 @@ class _Stages:
                 pool = pool.with_learned(learned[:0], parents)
                 found = search.settled(pool, found.identities.singlet_donor, found)
         return found
+
+    def at_all_sites(self, found: AlleleSource) -> AlleleSource:
+        """With the sites that no call covered. Molecules outside features lie on those too."""
+        panel, pool = self.panel, found.pool
+        if found.data.panel is panel:
+            return found
+        spill.trim()
+        calls, chance = panel.calls(self.droplets.tested, self.threads), found.identities.membership
+        given = spill.spilled(self.given[panel.used])
+        pool = pool.widened(given, found.data.panel.used[panel.used])
+        pool = pool.updated(calls, found.identities.likely_donor, found.rho, self.threads, chance)
+        return replace(found, data=replace(found.data, panel=panel, calls=calls), pool=pool)
 
     def refined(self, found: AlleleSource) -> tuple[AlleleSource, Features]:
         """Fit the pool and the features to the calls, and call again from all sources."""

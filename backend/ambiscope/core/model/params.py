@@ -104,6 +104,7 @@ SUSPECTS = 300  # droplets among which new donors are looked for; more where som
 RESIDUALS = 6_000_000  # those droplets times the sites at which they are compared
 MOST_ENTRIES = 500_000  # of droplets at sites, by which they are sorted into people
 SPLIT_STEPS, JOINED_STEPS = 10, 3  # of belief propagation, after groups are split and joined
+MANY_SITES = 1_000_000  # of more, those without a call are set aside until the end of the fit
 SOUP_CALLS = 1_500_000  # from empty droplets: enough for shares to the third decimal
 COHORT, COHORT_GENOTYPES = 24, 3_000_000  # more donors are screened first, on this many genotypes
 MOST_ROUNDS, MOST_STEPS = 8, 60  # of a stage; of an optimiser

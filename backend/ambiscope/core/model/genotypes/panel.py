@@ -1,6 +1,6 @@
 """Which sites the model uses, and which neighbours say the same thing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -43,6 +43,13 @@ class Panel:
         block = np.where(self.used[block], number[block], number[self.used])
         found.add_history(block, (self.sites.alt < self.sites.ref)[self.used], threads)
         return found
+
+    def covered(self, calls: BaseCalls) -> Self:
+        """With only the sites of these `calls`, and the first sites of their blocks."""
+        used = self.used.copy()
+        used[self.used] = np.bincount(calls.calls["site"], minlength=calls.n_sites) > 0
+        used[self.block[used]] = True
+        return replace(self, used=used)
 
     def soup_calls(self, empty: I64, threads: int) -> BaseCalls:
         """Of the deepest empty droplets, as many as the soup needs."""

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import LEFT_OUT, AlleleModel
@@ -112,7 +113,8 @@ class DonorPool:
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
         n, fraction = self.prior.n_genotyped, self.model.fraction.copy()
-        fraction.reshape(-1, *self.fraction.shape)[..., :n] = self.prior.alleles()[0]
+        for sites in spill.blocks(len(self.fraction)):
+            fraction.reshape(-1, *self.fraction.shape)[:, sites, :n] = self.prior.alleles(sites)[0]
         error = np.maximum(PHRED_ERROR / (1 - 2 * PHRED_ERROR), 1e-7).astype(np.float32)
         return self.model._replace(
             fraction=fraction,
@@ -253,6 +255,27 @@ class DonorPool:
             soup_centre=_equal_shares(len(columns) - 1),
             member_of=number[self.member_of],
             fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
+        )
+
+    def widened(self, given: U8, covered: Bool) -> Self:
+        """At more sites, of which its own are the `covered`. It must be `updated` before use."""
+        prior = self.prior._replace(given=given, frequency=GenotypePrior.of(given).frequency)
+        prior.frequency[covered], sites = self.prior.frequency, np.flatnonzero(covered)
+
+        def padded(values: Array) -> Array:
+            wide = np.zeros((len(given), *values.shape[1:]), values.dtype)
+            wide[sites] = values
+            return spill.spilled(wide)
+
+        return replace(
+            self,
+            prior=prior,
+            empties=SoupAlleles(padded(self.empties.total), padded(self.empties.alt)),
+            fraction=padded(self.fraction),
+            het=padded(self.het),
+            leaky=padded(self.leaky),
+            sites=sites[self.sites],
+            imbalanced=sites[self.imbalanced],
         )
 
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:

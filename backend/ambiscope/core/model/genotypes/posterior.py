@@ -72,6 +72,7 @@ def learn(
         _learn((start, calls, first, last, others), rows, prior, model, scratch, out)
 
     map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
+    spill.release()
     return out._replace(held_out=spill.spilled(held_out))
 
 
@@ -87,10 +88,14 @@ def _versions(found: BaseCalls, prior: GenotypePrior, model: AlleleModel) -> tup
     calls = found.tally(np.arange(found.n_sites), np.maximum(model.member_of - n, -1), n_named - n)
     everyone = calls.sum(axis=0, dtype=np.int32)
     calls[-1] = 0
-    rest = everyone - calls  # a donor's own reads come in as their likelihood
-    each = [np.maximum(rest - one, 0) for one in np.eye(2, dtype=np.int32)]
+    given = np.empty((2, found.n_sites, len(calls), 3), np.uint8)
+    for sites in spill.blocks(found.n_sites):
+        rest = everyone[sites] - calls[:, sites]  # a donor's own reads come in as their likelihood
+        each = [np.maximum(rest - one, 0) for one in np.eye(2, dtype=np.int32)]
+        part = prior._replace(given=prior.given[sites], frequency=prior.frequency[sites])
+        given[:, sites] = part.from_pooled(each, model.fraction[sites])
     share = pooled(everyone, prior.frequency)
-    return prior.from_pooled(each, model.fraction), np.array([1 - share, share])
+    return given, np.array([1 - share, share])
 
 
 @lean_float_kernel
