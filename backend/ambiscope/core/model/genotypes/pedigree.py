@@ -38,6 +38,8 @@ def missing_parents(fraction: F32, het: F32) -> F32:
     # A parent is homozygous where their hybrid is not, and otherwise the same.
     misfit = np.maximum(het.T @ het, opposite + opposite.T)
     parents = (misfit < hets[:, None] / 4) & (hets < hets[:, None] / 2)
+    # Lost calls take heterozygotes too, but leave more of them than of ALT homozygotes.
+    parents &= hets < two.sum(axis=0) / 2 + hets[:, None] / 16
     hybrid, parent = np.nonzero(parents & (parents.sum(axis=1, keepdims=True) == 1))
     each = np.eye(len(hets), dtype=np.float32)
     return np.asarray(2 * each[hybrid] - each[parent])

@@ -62,7 +62,7 @@ class GenotypePrior(NamedTuple):
     @property
     def missing_parent(self) -> Bool:
         """Per donor: they are mostly what a genotyped hybrid has from its other parent."""
-        return np.asarray(self.ancestry.min(axis=1) < -1 / 2)
+        return np.asarray(np.minimum(self.ancestry, 0).sum(axis=1) < -1 / 2)
 
     def alleles(self, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
         """`given_alleles`, with the population's for unknown genotypes."""
