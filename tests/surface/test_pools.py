@@ -54,6 +54,19 @@ def test_pieces_in_empty_droplets_do_not_pass_for_cells_nor_hide_them(signal):
     assert score > max(real.taught_score(counts, truth) - 0.04, 0.88)
 
 
+@pytest.mark.parametrize("aggregate", [False, True])
+def test_pieces_in_empty_droplets_are_not_cells_though_they_outnumber_them(aggregate):
+    pool = Hashed(
+        16, nuclei=500, empties=10_000, donors=4, hashtags=4, depth=100, min_depth=50, tag_signal=60
+    )
+    counts, truth = pool.tag_counts()
+    if aggregate:
+        counts.loc[(truth == "HTO1").idxmax(), "HTO1"] = 2 * counts.HTO1.sum()
+    called = tags_alone(counts)
+    assert (truth[called.index] == "empty").mean() < 0.05
+    assert real.f_score(called, truth, counts.columns) > 0.88
+
+
 def test_tags_do_not_make_unstained_cells_seem_cleaner():
     """Their few alleles leave the donor open, and the best of so many fits by chance."""
     pool = Hashed(

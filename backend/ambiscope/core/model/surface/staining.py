@@ -10,6 +10,7 @@ import numpy as np
 from ambiscope.base.arrays import F64, I32, I64, U8, Bool
 from ambiscope.core.jit import float_kernel
 from ambiscope.core.model import params
+from ambiscope.core.model.empties import typical_depth
 from ambiscope.core.model.surface.ladder import Ladder, blocks, shares, smoother
 
 NO_TAG, ONE_TAG, TWO_TAGS = range(3)
@@ -55,9 +56,11 @@ class Staining:
         spread = np.sqrt(ambient + params.SOUP_VARIATION * ambient**2)
         beyond = (counts - ambient) / spread
         stained = (beyond > params.SIGNIFICANT_Z) & (beyond == beyond.max(axis=1, keepdims=True))
-        cells = weights[:, None] * stained
-        log_own, steps = np.log(ladder.own), np.arange(params.OWN_STEPS)
-        seen = np.log(np.maximum(counts - ambient, 1))
+        excess = np.maximum(counts - ambient, 1)
+        # Among empty droplets, pieces of cells can outnumber the cells, but they hold little.
+        bare = _among_empties(1 - np.average(stained.any(axis=1), weights=weights))
+        cells = weights[:, None] * stained * _share_of_a_cell(excess, stained) ** bare
+        log_own, steps, seen = np.log(ladder.own), np.arange(params.OWN_STEPS), np.log(excess)
         amounts = np.array(
             [
                 np.bincount(np.interp(x, own, steps).round().astype(int), n, len(steps))
@@ -122,7 +125,7 @@ class Staining:
         prior[TWO_TAGS] *= self.two_tags > 0
         # Where most droplets have no tag, they are empty and show the soup. Where few have none,
         # they may be a large sample's weakest cells, which would raise its own tag's soup.
-        bare = float(np.interp(self.classes[NO_TAG].sum(), [params.LARGE_SHARE, 1 / 2], [0, 1]))
+        bare = _among_empties(self.classes[NO_TAG].sum())
         # So may a weak cell of another tag, and only a well-stained one is surely none of them.
         clear = np.minimum(2 * np.cumsum(shares(self.classes[ONE_TAG]) @ stained, axis=1), 1) ** 2
         classes, *tables = _expected(bins, weights, *self._tables, prior, self.tags, clear, bare)
@@ -201,6 +204,22 @@ class Staining:
             singles[rows], each = self.likelihoods(counts[rows])
             pairs[rows] = each @ self.tags @ self.tags * two / (self.two_tags + 1e-300)
         return singles, shares(np.column_stack([singles * np.append(one * self.tags, none), pairs]))
+
+
+def _among_empties(untagged: float) -> float:
+    """From 0 to 1: how surely this share of droplets with no tag are empty, and not weak cells."""
+    return float(np.interp(untagged, [params.LARGE_SHARE, 1 / 2], [0, 1]))
+
+
+def _share_of_a_cell(excess: F64, stained: Bool) -> F64:
+    """[droplet, tag]: the count beyond the soup over that of the tag's typical cell, up to 1."""
+    typical = np.ones(excess.shape[1])
+    for tag in np.flatnonzero(stained.any(axis=0)):
+        seen = excess[stained[:, tag], tag]
+        # One aggregate can hold more molecules than all the cells.
+        most = np.quantile(seen, 1 - params.OUTLIER_SHARE, method="lower")
+        typical[tag] = typical_depth(np.minimum(seen, most))
+    return np.asarray(np.minimum(excess / typical, 1))
 
 
 def _sampled(depth: I32) -> tuple[I64, F64]:
