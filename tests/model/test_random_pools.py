@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from ambiscope.base.counts import Genotypes
+from ambiscope.base.settings import Settings
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
 from ambiscope.core.model.sources import AlleleSource
@@ -116,6 +117,22 @@ def test_a_hybrids_parent_who_is_not_in_the_vcf_does_not_take_its_name(donors):
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     verdict = tried(plan := draw_plan(81026))[3]
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])
+
+
+@pytest.mark.parametrize("seed", [4, 5, 13])
+def test_a_stranger_in_a_listed_donors_place_is_learned(seed):
+    """A few of the stranger's cells first go to the listed donor, and seem to fit them."""
+    plan = replace(PLAIN, seed=seed, donors=5, rho=0.35, depth=1000)
+    given = user_input(plan, make_pool(plan))
+    probability, names = given.genotypes.probability.copy(), given.genotypes.donors
+    frequency = (given.pool.copies.sum(axis=1) + 1) / (2 * plan.donors + 2)
+    copies = np.random.default_rng(seed).binomial(2, frequency)
+    probability[:, 0] = (copies[:, None] == range(3)) * probability.max()
+    fit = fit_model(given.counts, Genotypes(names, probability), Settings(donors=names))
+    donors = pd.DataFrame(fit.donors).set_index("donor")
+    theirs = given.pool.droplets.query("kind == 'singlet'")["donor"] == names[0]
+    assert donors.loc[names[0], "status"] == "absent"
+    assert donors.loc["unknown1", "singlets"] > 0.7 * theirs.sum()
 
 
 def test_a_vcf_of_few_sites_is_only_told_so():

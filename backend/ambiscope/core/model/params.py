@@ -108,4 +108,5 @@ MANY_SITES = 1_000_000  # of more, those without a call are set aside until the 
 SOUP_CALLS = 1_500_000  # from empty droplets: enough for shares to the third decimal
 COHORT, COHORT_GENOTYPES = 24, 3_000_000  # more donors are screened first, on this many genotypes
 MOST_ROUNDS, MOST_STEPS = 8, 60  # of a stage; of an optimiser
-SETTLED, TOLERANCE = 0.02, 0.1  # the share of calls that still move; the log likelihood to gain
+SETTLED, STILL = 0.02, 0.1  # the share of calls, and the droplets' worth of posterior, that move
+TOLERANCE = 0.01  # the log likelihood left to gain, where a step is a tenth of a standard error

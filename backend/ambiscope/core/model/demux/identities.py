@@ -92,7 +92,7 @@ class Hypotheses:
             sums = np.bincount(slot.ravel(), (joint * self.unfitted).ravel(), 3 * n).reshape(n, 3)
             total = sums.sum(axis=1, keepdims=True)
             before, p_class, posterior = p_class, sums / total, joint / total
-            if np.abs(p_class - before).sum() < params.TOLERANCE:
+            if np.abs(p_class - before).sum() < params.STILL:
                 break
             cells = prior_cells.copy()
             for donor in (first, second):

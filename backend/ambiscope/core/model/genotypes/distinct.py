@@ -50,8 +50,11 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
     n, found = before.pool.prior.n_genotyped, list[int]()
     for donor in np.flatnonzero(before.pool.fit.unlike[:n] < (1 - params.KIN) / 2):
         now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
-        if now[donor] < params.LARGE_SHARE * now.sum() and now.argmax() >= n:
-            found.append(int(now.argmax()))
+        heir = int(now.argmax())
+        # A donor who is not in the pool gets a few of a stranger's cells, and seems to fit those.
+        mostly_theirs = 2 * now[heir] > np.count_nonzero(new == heir)
+        if heir >= n and mostly_theirs and now[donor] < params.LARGE_SHARE * now.sum():
+            found.append(heir)
     return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
 
 
