@@ -54,6 +54,8 @@ class Scarcity:
         odds = np.exp(-0.5 * rise**2 / variance) / np.sqrt(2 * np.pi * variance)
         odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
         odds *= 1 - np.average(profiles.clusters.mixed, weights=weight)
+        # With no feature left beyond the scarcest, a rise of 0 shows nothing.
+        odds *= np.minimum(expected[1] - weight, weight).sum() / total
         seen, expected = _widened(seen, expected)
         ceiling, curves = seen / expected, np.outer(seen, np.log(RHO)) - np.outer(expected, RHO)
         soup_error = from_cells * params.SOUP_VARIATION**0.5
