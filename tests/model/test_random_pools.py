@@ -119,19 +119,24 @@ def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])
 
 
-@pytest.mark.parametrize("seed", [4, 5, 13])
-def test_a_stranger_in_a_listed_donors_place_is_learned(seed):
-    """A few of the stranger's cells first go to the listed donor, and seem to fit them."""
+@pytest.mark.parametrize(
+    ("seed", "shared"), [(4, 0), (5, 0), (13, 0), (1, 0.5), (2, 0.5), (3, 0.5)]
+)
+def test_a_stranger_or_a_sibling_in_a_listed_donors_place_is_learned(seed, shared):
+    """Some of their cells first go to the listed donor, and seem to fit them."""
     plan = replace(PLAIN, seed=seed, donors=5, rho=0.35, depth=1000)
     given = user_input(plan, make_pool(plan))
     probability, names = given.genotypes.probability.copy(), given.genotypes.donors
     frequency = (given.pool.copies.sum(axis=1) + 1) / (2 * plan.donors + 2)
-    copies = np.random.default_rng(seed).binomial(2, frequency)
+    rng, own = np.random.default_rng(seed), given.pool.copies[:, 0]
+    copies = sum(
+        np.where(rng.random(len(own)) < shared, own > n, rng.binomial(1, frequency)) for n in (0, 1)
+    )
     probability[:, 0] = (copies[:, None] == range(3)) * probability.max()
     fit = fit_model(given.counts, Genotypes(names, probability), Settings(donors=names))
     donors = pd.DataFrame(fit.donors).set_index("donor")
     theirs = given.pool.droplets.query("kind == 'singlet'")["donor"] == names[0]
-    assert donors.loc[names[0], "status"] == "absent"
+    assert donors.loc[names[0], "singlets"] < 0.05 * theirs.sum()
     assert donors.loc["unknown1", "singlets"] > 0.7 * theirs.sum()
 
 

@@ -8,7 +8,7 @@ from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
 from ambiscope.core.model.genotypes.discovery import Suspects, missing_parents_cells
-from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, usurpers
+from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, misfits, usurpers
 from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
 from ambiscope.core.model.rho.grid import BROAD, RHO, broad
@@ -61,7 +61,7 @@ class DonorSearch:
         for new, (_, droplets) in enumerate(seeds, pool.n_named):
             donor[droplets] = new
         grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
-        kept = distinct_donors(grown, self.pool_size)
+        kept = distinct_donors(grown, self.pool_size, misfits(found))
         kept = kept[~np.isin(kept, usurpers(found, grown))]
         if not (kept >= pool.n_named).any():
             return None
@@ -97,7 +97,9 @@ class DonorSearch:
     def _seeds(self, suspects: Suspects, doubtful: bool) -> tuple[list[tuple[Parents, I64]], float]:
         """Also gives the strangers' rho."""
         strangers = suspects.strangers() if doubtful else Partition([], 0)
-        seeds = [(NO_PARENTS, droplets) for droplets in (*suspects.kin, *strangers.people)]
+        donor, kin = suspects.source.identities.likely_donor, suspects.kin
+        kin = kin or [np.flatnonzero(donor == each) for each in misfits(suspects.source)]
+        seeds = [(NO_PARENTS, droplets) for droplets in (*kin, *strangers.people)]
         return seeds + hybrid_seeds(suspects.source), strangers.level * bool(strangers.people)
 
     def _with_fitted_priors(self, first: AlleleSource) -> AlleleSource:

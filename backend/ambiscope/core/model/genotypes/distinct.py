@@ -15,8 +15,14 @@ from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.sources import AlleleSource
 
 
-def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
-    """The learned donors who have cells and are nobody else, the largest first."""
+_LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
+
+
+def distinct_donors(source: AlleleSource, pool_size: int, doubted: I64) -> I64:
+    """The learned donors who have cells and are nobody else, the largest first.
+
+    The `doubted` are the `misfits` from before they were learned.
+    """
     found, pool, evidence = source.identities, source.pool, _Evidence(source)
     called = np.bincount(found.singlet_donor + 1, minlength=pool.n_named + 2)[1:]
     # One who is mostly the partner in doublets is only standing in for the soup.
@@ -28,7 +34,8 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
         expected = np.count_nonzero(called[kept]) < pool_size
         margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
         sure = expected or 2 * called[donor] > evidence.singlets[donor]
-        if enough[donor] and sure and evidence.is_new(donor, kept, margin):
+        gone = doubted[called[doubted] < params.LARGE_SHARE * called[donor]]
+        if enough[donor] and sure and evidence.is_new(donor, kept, margin, gone):
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
@@ -41,6 +48,14 @@ def distinct_donors(source: AlleleSource, pool_size: int) -> I64:
     return np.array(kept[pool.prior.n_genotyped :], np.int64)
 
 
+def misfits(source: AlleleSource) -> I64:
+    """Genotyped donors whose cells fit the VCF so badly that they may all be a relative's."""
+    n, donor = source.pool.prior.n_genotyped, source.identities.likely_donor
+    enough = np.bincount(donor[donor >= 0], minlength=n)[:n] >= params.FEW
+    fitted = source.pool.fit.level[:n] >= 0
+    return np.flatnonzero(enough & fitted & (source.pool.fit.unlike[:n] >= _LIKE_KIN))
+
+
 def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
     """Learned donors who took over cells that the VCF fits too well for them to be a relative's.
 
@@ -48,7 +63,7 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
     """
     old, new = before.identities.likely_donor, after.identities.likely_donor
     n, found = before.pool.prior.n_genotyped, list[int]()
-    for donor in np.flatnonzero(before.pool.fit.unlike[:n] < (1 - params.KIN) / 2):
+    for donor in np.flatnonzero(before.pool.fit.unlike[:n] < _LIKE_KIN):
         now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
         heir = int(now.argmax())
         # A donor who is not in the pool gets a few of a stranger's cells, and seems to fit those.
@@ -89,8 +104,11 @@ class _Evidence:
         pool = self.source.pool
         return self.source.data.calls.tally(self.sites, pool.member_of, pool.n_named)
 
-    def is_new(self, donor: int, kept: list[int], margin: float) -> bool:
-        """`margin` is the log ratio by which their median cell must fit them best."""
+    def is_new(self, donor: int, kept: list[int], margin: float, gone: I64) -> bool:
+        """`margin` is the log ratio by which their median cell must fit them best.
+
+        The `gone` are no rivals for it: their cells together rule them out, where no one cell can.
+        """
         source, found, pool = self.source, self.source.identities, self.source.pool
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
         if pool.prior.hybrid[donor]:
@@ -115,7 +133,7 @@ class _Evidence:
                 return False
             if self.inbred(pair) and self.has(donor, hybrid):
                 return odds > params.DECISIVE
-        return self._fit_best(donor, theirs, pair, margin)
+        return self._fit_best(donor, theirs, closest[~np.isin(closest, gone)][:2], margin)
 
     def _fit_best(self, donor: int, theirs: Bool, pair: I64, margin: float) -> bool:
         """Whether their cells are likelier than as soup, as one of `pair`, or as both."""
