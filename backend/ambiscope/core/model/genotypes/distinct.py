@@ -14,7 +14,6 @@ from ambiscope.core.model.genotypes.prior import FREE, child, hardy_weinberg, po
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.sources import AlleleSource
 
-
 _LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
 
 
