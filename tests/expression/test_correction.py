@@ -1,8 +1,10 @@
 """Corrected counts against the truth, and their files against other people's readers."""
 
+import anndata
 import numpy as np
 import pytest
 import scanpy
+from scipy import sparse
 
 import ambiscope
 from ambiscope.base.corrected import load_corrected
@@ -18,6 +20,7 @@ from ambiscope.core.simulation import PRESETS, read_truth, score, simulate, simu
 from ambiscope.core.sparse import CountMatrix
 from ambiscope.qc.integrity import check_run
 from benchmarks.accuracy_expression import CASES, Trial, as_sparse, closeness
+from tests.captures.made import capture
 from tests.expression.pools import SEED, SMALL
 
 
@@ -255,3 +258,19 @@ def test_a_multiome_matrix_beside_one_bam_keeps_both_modalities(files, tmp_path,
     assert score(run.droplets, read_truth(folder))[f"coverage_{other}"] > 0.9
     again = ambiscope.run(counts=run.folder, vcf=inputs["vcf"], out=tmp_path / "new", threads=1)
     assert again.droplets.equals(run.droplets)
+
+
+def test_a_filtered_matrix_with_debris_makes_a_sound_run(tmp_path, monkeypatch):
+    monkeypatch.setattr("tests.captures.made.GENES", 1500)  # a few hundred leave the level open
+    made = capture({"ann": 300}, 1, rho=0.1, empties=2000)
+    cells, empty = made.matrix[:300], made.matrix[300:]
+    debris = sparse.csr_matrix(np.eye(10).repeat(200, axis=1)) @ empty
+    obs = made.truth[:310].set_index("barcode").rename_axis(None)[[]]
+    counts = sparse.vstack([cells, debris]).tocsr().astype(np.int32)
+    anndata.AnnData(counts, obs).write_h5ad(path := tmp_path / "cells.h5ad")
+    run = ambiscope.run(matrix=path, out=tmp_path / "run", threads=1)
+    found = run.droplets.set_index("barcode").loc[obs.index[300:]]
+    assert (found["call"] == "ambiguous").all()
+    assert (found["p_singlet"] + found["p_doublet"] < 0.5).all()
+    assert (found["rho_rna_lo"] < 1).all()  # it is not sure that they are all soup
+    check_run(run)

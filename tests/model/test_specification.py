@@ -364,7 +364,8 @@ def test_ceilings_and_levels(modality):
 
 
 @pytest.mark.parametrize("from_cells", [False, True])
-def test_odds_that_features_are_off(pool, modality, from_cells):
+def test_odds_that_features_are_off(pool, modality, monkeypatch, from_cells):
+    monkeypatch.setattr(params, "SCARCE", 0.03)  # of so few genes, one can fill both sets
     p_off = production.scarcity(pool.found, modality.name, from_cells).p_off
     odds = levels.odds_of_off(modality.plain.weighted, modality.model, from_cells)
     assert odds > 0

@@ -33,9 +33,7 @@ def scarce_counts(weighted, borrowed, usual, a, share):
         order = np.argsort(np.maximum(rate.mean() + rate.std(), (x - x**0.5) / (a * x.sum())))
         before = np.cumsum(a[order]) - a[order]
         part = np.clip((params.SCARCEST - before) / a[order], 0, 1)
-        if share > params.SCARCEST:
-            further = before >= params.SCARCEST
-            part[further & (before < max(share, before[further][0] + params.SCARCEST))] = 1
+        part[(before >= params.SCARCEST) & (before < share)] = 1
         found += counting[order] @ part
         expected += counting.sum() * a[order] @ part
     return found, expected
@@ -65,11 +63,12 @@ def odds_of_off(weighted, given, from_cells):
     (found, expected), (found2, expected2) = (
         ceiling_counts(weighted, given, share) for share in (params.SCARCEST, params.SCARCE)
     )
-    h, weight = found / expected, expected
+    h, weight = found / expected, np.minimum(expected, expected2 - expected)
     rises = np.maximum(found2 / expected2 - h, 0) / (1 - h)
     past_half = [k for k, r in enumerate(rises) if 2 * weight[rises <= r].sum() >= weight.sum()]
     k = min(past_half, key=rises.item)
-    rise, variance = rises[k], (found.sum() + 1) / (expected.sum() * (1 - h[k])) ** 2
+    total = min(expected.sum(), (expected2 - expected).sum())
+    rise, variance = rises[k], (found.sum() + 1) / (total * (1 - h[k])) ** 2
     if from_cells:
         sizes = np.bincount(given.cluster, weighted.sum(axis=1) * given.members)
         mean = np.average(h, weights=sizes)

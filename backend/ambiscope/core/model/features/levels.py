@@ -41,8 +41,10 @@ class Scarcity:
         # Features that are off all lie at one ratio. Those that are merely low keep rising.
         room = np.maximum(1 - ceiling, 1e-9)
         order = np.argsort(rise := np.maximum(scarce - ceiling, 0) / room)
-        total = weight.sum()
-        usual = order[np.searchsorted(np.cumsum(weight[order]), total / 2)]
+        # One abundant feature can fill both of a cluster's sets, and shows no plateau.
+        telling = np.minimum(weight, expected[1] - weight) + 1e-9
+        usual = order[np.searchsorted(np.cumsum(telling[order]), telling.sum() / 2)]
+        total = min(weight.sum(), (expected[1] - weight).sum() + 1e-9)  # 0 if both sets are one
         variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (total * room[usual]) ** 2
         rise, from_cells = rise[usual], not profiles.features.soup_counts.any()
         if from_cells:
@@ -53,9 +55,7 @@ class Scarcity:
             variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
         odds = np.exp(-0.5 * rise**2 / variance) / np.sqrt(2 * np.pi * variance)
         odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
-        odds *= 1 - np.average(profiles.clusters.mixed, weights=weight)
-        # With no feature left beyond the scarcest, a rise of 0 shows nothing.
-        odds *= np.minimum(expected[1] - weight, weight).sum() / total
+        odds *= 1 - np.average(profiles.clusters.mixed, weights=telling)
         seen, expected = _widened(seen, expected)
         ceiling, curves = seen / expected, np.outer(seen, np.log(RHO)) - np.outer(expected, RHO)
         soup_error = from_cells * params.SOUP_VARIATION**0.5
@@ -77,12 +77,9 @@ def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
         for chooser, counter in zip(halves + borrowed, halves[::-1], strict=True):
             order = np.argsort(_rates_at_most(chooser, soup, usual))
             in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
-            end = np.searchsorted(in_soup, params.SCARCEST)
+            ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])
             # The last of the scarcest counts only in part, or an abundant one would outweigh all.
-            last, excess = order[end], in_soup[end] - params.SCARCEST
-            # Nor may it fill both sets, which would then show no plateau.
-            beyond = max(params.SCARCE, in_soup[end] + params.SCARCEST)
-            ends = [end, np.searchsorted(in_soup[:-1], beyond)]
+            last, excess = order[ends[0]], in_soup[ends[0]] - params.SCARCEST
             seen[:, cluster] += counted[ends] - counter[last] * excess / soup[last]
             expected[:, cluster] += (in_soup[ends] - excess) * counted[-1]
     return seen, expected

@@ -59,6 +59,8 @@ def assemble(
     if tags := found.tags:
         table["call"] = surface.tagged_calls(tags, table["call"], found.droplets, bool(found.rho))
     call, donors = table["call"], {"donor": np.zeros(0, object), "cell_share": np.zeros(0)}
+    if not len(found.droplets.soup):  # with no empty droplets to go by, none is surely empty
+        call[call == "empty"], table["p_empty"] = "ambiguous", np.full(len(call), np.nan)
     if alleles:
         table |= tables.identities(alleles, call, counts.with_alleles)
         donors, panel, pool = tables.donors(alleles, table), alleles.data.panel, alleles.pool
@@ -78,8 +80,6 @@ def assemble(
         of_paper = None if paper is None else paper[:, index]
         table |= tables.fractions(m, rho, of_paper, found.features.get(m), call)
         alerts += modality_alerts(m, rho, found.features.get(m), table)
-    if not len(found.droplets.soup):  # with no empty droplets to go by, none is surely empty
-        call[call == "empty"], table["p_empty"] = "ambiguous", np.full(len(call), np.nan)
 
     names: list[str] = []
     if clusters := next((each.profiles.clusters for each in found.features.values()), None):
