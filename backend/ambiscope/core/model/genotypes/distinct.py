@@ -17,10 +17,10 @@ from ambiscope.core.model.sources import AlleleSource
 _LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
 
 
-def distinct_donors(source: AlleleSource, pool_size: int, doubted: I64) -> I64:
+def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
     """The learned donors who have cells and are nobody else, the largest first.
 
-    The `doubted` are the `misfits` from before they were learned.
+    `misfit` holds the `misfits` from before they were learned.
     """
     found, pool, evidence = source.identities, source.pool, _Evidence(source)
     called = np.bincount(found.singlet_donor + 1, minlength=pool.n_named + 2)[1:]
@@ -33,7 +33,7 @@ def distinct_donors(source: AlleleSource, pool_size: int, doubted: I64) -> I64:
         expected = np.count_nonzero(called[kept]) < pool_size
         margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
         sure = expected or 2 * called[donor] > evidence.singlets[donor]
-        gone = doubted[called[doubted] < params.LARGE_SHARE * called[donor]]
+        gone = misfit[called[misfit] < params.LARGE_SHARE * called[donor]]
         if enough[donor] and sure and evidence.is_new(donor, kept, margin, gone):
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
