@@ -3,12 +3,16 @@
 import random
 from collections import Counter
 
+import numpy as np
 import pandas as pd
 import pytest
+from scipy import special, stats
 
 from ambiscope.base.settings import Inputs, Settings
 from ambiscope.core.counting.fragments import count_fragments
+from ambiscope.core.model.doublets.from_overlaps import Overlaps
 from ambiscope.core.model.fit import fit_model
+from ambiscope.core.model.params import ONE_TYPE, OUTLIER_SHARE
 from benchmarks.nuclei import write_nuclei
 from tests.counting.files import count, write_bed
 from tests.counting.test_chromatin import write_pairs
@@ -67,3 +71,23 @@ def test_two_like_nuclei_are_a_doublet_but_soup_and_many_copies_are_not(tmp_path
     alike = both.call[(both.kind == "doublet") & both.alike] == "doublet"
     assert len(alike) > 5
     assert alike.mean() > 0.7 if copies == 2 else not alike.any()
+
+
+def test_the_likelihood_and_its_slopes_are_those_of_a_negative_binomial():
+    rng, n = np.random.default_rng(0), 40
+    crowded, cluster = rng.poisson(rng.uniform(0, 30, n)), rng.integers(2, size=n)
+    log_depth, rho = rng.normal(0, 0.5, n), rng.uniform(0, 1, (5, n))
+    overlaps = Overlaps(crowded, log_depth, cluster, rho)
+
+    def plain(x):
+        floor, shape = special.expit(x[2] + np.log(OUTLIER_SHARE)), np.exp(-x[3]) / ONE_TYPE
+        scale = np.exp(x[0] + x[4:][cluster] + (3 + x[1]) * log_depth)
+        mean = scale * (floor + (1 - floor) * overlaps.possible)
+        chance = stats.nbinom.pmf(crowded, shape, shape / (shape + mean)).mean(axis=1)
+        return np.log(chance) + special.gammaln(crowded + 1)
+
+    at = np.array([2.5, -0.4, 1.5, 0.3, 0.2, -0.2])
+    value, slopes = overlaps.log_likelihoods(at)
+    differences = [(plain(at + e) - plain(at - e)) / 2e-5 for e in 1e-5 * np.eye(4, 6)]
+    np.testing.assert_allclose(value, plain(at), atol=1e-9)
+    np.testing.assert_allclose(slopes, differences, atol=1e-6)
