@@ -113,6 +113,7 @@ DAMAGES = {
     "unknown call": (a_singlet(call="Singlet"), "unknown call Singlet"),
     "other call": (a_singlet(call="doublet"), "is called doublet, but p_doublet is 0.075"),
     "other posterior": (a_singlet(p_empty="0.5"), "do not add up to 1"),
+    "posterior blanked": (a_singlet(p_empty="", p_doublet=""), "do not add up to 1"),
     "singlet of nobody": (a_singlet(donor=""), "called singlet, but donor is blank"),
     "singlet of two": (a_singlet(donor2="donor1"), "called singlet, but donor2 is donor1"),
     "other donor": (a_singlet(donor="donor1"), "donor1 has 16 singlets, but droplets.tsv has 17"),

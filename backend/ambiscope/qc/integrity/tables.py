@@ -89,8 +89,9 @@ def _check_calls(droplets: pd.DataFrame, least: float) -> None:
     call, where = droplets["call"], "In droplets.tsv, {barcode}"
     refuse_rows(droplets, ~call.isin(CALLS), f"{where} has the unknown call {{call}}")
     total = droplets[[f"p_{name}" for name in _CLASSES]].sum(axis=1)
-    # With no empty droplets, what is left is the chance of debris, and has no column.
-    wrong = (total > 1 + ROUNDING) | ((total < 1 - ROUNDING) & droplets["p_empty"].notna())
+    # With no empty droplets and no alleles, the rest is the chance of debris, and has no column.
+    whole = droplets["p_empty"].notna() | droplets["best_guess"].notna()
+    wrong = (total > 1 + ROUNDING) | ((total < 1 - ROUNDING) & whole)
     refuse_rows(droplets, wrong, f"{where} has posteriors that do not add up to 1")
     for name in _CLASSES:
         unsure = (call == name) & ~(droplets[f"p_{name}"] >= least - ROUNDING)
