@@ -49,7 +49,7 @@ def _captures(bench: Bench) -> None:
 
 
 def _pools(bench: Bench) -> None:
-    """The tags alone are told which droplets hold cells, which the joint call has to find."""
+    """The joint call has to find the cells. The tags alone are scored with and without them."""
     rng, found = np.random.default_rng(bench.seed), []
     for _ in range(1 if bench.tiny else _POOLS):
         donors = int(rng.choice([2, 4, 8, 16]))
@@ -64,13 +64,19 @@ def _pools(bench: Bench) -> None:
             unstained=float(rng.choice([0, 0.03, 0.2])),
             deep_doublets=bool(rng.integers(2)),
         )
-        both, alleles, tags = (pool.table(pool.fit(each)) for each in ("both", "alleles", "tags"))
+        sources = "both", "alleles", "tags", "raw tags"
+        both, alleles, *tags = (pool.table(pool.fit(each)) for each in sources)
         cells = both.query("true_kind == 'singlet' and true_stained")
         cells = cells[cells.groupby("true_donor")["true_sample"].transform("nunique") == 2]
         by_donor = f_score(both, "donor") - f_score(alleles, "donor")
-        by_sample = f_score(both, "sample") - f_score(tags, "sample")
-        found.append((by_donor, by_sample, (cells["sample"] == cells["true_sample"]).mean()))
-    cases = {"donors, over alleles": 0, "samples, over tags": 0, "donors with two tags": 0.95}
+        by_sample = (f_score(both, "sample") - f_score(each, "sample") for each in tags)
+        found.append((by_donor, *by_sample, (cells["sample"] == cells["true_sample"]).mean()))
+    cases = {
+        "donors, over alleles": 0,
+        "samples, over tags that are told the cells": 0,
+        "samples, over tags": 0,
+        "donors with two tags": 0.95,
+    }
     for (case, least), values in zip(cases.items(), np.array(found).T, strict=True):
         if len(values := values[~np.isnan(values)]):
             bench.record(case, "mean", values.mean())

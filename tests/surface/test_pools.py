@@ -67,6 +67,15 @@ def test_pieces_in_empty_droplets_are_not_cells_though_they_outnumber_them(aggre
     assert real.f_score(called, truth, counts.columns) > 0.88
 
 
+def test_many_pieces_do_not_grow_into_weak_cells():
+    sizes = {"nuclei": 1000, "empties": 20_000, "depth": 100, "min_depth": 50}
+    pool = Hashed(1529320556, donors=2, hashtags=2, tag_signal=60, **sizes)
+    counts, truth = pool.tag_counts()
+    called = tags_alone(counts)
+    assert (truth[called.index] == "empty").mean() < 0.1
+    assert real.f_score(called, truth, counts.columns) > 0.88
+
+
 def test_tags_do_not_make_unstained_cells_seem_cleaner():
     """Their few alleles leave the donor open, and the best of so many fits by chance."""
     pool = Hashed(

@@ -133,6 +133,7 @@ class Staining:
 
         ladder, cells = self.ladder, own.sum(axis=(1, 2))
         seen = self.amounts * (ladder.likelihood[:, :, 1:] @ (own / stained)[..., None])[..., 0]
+        seen *= self._plainly_cells()[:, None] ** bare
         seen = smoother(np.log(ladder.sizes)).T @ seen @ smoother(np.log(ladder.own))
         usual = shares(seen.sum(axis=1, keepdims=True) + 1 / params.OWN_STEPS)
         classes += params.OUTLIER_SHARE
@@ -150,6 +151,18 @@ class Staining:
             # Among cells alone, a large piece cannot be told from a second cell.
             self._refitted_fractions(others, 2 * bare),
         )
+
+    def _plainly_cells(self) -> F64:
+        """[tag, step]: how far a droplet with that amount shows what cells are like.
+
+        Where pieces outnumber the cells, whatever their own shape does not fit would otherwise
+        grow into a population of weak cells.
+        """
+        untagged, tagged, _ = self.classes.sum(axis=1)
+        cells = tagged * self.tags[:, None] * self._usual_amounts + 1e-300
+        pieces = untagged * self._pieces.sum(axis=1)
+        excess = max(1 - cells.sum() / pieces.sum(), 0)
+        return np.asarray(np.minimum(2 * cells / (cells + pieces), 1) ** excess)
 
     def _refitted_fractions(self, others: F64, steps: float) -> F64:
         """So many steps of EM at once. `others` is [tag, size, bin], as from `_expected`."""
