@@ -1,12 +1,12 @@
 """Opening a user's file, compressed or not."""
 
-import gzip
 import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
+
+from isal import igzip, isal_zlib  # three times as fast as Python's own
 
 from ambiscope.base.errors import InputError
 
@@ -47,6 +47,6 @@ def open_bytes(source: Source, name: Path | str | None = None) -> Iterator[Binar
         compressed = raw.read(2) == GZIP_MAGIC
         raw.seek(0)
         try:
-            yield cast(BinaryIO, gzip.GzipFile(fileobj=raw) if compressed else raw)
-        except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+            yield cast(BinaryIO, igzip.IGzipFile(fileobj=raw) if compressed else raw)
+        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
             raise damaged(name_of(source, name), "it cannot be decompressed") from error

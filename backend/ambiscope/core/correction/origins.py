@@ -10,6 +10,7 @@ from ambiscope.base.profiles import Profiles
 from ambiscope.core.model.features.counts import blend_weights
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.params import FEW, MOST_DROPLETS, MOST_STEPS, OWN_RANGE, PSEUDO_COUNT
+from ambiscope.core.threads import map_threads
 
 # A feature's own expression as a multiple of the soup's. The first is a feature that is off.
 _OWN = np.append(0, np.geomspace(1 / OWN_RANGE, OWN_RANGE, FEW - 1)).astype(np.float32)
@@ -25,7 +26,7 @@ class Origins:
     ambient: F32
 
     @classmethod
-    def of(cls, profiles: ClusterProfiles, rho: F64) -> Self:
+    def of(cls, profiles: ClusterProfiles, rho: F64, threads: int = 1) -> Self:
         """`rho` is per droplet."""
         features, clusters = profiles.features, profiles.clusters
         members = np.flatnonzero(clusters.members)
@@ -34,10 +35,11 @@ class Origins:
         ambient = np.bincount(cluster, rho[members] * depth, clusters.count)
         levels = np.clip(ambient / np.maximum(counts.sum(axis=1), 1), 1e-4, 1 - 1e-2)
         error = (1 / (features.soup_counts + PSEUDO_COUNT)).astype(np.float32)
-        found = [
-            _split(row, profiles.soup, level, error)
-            for row, level in zip(counts, levels, strict=True)
-        ]
+        found = map_threads(
+            lambda k: _split(counts[k], profiles.soup, levels[k], error),
+            range(clusters.count),
+            threads,
+        )
         return cls(*(np.array(part, np.float32) for part in zip(*found, strict=True)))
 
 

@@ -42,7 +42,7 @@ def corrected_counts(
 
     def prepare(m: Modality) -> tuple[CountMixture, Profiles]:
         profiles, rho = found.features[m].profiles, found.rho[m].removable
-        origins = Origins.of(profiles, rho)
+        origins = Origins.of(profiles, rho, max(threads // len(labels), 1))
         given = labels[m]
         cut_sites = np.ascontiguousarray(given.counts[:, 0]) if given.cut_sites else None
         own = own_profiles(profiles, origins, rho, fit.cluster_names)
