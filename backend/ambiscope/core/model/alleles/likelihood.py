@@ -68,6 +68,7 @@ def marginals(
     out = np.full((found.n_molecules.size, places.shape[1]), -np.inf, np.float32)
     out[:, 0], shape = 0, (len(out), COARSE_TERMS.shape[1])
     one, two = (np.resize(coarse(prior), shape) for prior in priors)
+    places = np.ascontiguousarray(places)
     return _by_row(_marginals, found, model, threads, donors, places, one, two, out)
 
 
@@ -140,7 +141,7 @@ def _marginals(
     x = np.empty((donors.shape[1] + 1, len(lines)), np.float32)
     by_balance = np.empty(len(BALANCE_PRIOR), np.float32)
     for row in range(first, last):
-        droplet, begin, end, n = row // len(a.error), start[row], start[row + 1], 0
+        droplet, begin, end, n = row // len(a.error), start[row], start[row + 1], np.int64(0)
         if max(donors[droplet]) < 0:  # numba imports SciPy to load an array's own max
             continue
         molecule_lines(calls, a, row, begin, end, lines)
