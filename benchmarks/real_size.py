@@ -29,7 +29,9 @@ _CHROMOSOME = SMALL.but(
 
 def prepare(bench: Bench) -> Inputs:
     pool = bench.pool(_CHROMOSOME)
-    return inputs_in(bench.cached(f"{pool.name}-tiled", partial(tile, pool, bench.threads)), pool)
+    n_barcodes = 0 if bench.tiny else _CHROMOSOME.nuclei + _CHROMOSOME.empties
+    tiled = bench.cached(f"{pool.name}-tiled", partial(tile, pool, n_barcodes, bench.threads))
+    return inputs_in(tiled, pool)
 
 
 def run(bench: Bench) -> None:

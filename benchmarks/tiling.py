@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from isal import isal_zlib
 
 from ambiscope.base.arrays import I64, U8, Bytes
@@ -32,7 +33,7 @@ _BARCODE_TAG = int.from_bytes(b"\0CBZ", "little")  # it follows another text
 _gzip = partial(isal_zlib.compress, level=2, wbits=31)  # thrice as fast, and a tenth larger
 
 
-def tile(pool: Path, threads: int, out: Path) -> None:
+def tile(pool: Path, n_barcodes: int, threads: int, out: Path) -> None:
     with (pool / GTF).open() as lines:
         gtf = "".join(full_gtf(line for line in lines if line.startswith("chr1\t")))
     with (out / GTF).open("w") as file:
@@ -46,7 +47,7 @@ def tile(pool: Path, threads: int, out: Path) -> None:
     (out / VCF).write_bytes(
         b"".join(pack(text.encode()) for text in (header, *records)) + END_MARKER
     )
-    barcodes, alike = _alike(pool)
+    barcodes, alike = _alike(pool, n_barcodes)
     for name in BAMS.values():
         _tile_reads(pool / name, barcodes, alike, threads, out / name)
 
@@ -55,12 +56,19 @@ def _on_each(text: str) -> Iterable[str]:
     return (text.replace("chr1\t", f"{contig}\t") for contig in _CONTIGS)
 
 
-def _alike(pool: Path) -> tuple[Bytes, I64]:
-    """The barcodes in order, and for each the next one of its donors and cell types, in a ring."""
-    truth = read_truth(pool).sort_values("barcode", ignore_index=True)
-    groups = truth.sort_values("rho_rna_drawn").groupby(
-        ["donor", "donor2", "cell_type"], dropna=False
-    )
+def _alike(pool: Path, n_barcodes: int) -> tuple[Bytes, I64]:
+    """The barcodes in order, and for each the next one of its donors and cell types, in a ring.
+
+    Most empty droplets have no read on one chromosome, so their ring is filled up with new ones.
+    """
+    truth, rng = read_truth(pool), np.random.default_rng(0)
+    bases, _, suffix = truth["barcode"].iloc[0].partition("-")
+    drawn = rng.choice(list("ACGT"), (max(n_barcodes - len(truth), 0), len(bases)))
+    new = pd.DataFrame({"barcode": drawn.view(f"U{len(bases)}").ravel() + f"-{suffix}"})
+    truth = pd.concat([truth, new]).drop_duplicates("barcode")
+    truth = truth.sort_values("barcode", ignore_index=True)
+    by_rho = truth.assign(rho=truth["rho_rna_drawn"].where(truth["donor"].notna()))
+    groups = by_rho.sort_values("rho").groupby(["donor", "donor2", "cell_type"], dropna=False)
     alike = np.arange(len(truth))
     for _, group in groups:
         alike[group.index] = np.roll(group.index, 1)

@@ -143,6 +143,8 @@ def spilled(array: Array) -> Array:
     if not (items := _on_disk(array.shape, array.dtype)):
         return _in_memory(array)
     items[:] = array
+    if array.nbytes > KEPT:  # only a large run gains more by this than it costs
+        trim()
     return finished(items)
 
 

@@ -56,11 +56,12 @@ def run(
         except InputError as error:  # the model knows only counts, not where they came from
             source = inputs.counts or next(iter(paths_by_role(inputs).values()))[0]
             raise error.about(source) from None
+        _write_learned(found, fit, folder)
+        fit = fit.without_alleles()
         spill.trim()
         correction = _correction(found, fit, threads, progress)
         saving.result()
         save_columns(found.columns, folder)
-        _write_learned(found, fit, folder)
         droplets, donors, summary = fit.droplets, fit.donors, _summary(inputs, settings, found, fit)
         clustered = found.cell_types is None and correction and correction.profiles
         del found, fit  # the raw counts are most of a large run's memory

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ambiscope.base.errors import InputError
 from ambiscope.base.progress import Progress
@@ -28,6 +29,15 @@ class RunFit:
     sites: dict[str, int]  # the last steps of the SNP funnel
     checks: list[Finding]  # what was decided of captures
     captures: list[Capture] = field(default_factory=list)
+
+    def without_alleles(self) -> Self:
+        """The genotypes of a large run take as much memory as its corrected counts."""
+
+        def without(part: FittedCapture) -> FittedCapture:
+            estimates = replace(part.fit.estimates, alleles=None)
+            return replace(part, fit=replace(part.fit, estimates=estimates))
+
+        return replace(self, parts=list(map(without, self.parts)))
 
 
 def fit_run(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 
@@ -37,7 +37,6 @@ from ambiscope.core.inputs.annotations.intervals import Genes, Intervals, read_b
 from ambiscope.core.inputs.contigs import is_mitochondrial, is_oligo, match_contigs
 
 FeatureLabels = tuple[tuple[str, ...], tuple[str, ...]]  # the features' ids and names
-_READERS: dict[str, Callable[[Path], Genes | Intervals]] = {"genes": read_gtf, "peaks": read_bed}
 
 
 @dataclass(frozen=True)
@@ -51,19 +50,24 @@ class FileSetup:
 def open_modalities(
     inputs: Inputs, settings: CountSettings, partial: bool = False
 ) -> list["ModalityAlignments"]:
-    return [
-        ModalityAlignments(m, inputs, settings, partial) for m in MODALITIES if inputs.alignments(m)
-    ]
+    read_genes = cache(read_gtf)  # RNA needs the genes, and ATAC their starts
+    given = filter(inputs.alignments, MODALITIES)
+    return [ModalityAlignments(m, inputs, settings, partial, read_genes) for m in given]
 
 
 class ModalityAlignments:
     """Opening it inspects the files. Annotations are read when first needed."""
 
     def __init__(
-        self, modality: Modality, inputs: Inputs, settings: CountSettings, partial: bool = False
+        self,
+        modality: Modality,
+        inputs: Inputs,
+        settings: CountSettings,
+        partial: bool = False,
+        read_genes: Callable[[Path], Genes] = read_gtf,
     ) -> None:
         self.modality = modality
-        self._settings = settings
+        self._settings, self._read_genes = settings, read_genes
         self.files = [open_alignments(p, inputs.reference) for p in inputs.alignments(modality)]
         self.inspections = inspect_files(
             inputs, modality, settings, inputs.alignments() if partial else ()
@@ -103,7 +107,7 @@ class ModalityAlignments:
 
     @cached_property
     def annotation(self) -> Genes | Intervals | None:
-        read = _READERS[self._traits.features]
+        read = self._read_genes if self._traits.features == "genes" else read_bed
         return read(self._annotation_path) if self._annotation_path else None
 
     @cached_property
@@ -112,7 +116,7 @@ class ModalityAlignments:
 
     @cached_property
     def _tss_genes(self) -> Genes | None:
-        return read_gtf(self._tss_path) if self._tss_path else None
+        return self._read_genes(self._tss_path) if self._tss_path else None
 
     @cached_property
     def _tss(self) -> TssTrack:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.counts import Counts, Genotypes, Sites
 from ambiscope.base.counts_file import select_sites
 from ambiscope.base.errors import InputError
@@ -89,7 +90,7 @@ class Genotyping:
             polymorphic = check_genotypes(from_vcf, self.file, not learned, self.report)
             if from_vcf.genotypes.probability.any():
                 self.funnel["polymorphic in the pool"] = int(polymorphic.sum())
-                genotypes = from_vcf.genotypes
+                genotypes = Genotypes(donors, spill.spilled(from_vcf.genotypes.probability))
         elif not learned:
             raise no_genotypes(self.file, "Its counts come without the donors' genotypes.")
         return genotypes
