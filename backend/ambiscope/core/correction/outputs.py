@@ -23,7 +23,6 @@ from ambiscope.core.correction.tenx import write_h5, write_mtx_folder
 from ambiscope.core.model.report.assemble import ModelFit
 from ambiscope.core.model.report.tables import Columns
 from ambiscope.core.sparse import row_totals
-from ambiscope.core.threads import map_threads
 
 CORRECTING = "Correcting counts"
 
@@ -42,14 +41,14 @@ def corrected_counts(
 
     def prepare(m: Modality) -> tuple[CountMixture, Profiles]:
         profiles, rho = found.features[m].profiles, found.rho[m].removable
-        origins = Origins.of(profiles, rho, max(threads // len(labels), 1))
+        origins = Origins.of(profiles, rho, threads)
         given = labels[m]
         cut_sites = np.ascontiguousarray(given.counts[:, 0]) if given.cut_sites else None
         own = own_profiles(profiles, origins, rho, fit.cluster_names)
         return CountMixture(profiles, origins, rho, cut_sites), own
 
     with threadpool_limits(1):
-        results = map_threads(prepare, found.features, threads)
+        results = list(map(prepare, found.features))
     prepared = dict(zip(found.features, results, strict=True))
     droplets = np.argsort(found.droplets.tested)[fit.droplets["call"] != "empty"]
     matrix = correct([mixture for mixture, _ in results], droplets, threads)
