@@ -162,7 +162,7 @@ def _take(starts: I64, rows: Array) -> tuple[I64, I64 | slice]:
     # Where only empty rows come or go, as in a join, the large arrays are shared and not copied.
     new_starts, kept = starts_of(np.append(np.diff(starts), 0)[rows]), rows[rows >= 0]
     if new_starts[-1] == starts[-1] and (kept[1:] > kept[:-1]).all():
-        return new_starts, slice(None)
+        return spill.spilled(new_starts), slice(None)
     return take_rows(starts, rows)
 
 
@@ -196,7 +196,7 @@ def take_molecules(molecules: Molecules, start: I64, chosen: I64) -> Molecules:
 def take_barcodes(modality_counts: ModalityCounts, rows: Array) -> ModalityCounts:
     """The same of a whole modality."""
     tallies: dict[str, Any] = {
-        name: np.concatenate([values, np.zeros((1, *TALLIES[name]), np.int32)])[rows]
+        name: spill.spilled(np.concatenate([values, np.zeros((1, *TALLIES[name]), np.int32)])[rows])
         for name, values in modality_counts.tallies().items()
     }
     molecules, features = modality_counts.molecules, take_features(modality_counts.features, rows)

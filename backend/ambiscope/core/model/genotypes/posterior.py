@@ -18,7 +18,7 @@ from ambiscope.core.model.genotypes.prior import (
     row_chances,
     true_genotypes,
 )
-from ambiscope.core.model.params import LEAK_LEVELS, LEAST_ODDS
+from ambiscope.core.model.params import LEAK_LEVELS, LEAST_ODDS, MANY_SITES
 from ambiscope.core.threads import map_rows
 
 
@@ -73,6 +73,8 @@ def learn(
 
     map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
     spill.release()
+    if n_sites > MANY_SITES:
+        out = out._replace(fraction=spill.spilled(fraction), het=spill.spilled(het))
     return out._replace(held_out=spill.spilled(held_out))
 
 
