@@ -45,6 +45,9 @@ def cluster_profile(counts, omega, a, psi, level, n_features):
     scale = np.maximum(0.5, held_out @ (mu - a) / (w @ (mu - a)))
     z = (held_out * (counts / depth[:, None] - a)).sum(axis=1) / scale
     between = psi * ((w * np.maximum(mu - level * a, 0)) ** 2).sum()
+    sampling = (w**2 @ mu - (w @ mu) ** 2) * np.average(1 / depth, weights=omega)
+    seen = max(np.cov(z, aweights=omega, ddof=0) - sampling, 0)
+    between = np.average([min(between, seen), between], weights=[len(z), params.PSEUDO_COUNT])
     return SimpleNamespace(w=w, mu=mu, z=z, signal=np.average(z, weights=omega), between=between)
 
 

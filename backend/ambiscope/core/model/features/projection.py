@@ -12,7 +12,7 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.jit import float_kernel, inline
 from ambiscope.core.model.features.profiles import ClusterProfiles
-from ambiscope.core.model.params import TOGETHER_LADDER
+from ambiscope.core.model.params import PSEUDO_COUNT, TOGETHER_LADDER
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.rho.prior import sample
 
@@ -61,6 +61,7 @@ class Projection:
 
         own = np.maximum(profiles.observed - np.outer(level, soup), 0)
         between = dispersion * np.square(weights * own).sum(axis=1)
+        between = _no_more_than_seen(between, profiles, score, np.diag(spreads))
         variance = (1 - part) * sampling(k) + part * sampling(j)
         variance += (of_k * (1 - part)) ** 2 * between[k] + (of_j * part) ** 2 * between[j]
         found = np.array([of_k * score + of_j * other, variance, sampling(-1)])
@@ -72,6 +73,18 @@ class Projection:
     def rho(self, level: F64 | float) -> F64:
         """The unbiased estimate, if the cluster's mean ambient fraction is `level`."""
         return 1 - self.value * (1 - level)
+
+
+def _no_more_than_seen(between: F64, profiles: ClusterProfiles, score: F64, spread: F64) -> F64:
+    """Each cluster's variance `between` cells, at most what sampling leaves of its scores'.
+
+    Cells that vary less than expected would pass for soup, which does not vary.
+    """
+    weights, clusters = profiles.member_weights, profiles.clusters
+    seen = weights @ score**2 - (weights @ score) ** 2
+    seen -= spread * (weights @ profiles.features.per_molecule)
+    n = clusters.members @ clusters.parts
+    return np.asarray(between - n / (n + PSEUDO_COUNT) * np.clip(between - seen, 0, between))
 
 
 def _with_unspliced(found: F64, profiles: ClusterProfiles) -> F64:
