@@ -364,8 +364,7 @@ def test_ceilings_and_levels(modality):
 
 
 @pytest.mark.parametrize("from_cells", [False, True])
-def test_odds_that_features_are_off(pool, modality, monkeypatch, from_cells):
-    monkeypatch.setattr(params, "SCARCE", 0.03)  # of so few genes, one can fill both sets
+def test_odds_that_features_are_off(pool, modality, from_cells):
     p_off = production.scarcity(pool.found, modality.name, from_cells).p_off
     odds = levels.odds_of_off(modality.plain.weighted, modality.model, from_cells)
     assert odds > 0
@@ -380,7 +379,8 @@ def test_the_error_that_a_cluster_shares(pool, modality, from_cells, variance):
     scarcity = production.scarcity(pool.found, modality.name, from_cells)
     counted = levels.widened_counts(modality.plain.weighted, model)
     by_case = levels.level_posterior(*counted, scarcity.p_off, *alleles, e)
-    expected = intervals.level_errors(by_case, alleles[1], e)
+    kept = levels.rises(modality.plain.weighted, model).kept
+    expected = intervals.level_errors(by_case, alleles[1], e, kept)
     found = production.level_errors(scarcity, *alleles)
     assert_allclose([found.down, found.up], [expected.down, expected.up], atol=1e-4)
     assert found.bound == pytest.approx(expected.bound, abs=1e-4)
@@ -422,7 +422,7 @@ def test_a_cluster_with_no_feature_off_may_be_the_real_soup(pool, modality, monk
     plain = debris.like_the_real_soup(found, expected, 0.99)
     assert plain[0]
     assert not plain.all()
-    counted = np.array([found, found]), np.array([expected, expected])
+    counted = np.array(3 * [found]), np.array(3 * [expected])
     monkeypatch.setattr("ambiscope.core.model.features.levels._scarcest", lambda _: counted)
     for from_cells in (False, True):
         scarcity = replace(production.scarcity(pool.found, modality.name, from_cells), p_off=0.99)

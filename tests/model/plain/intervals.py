@@ -11,12 +11,13 @@ from tests.model.plain.grid import GRID_CELLS, quantiles, rho_at
 ENDS = 0.5 + np.array([-0.5, 0, 0.5]) * params.INTERVAL
 
 
-def level_errors(by_case, allele_variance, e):
+def level_errors(by_case, allele_variance, e, kept):
     """`by_case` is the levels' posterior, as [not off | off, cluster, grid cell]."""
     lo, level, hi = np.transpose([quantiles(density, ENDS) for density in by_case.sum(axis=0)])
     s0 = 1 / (1 + (params.PRECISE**2 / allele_variance).sum())
     p0 = s0 * by_case[0, 0].sum()
-    down = np.hypot(level - (1 - p0) * lo, 2 * s0 * params.PLATEAU_RISE * (1 - level))
+    own = np.minimum(2 * kept * (1 - level), level), 2 * params.PLATEAU_RISE * (1 - level)
+    down = np.linalg.norm([level - (1 - p0) * lo, s0 * own[0], s0 * own[1]], axis=0)
     blank = p0 > 0.5 and np.median(hi) > 2 * params.PRECISE
     return SimpleNamespace(down=down, up=hi - level, of_log_odds=e * s0, bound=p0, blank=blank)
 

@@ -1,5 +1,7 @@
 """A cluster's level: equations 22 to 25."""
 
+from types import SimpleNamespace
+
 import numpy as np
 from scipy import stats
 
@@ -23,60 +25,91 @@ def usual_rates(sums, k, a):
     return np.median([*np.delete(rates, k, axis=0), np.ones(len(a))], axis=0)
 
 
-def scarce_counts(weighted, borrowed, usual, a, share):
-    """K and X of equation 22, from the members' counts scaled to ω molecules each."""
+def parts_in_sets(a):
+    """How much of each feature the three sets hold. The features are in order of scarcity."""
+
+    def taken(offered, share):
+        return np.clip(share - (np.cumsum(offered) - offered), 0, offered) / a
+
+    scarcest = taken(a, params.SCARCEST)
+    further = taken(a * (scarcest == 0), params.SCARCE - params.SCARCEST)
+    many = taken(np.minimum(a, params.SCARCE / params.FEW), params.SCARCE)
+    return np.array([scarcest, scarcest + further, many])
+
+
+def scarce_counts(weighted, borrowed, usual, a):
+    """K and X of the three sets, from the members' counts scaled to ω molecules each."""
     halves = weighted[::2].sum(axis=0), weighted[1::2].sum(axis=0)
     found = expected = 0
     for choosing, counting in (halves, halves[::-1]):
         x = choosing + borrowed
-        rate = stats.gamma(x + params.FEW, scale=1 / (a * x.sum() + params.FEW / usual))
-        order = np.argsort(np.maximum(rate.mean() + rate.std(), (x - x**0.5) / (a * x.sum())))
-        before = np.cumsum(a[order]) - a[order]
-        part = np.clip((params.SCARCEST - before) / a[order], 0, 1)
-        part[(before >= params.SCARCEST) & (before < share)] = 1
-        found += counting[order] @ part
-        expected += counting.sum() * a[order] @ part
+
+        def at_most(worth, x=x):
+            rate = stats.gamma(x + worth, scale=1 / (a * x.sum() + worth / usual))
+            return rate.mean() + rate.std()
+
+        least = min(at_most(params.PSEUDO_COUNT).min(), 0.99)
+        rates = at_most(min(params.PSEUDO_COUNT / (1 - least) ** 2, params.FEW))
+        order = np.argsort(np.maximum(rates, (x - x**0.5) / (a * x.sum())))
+        parts = parts_in_sets(a[order])
+        found += parts @ counting[order]
+        expected += counting.sum() * parts @ a[order]
     return found, expected
 
 
-def ceiling_counts(weighted, given, share):
-    """K and X of every cluster."""
+def ceiling_counts(weighted, given):
+    """[set, K | X, cluster]"""
     members = [given.members & (given.cluster == k) for k in range(given.cluster.max() + 1)]
     sums, a = np.array([weighted[rows].sum(axis=0) for rows in members]), given.soup
     each = [
         (weighted[rows], borrowed_counts(sums, k, a), usual_rates(sums, k, a))
         for k, rows in enumerate(members)
     ]
-    return np.transpose([scarce_counts(*counts, a, share) for counts in each])
+    return np.transpose([scarce_counts(*counts, a) for counts in each])
 
 
 def widened_counts(weighted, given):
     """K and X of equation 22, with their part of the further features."""
-    few, more = (ceiling_counts(weighted, given, s) for s in (params.SCARCEST, params.SCARCE))
+    few, more, _ = ceiling_counts(weighted, given)
     (k, x), (k2, x2) = few.sum(axis=1), more.sum(axis=1)
     z = max(k2 / x2 - k / x, 0) / np.sqrt((k2 + 1) / x2 * (1 / x - 1 / x2) + params.ALLELE_BIAS**2)
     return few + np.exp(-(z**2) / 2) / (1 + k / params.FEW**2) * (more - few)
 
 
+def rises(weighted, given):
+    """The terms of equation 23."""
+    (found, expected), *others = ceiling_counts(weighted, given)
+    h = found / expected
+
+    def median(values):
+        return min(v for v in values if 2 * expected[values <= v].sum() >= expected.sum())
+
+    step, rise = (np.maximum(k / x - h, 0) / (1 - h) for k, x in others)
+    error = median(np.sqrt(found + 1) / (expected * (1 - h)))
+    return SimpleNamespace(
+        h=h,
+        step=median(step),
+        rise=median(rise),
+        error=error,
+        mixed=np.average(too_small(given), weights=expected),
+        kept=np.hypot(np.maximum(rise, median(rise)), error),
+    )
+
+
 def odds_of_off(weighted, given, from_cells):
     """Equation 23. `from_cells` is whether the soup's profile is the cells' mean."""
-    (found, expected), (found2, expected2) = (
-        ceiling_counts(weighted, given, share) for share in (params.SCARCEST, params.SCARCE)
-    )
-    h, weight = found / expected, np.minimum(expected, expected2 - expected)
-    rises = np.maximum(found2 / expected2 - h, 0) / (1 - h)
-    past_half = [k for k, r in enumerate(rises) if 2 * weight[rises <= r].sum() >= weight.sum()]
-    k = min(past_half, key=rises.item)
-    total = min(expected.sum(), (expected2 - expected).sum())
-    rise, variance = rises[k], (found.sum() + 1) / (total * (1 - h[k])) ** 2
+    found = rises(weighted, given)
+    step, rise, variance = found.step, found.rise, params.PLATEAU_RISE**2 + found.error**2
+    few = stats.norm.pdf(step, 0, np.sqrt([variance, variance + max(rise, step) ** 2]))
     if from_cells:
         sizes = np.bincount(given.cluster, weighted.sum(axis=1) * given.members)
-        mean = np.average(h, weights=sizes)
-        rise += np.average(abs(h - mean), weights=sizes) / (1 - mean)
+        mean = np.average(found.h, weights=sizes)
+        rise += np.average(abs(found.h - mean), weights=sizes) / (1 - mean)
         variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
-    density = stats.norm.pdf(rise, 0, np.sqrt(params.PLATEAU_RISE**2 + variance))
-    mixed = np.average(too_small(given), weights=weight + 1e-9)
-    return density * (1 - mixed) * (1 - params.NEVER_OFF) / params.NEVER_OFF
+    many = stats.norm.pdf(rise, 0, np.sqrt(variance)) * (1 - params.NEVER_OFF) / params.NEVER_OFF
+    many /= stats.norm.cdf(rise, params.NOTABLE_RHO, np.sqrt(variance)) + params.LEAST_ODDS
+    can_be_found = (1 - found.mixed) * np.exp(-2 * (found.error / params.NOTABLE_RHO) ** 2)
+    return (many + (not from_cells) * few[0] / few[1]) * can_be_found
 
 
 def allele_levels(curves, prior, omega, given, errors):

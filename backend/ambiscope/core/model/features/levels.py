@@ -5,11 +5,13 @@ sources can: the cells' alleles, and the features that are off in the cluster.
 """
 
 from dataclasses import dataclass
+from math import erfc
 from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, Array
+from ambiscope.base.arrays import F32, F64, I64, Array
+from ambiscope.core.jit import lean_kernel
 from ambiscope.core.model import params
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho import grid
@@ -33,56 +35,89 @@ class Scarcity:
     curves: F64  # [cluster, grid cell]: the ceiling's log likelihood
     p_off: float
     soup_error: float  # the SD of a feature's log share of the soup, where only cells show that
+    kept: F64  # per cluster: the scale of what its scarcest features may keep of the soup's rate
 
     @classmethod
     def of(cls, profiles: ClusterProfiles, can_be_off: bool) -> Self:
         seen, expected = _scarcest(profiles)
-        (ceiling, scarce), weight = seen / expected, expected[0]
+        ratios, weight = seen / expected, expected[0]
+        ceiling, from_cells = ratios[0], not profiles.features.soup_counts.any()
         # Features that are off all lie at one ratio. Those that are merely low keep rising.
         room = np.maximum(1 - ceiling, 1e-9)
-        order = np.argsort(rise := np.maximum(scarce - ceiling, 0) / room)
-        # One abundant feature can fill both of a cluster's sets, and shows no plateau.
-        telling = np.minimum(weight, expected[1] - weight) + 1e-9
-        usual = order[np.searchsorted(np.cumsum(telling[order]), telling.sum() / 2)]
-        total = min(weight.sum(), (expected[1] - weight).sum() + 1e-9)  # 0 if both sets are one
-        variance = params.PLATEAU_RISE**2 + (seen[0].sum() + 1) / (total * room[usual]) ** 2
-        rise, from_cells = rise[usual], not profiles.features.soup_counts.any()
+        rises = np.maximum(ratios[1:] - ceiling, 0) / room
+        errors = np.sqrt(seen[0] + 1) / (weight * room)
+        step, rise, error = (_median(x, weight) for x in (*rises, errors))
+        # Features that the cells are too few to rank seem flat if they rise, and rise if flat.
+        kept = np.hypot(np.maximum(rises[1], rise), error)
+        variance = params.PLATEAU_RISE**2 + error**2
         if from_cells:
             # States of one cell type each lack some of their mean's features, but unequally.
             shares = (profiles.molecules + 1e-9) / (profiles.molecules + 1e-9).sum()
             mean = np.clip(shares @ ceiling, 0, 1 - 1e-9)
             rise += shares @ np.abs(ceiling - mean) / (1 - mean)
             variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
-        odds = np.exp(-0.5 * rise**2 / variance) / np.sqrt(2 * np.pi * variance)
-        odds *= can_be_off * (1 - params.NEVER_OFF) / params.NEVER_OFF
-        odds *= 1 - np.average(profiles.clusters.mixed, weights=telling)
-        seen, expected = _widened(seen, expected)
+        # Over a level that is far below them, low features rise notably.
+        if_low = erfc((params.NOTABLE_RHO - rise) / np.sqrt(2 * variance)) / 2 + params.LEAST_ODDS
+        odds = _normal(rise, variance) / if_low * (1 - params.NEVER_OFF) / params.NEVER_OFF
+        if not from_cells:  # if only a few are off, the rise starts after them
+            odds += _normal(step, variance) / _normal(step, variance + max(rise, step) ** 2)
+        odds *= np.exp(-0.5 * (2 * error / params.NOTABLE_RHO) ** 2)  # or they cannot be found
+        odds *= can_be_off * (1 - np.average(profiles.clusters.mixed, weights=weight))
+        seen, expected = _widened(seen[:2], expected[:2])
         ceiling, curves = seen / expected, np.outer(seen, np.log(RHO)) - np.outer(expected, RHO)
         soup_error = from_cells * params.SOUP_VARIATION**0.5
-        return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)), soup_error)
+        return cls(np.minimum(ceiling, 1), curves, float(odds / (1 + odds)), soup_error, kept)
+
+
+def _median(values: F64, weights: F64) -> float:
+    order = np.argsort(values)
+    return float(values[order[np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]])
+
+
+def _normal(value: float, variance: float) -> float:
+    return float(np.exp(-0.5 * value**2 / variance) / np.sqrt(2 * np.pi * variance))
 
 
 def _scarcest(profiles: ClusterProfiles) -> tuple[F64, F64]:
-    """[scarcest | scarce, cluster]: the molecules seen, and those expected of pure soup.
+    """[scarcest | scarce | many, cluster]: the molecules seen, and those expected of pure soup.
 
     Half of the cells choose the features and the others count them, and then the reverse.
     The other clusters help to choose, since in much soup a half takes low features for off.
     """
     clusters, soup = profiles.clusters, profiles.soup
-    seen, expected = np.zeros((2, clusters.count)), np.full((2, clusters.count), 1e-9)
+    seen, expected = np.zeros((3, clusters.count)), np.full((3, clusters.count), 1e-9)
+    shares = np.array([params.SCARCEST, params.SCARCE, params.SCARCE / params.FEW])
     each = zip(_borrowed(profiles), _usual_rates(profiles), strict=True)
     for cluster, (borrowed, usual) in enumerate(each):
         members = np.flatnonzero(clusters.members & (clusters.first == cluster))
         halves = profiles.features.sums(members, np.arange(len(members)) % 2, 2)
         for chooser, counter in zip(halves + borrowed, halves[::-1], strict=True):
-            order = np.argsort(_rates_at_most(chooser, soup, usual))
-            in_soup, counted = np.cumsum(soup[order]), np.cumsum(counter[order])
-            ends = np.searchsorted(in_soup, [params.SCARCEST, params.SCARCE])
-            # The last of the scarcest counts only in part, or an abundant one would outweigh all.
-            last, excess = order[ends[0]], in_soup[ends[0]] - params.SCARCEST
-            seen[:, cluster] += counted[ends] - counter[last] * excess / soup[last]
-            expected[:, cluster] += (in_soup[ends] - excess) * counted[-1]
+            order, sets = np.argsort(_rates_at_most(chooser, soup, usual)), np.zeros((2, 3))
+            _fill(order, counter, soup, shares, sets)
+            seen[:, cluster] += sets[0]
+            expected[:, cluster] += sets[1] * counter.sum()
     return seen, expected
+
+
+@lean_kernel
+def _fill(order: I64, counts: F64, soup: F64, shares: F64, sets: F64) -> None:
+    """Each set's counts and its share of the soup, as `sets[counts | share, set]`.
+
+    The scarce are the scarcest and further features. The many are at least FEW. A feature may
+    count only in part, or an abundant one would be its own plateau.
+    """
+    scarcest, scarce, most = shares[0], shares[1], shares[2]
+    further = scarce - scarcest
+    for g in order:
+        first = min(soup[g], scarcest)
+        second = first if first else min(soup[g], further)
+        third = min(soup[g], most, scarce)
+        if not (second or third):
+            break
+        scarcest, further, scarce = scarcest - first, further - (second - first), scarce - third
+        for each, taken in enumerate((first, second, third)):
+            sets[0, each] += taken / soup[g] * counts[g]
+            sets[1, each] += taken
 
 
 def _usual_rates(profiles: ClusterProfiles) -> F32:
@@ -101,8 +136,15 @@ def _rates_at_most(counts: F64, soup: F64, usual: F32) -> F32:
 
     The prior, that a feature is as `usual`, never overrules counts that show it to be on.
     """
-    expected, shape = soup * counts.sum() + 1e-9, counts + params.FEW
-    rates = (shape + np.sqrt(shape)) / (expected + params.FEW / usual)
+    expected = soup * counts.sum() + 1e-9
+
+    def at_most(worth: float) -> F64:
+        shape = counts + worth
+        return np.asarray((shape + np.sqrt(shape)) / (expected + worth / usual))
+
+    # Soup draws all rates together, so the prior is narrower where even the least is high.
+    room = max(1 - at_most(params.PSEUDO_COUNT).min(), 1e-9)
+    rates = at_most(min(params.PSEUDO_COUNT / room**2, params.FEW))
     return np.asarray(np.maximum(rates, (counts - np.sqrt(counts)) / expected), np.float32)
 
 
@@ -192,6 +234,8 @@ def shared_error(scarcity: Scarcity, level: F64, variance: F64, parts: F64) -> S
     bound = no_alleles * never_off
     # Under a low ceiling, any level is near enough.
     measured = bool(bound < 0.5 or np.median(hi) < 2 * params.PRECISE)
-    # Features that are off keep a little expression, which all clusters' ceilings include.
-    down = np.hypot(level - (1 - bound) * lo, no_alleles * 2 * params.PLATEAU_RISE * (1 - level))
+    # The scarcest features keep some expression, which all clusters' ceilings include.
+    kept = np.minimum(2 * (parts @ scarcity.kept) * (1 - level), level)
+    kept = np.hypot(kept, 2 * params.PLATEAU_RISE * (1 - level))
+    down = np.hypot(level - (1 - bound) * lo, no_alleles * kept)
     return SharedError(down, hi - level, no_alleles * scarcity.soup_error, bound, measured)
