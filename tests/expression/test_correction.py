@@ -186,7 +186,7 @@ def test_a_matrix_alone_makes_a_run_that_can_be_fitted_again(files, tmp_path):
     assert run.droplets["call"].isin(["singlet", "doublet"]).sum() > 0.97 * len(cells)
     assert singlets["donor"].isna().all()
     assert run.donors.empty
-    assert singlets["rho_rna"].isna().all()  # of 400 genes, too few are off in any cell type
+    assert abs(score(run.droplets, truth)["bias_rna"]) < 0.05  # of 400 genes, few are off
     assert score(run.droplets, truth)["coverage_rna"] > 0.9
     again = ambiscope.run(counts=run.folder, out=tmp_path / "second")
     assert again.droplets.equals(run.droplets)
