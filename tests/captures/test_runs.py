@@ -156,8 +156,7 @@ def test_pools_with_no_empty_droplets_and_no_genotypes_are_told_by_their_donors(
     check_run(run)
 
 
-def test_an_h5ads_column_names_the_captures_also_in_a_new_fit(tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.captures.made.GENES", 1500)  # a few hundred leave the level open
+def test_an_h5ads_column_names_the_captures_also_in_a_new_fit(tmp_path):
     one, two = capture({"ann": 120}, 1, rho=0.1), capture({"ann": 120}, 1, rho=0.25, tissue=1)
     made, sample = one + two, np.repeat(["gut", "lung"], len(one.truth))  # with the same barcodes
     obs = pd.DataFrame({"Sample": sample, "site": np.char.upper(sample)}, index=made.truth.barcode)
