@@ -39,7 +39,10 @@ def run(
     progress: Progress,
     counted: dict[Modality, Counts] | None = None,
 ) -> Run:
-    """`counted` stands in for reading the BAMs, where workers have counted them in parts."""
+    """`counted` stands in for reading the BAMs, where workers have counted them in parts.
+
+    It is used up, so that its memory is freed for the fit.
+    """
     # Not into the new folder: on NFS an open file keeps a name there until it is closed.
     with (
         new_folder(out) as folder,
@@ -47,6 +50,8 @@ def run(
         ThreadPoolExecutor(1) as writer,
     ):
         found = gather(inputs, settings, threads, progress, counted)
+        if counted:
+            counted.clear()
         spill.trim()
         saving = writer.submit(save_counts, found.stored, folder)  # while a core is idle
         if threads == 1:
