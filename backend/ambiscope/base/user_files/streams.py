@@ -1,18 +1,19 @@
 """Opening a user's file, compressed or not."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, cast
 
-from isal import igzip, isal_zlib  # three times as fast as Python's own
+from isal import igzip, igzip_lib
 
 from ambiscope.base.errors import InputError
 
 # A file, or its contents.
 Source = Path | bytes
 GZIP_MAGIC = b"\x1f\x8b"
+_GzipFile = cast(Callable[..., BinaryIO], igzip.IGzipFile)  # thrice as fast as Python's own
 
 
 def name_of(source: Source, name: Path | str | None = None) -> Path | str | None:
@@ -47,6 +48,6 @@ def open_bytes(source: Source, name: Path | str | None = None) -> Iterator[Binar
         compressed = raw.read(2) == GZIP_MAGIC
         raw.seek(0)
         try:
-            yield cast(BinaryIO, igzip.IGzipFile(fileobj=raw) if compressed else raw)
-        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+            yield _GzipFile(fileobj=raw) if compressed else raw
+        except (EOFError, igzip_lib.IsalError, igzip.BadGzipFile) as error:  # type: ignore[misc]
             raise damaged(name_of(source, name), "it cannot be decompressed") from error

@@ -141,7 +141,8 @@ def _marginals(
     x = np.empty((donors.shape[1] + 1, len(lines)), np.float32)
     by_balance = np.empty(len(BALANCE_PRIOR), np.float32)
     for row in range(first, last):
-        droplet, begin, end, n = row // len(a.error), start[row], start[row + 1], np.int64(0)
+        droplet, begin, end = row // len(a.error), start[row], start[row + 1]
+        n = end - begin  # not 0, for which numba would compile the curve a second time
         if max(donors[droplet]) < 0:  # numba imports SciPy to load an array's own max
             continue
         molecule_lines(calls, a, row, begin, end, lines)

@@ -26,7 +26,12 @@ class Overlaps:
     rho: F64  # [quantile, droplet] of its posterior by the other sources
 
     def at(self, rows: I64) -> "Overlaps":
-        each = self.crowded[rows], self.log_depth[rows], self.cluster[rows], self.rho[:, rows].copy()
+        each = (
+            self.crowded[rows],
+            self.log_depth[rows],
+            self.cluster[rows],
+            self.rho[:, rows].copy(),
+        )
         return Overlaps(*each)
 
     @cached_property
