@@ -68,6 +68,7 @@ def alleles(found, ancestry, rho, rho_prior):
         fraction_before=before.fraction,  # [site, donor]
         soup_share_before=before.soup_share,
         soup_centre=before.soup_centre,
+        sites=before.sites,  # the best covered, leaky or not
         best_sites=before.best_sites(data.calls),
         # What it found
         block=data.panel.block,  # per site of the counts: the first site of its linkage block

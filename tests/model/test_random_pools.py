@@ -11,6 +11,7 @@ from ambiscope.base.counts import Genotypes
 from ambiscope.base.settings import Settings
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
+from ambiscope.core.model.genotypes.prior import GenotypePrior
 from ambiscope.core.model.sources import AlleleSource
 from benchmarks.sweep.oracle import proven_singlets
 from benchmarks.sweep.plans import Plan, draw_plan
@@ -88,6 +89,23 @@ def test_lost_calls_are_measured():
     given, _, fit, _ = tried(replace(PLAIN, genotypes="lost"))
     assert "genotypes_fit_badly" in {alert.code for alert in fit.alerts}
     assert fit.donors["genotype_error"].max() == pytest.approx(given.wrong, abs=0.05)
+
+
+@pytest.mark.parametrize("swapped", [False, True])
+def test_lost_calls_do_not_lower_the_frequency_of_their_allele(swapped):
+    rng, sites = np.random.default_rng(SEED), np.arange(2000)
+    copies = rng.binomial(2, rng.uniform(0.05, 0.8, (len(sites), 1)), (len(sites), 20))
+    alt = rng.binomial(30, copies.mean(axis=1) / 2)
+    given = 255 * np.eye(3, dtype=np.uint8)[copies * (rng.random(copies.shape) > 0.4)]
+    calls, order = np.column_stack([30 - alt, alt]), slice(None, None, -1 if swapped else 1)
+    prior = GenotypePrior.of(given[..., order], (sites, calls[:, order]))
+    assert abs(swapped - prior.frequency.mean()) == pytest.approx(copies.mean() / 2, abs=0.015)
+    assert prior.outbred > 0.95
+
+
+def test_lost_calls_of_many_donors_do_not_feign_soup():
+    plan = replace(PLAIN, donors=16, cells=800, depth=1000, rho=0.35, genotypes="lost", fault=1)
+    assert abs(tried(plan)[3].figures["bias_rna_alleles"]) < 0.015
 
 
 def test_a_donor_who_is_most_of_the_pool_keeps_their_name_with_lost_calls():

@@ -23,18 +23,32 @@ def stated(given):
     return given / np.maximum(total, 1), total[..., 0] > 0
 
 
-def frequency(given):
+def kept(given, calls):
+    """k of REF and of ALT. `calls` is [site, REF | ALT], and 0 but at the best covered sites."""
     probability, known = stated(given)
-    fraction = probability @ COPIES
-    overall = (fraction.sum() + 0.5) / (known.sum() + 1)
-    return (fraction.sum(axis=1) + overall) / (known.sum(axis=1) + 1)
+    sites = known.any(axis=1)
+    alt, n = (probability @ COPIES).sum(axis=1)[sites] / known.sum(axis=1)[sites], calls[sites]
+    expected = n.sum(axis=1)[:, None] * np.column_stack([1 - alt, alt])
+    weight = 1 / (n.sum(axis=1) + params.PSEUDO_COUNT)
+    excess = weight[:, None] * (n - expected)
+    x = np.maximum(excess.sum(axis=0) - 2 * np.sqrt((excess**2).sum(axis=0)), 0)
+    return (weight @ expected + params.FEW) / (weight @ expected + params.FEW + x)
 
 
-def outbred(given):
+def frequency(given, k=(1, 1)):
+    probability, known = stated(given)
+    alt, n = (probability @ COPIES).sum(axis=1), known.sum(axis=1)
+    alt = np.minimum(alt / k[1], n) if k[1] < 1 else np.maximum(n - (n - alt) / k[0], 0)
+    overall = (alt.sum() + 0.5) / (n.sum() + 1)
+    return (alt + overall) / (n + 1)
+
+
+def outbred(given, k=(1, 1)):
     """η."""
-    (probability, known), p = stated(given), frequency(given)
+    (probability, known), p = stated(given), frequency(given, k)
     expected = 2 * p * (1 - p) @ known.sum(axis=1)
-    return np.clip((1 + probability[..., 1].sum()) / (1 + expected), params.WRONG_GENOTYPES, 1)
+    hets = probability[..., 1].sum() / min(k)
+    return np.clip((1 + hets) / (1 + expected), params.WRONG_GENOTYPES, 1)
 
 
 def starting_weights(wrong):
@@ -54,9 +68,9 @@ def pooled(calls, p):
     return (calls[:, 1] + params.PSEUDO_COUNT * p) / (calls.sum(axis=1) + params.PSEUDO_COUNT)
 
 
-def not_genotyped(calls, ancestry, given, eta):
+def not_genotyped(calls, ancestry, given, p, eta):
     """G of equation 13, in 254ths. `ancestry` has the genotyped donors first."""
-    (probability, known), p = stated(given), frequency(given)
+    probability, known = stated(given)
     origins = np.column_stack([np.where(known, probability @ COPIES, p[:, None]), pooled(calls, p)])
     least = params.LEAST_FREQUENCY
     argument = np.clip(np.round(255 * origins @ ancestry) / 255, least, 1 - least)

@@ -39,18 +39,17 @@ def sampled_calls(calls, n_sites):
     return found
 
 
-def priors(calls, start, without):
+def priors(calls, start, without, p, eta):
     """Equations 8 and 13 as [site, donor, copies], `without` one call of that allele."""
-    vcf = start.given
-    eta, each = genotype_priors.outbred(vcf), []
+    vcf, each = start.given, []
     for i, weights in enumerate(start.weights):
         g = np.ones((len(vcf), 3))
         if i < start.n_genotyped:
-            given, g = vcf[:, i], genotype_priors.population(genotype_priors.frequency(vcf), eta)
+            given, g = vcf[:, i], genotype_priors.population(p, eta)
         else:
             others = sampled_calls(calls[start.member_of[calls.droplet] != i], len(vcf))
             others[:, without] -= others[:, without] > 0
-            given = genotype_priors.not_genotyped(others, start.ancestry[i], vcf, eta)
+            given = genotype_priors.not_genotyped(others, start.ancestry[i], vcf, p, eta)
         each.append(genotype_priors.prior(given, g, weights))
     return np.stack(each, axis=1)
 
@@ -68,10 +67,12 @@ def one_pass(counts, start, rho):
         own[rows.index] = of_member[rows.site]
         evidence[:, start.member_of[d]] += of_member
 
-    frequency = genotype_priors.frequency(start.given)
-    alt = genotype_priors.pooled(sampled_calls(calls, n_sites), frequency)
+    sampled = sampled_calls(calls, n_sites)
+    k = genotype_priors.kept(start.given, sampled * np.isin(range(n_sites), start.sites)[:, None])
+    people = genotype_priors.frequency(start.given, k), genotype_priors.outbred(start.given, k)
+    alt = genotype_priors.pooled(sampled, frequency := people[0])
     mix = np.array([1 - alt, alt])
-    versions = np.log([priors(calls, start, allele) for allele in (0, 1)]) + evidence
+    versions = np.log([priors(calls, start, allele, *people) for allele in (0, 1)]) + evidence
     posteriors = softmax(versions, axis=-1)  # (9)
     held_out = softmax(versions[:, site, donor] - own[members.index], axis=-1)  # (10)
     held_out = np.einsum("bn,bnc->nc", mix[:, site], held_out)

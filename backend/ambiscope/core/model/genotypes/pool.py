@@ -55,7 +55,9 @@ class DonorPool:
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
-        prior, (n_sites, n_genotyped, _) = GenotypePrior.of(given), given.shape
+        nobody, sites = np.full(len(cells.n_molecules), -1, np.int32), cells.best_sites
+        prior = GenotypePrior.of(given, (sites, cells.tally(sites, nobody, 0)[0]))
+        n_sites, n_genotyped, _ = given.shape
         if not n_genotyped and len(cells.calls):
             prior.frequency[:] = cells.calls["allele"].mean()
         anyone = prior.frequency, hardy_weinberg(prior.frequency, prior.outbred)[1]
@@ -66,10 +68,9 @@ class DonorPool:
         for _ in range(3):
             weights = soup.weighted(fraction @ shares.astype(np.float32))
             shares = fit_shares([(fraction, *weights)], centre)
-        nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
-        leaky = np.zeros(n_sites, np.bool_)
+        held_out, leaky = np.empty((0, 2), "f4"), np.zeros(n_sites, np.bool_)
         learned = nobody, held_out, leaky, (fraction, het), DonorFit.unknown(n_genotyped + 1)
-        return cls(prior, error, soup, fraction, het, shares, centre, *learned, cells.best_sites)
+        return cls(prior, error, soup, fraction, het, shares, centre, *learned, sites)
 
     @property
     def n_named(self) -> int:

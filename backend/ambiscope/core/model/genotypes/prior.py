@@ -9,6 +9,7 @@ from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.base.counts import CERTAIN
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.params import (
+    FEW,
     LEAST_FREQUENCY,
     LEAST_ODDS,
     MOST_SITES,
@@ -32,17 +33,20 @@ class GenotypePrior(NamedTuple):
     parents: I32  # [donor, 2]: of a learned hybrid of two other donors, else -1
 
     @classmethod
-    def of(cls, given: U8) -> Self:
-        """With a column for the ungenotyped donor."""
+    def of(cls, given: U8, seen: tuple[I64, I32] | None = None) -> Self:
+        """With a column for the ungenotyped donor. `seen` is some sites, and the calls there."""
         (fraction, het), n = given_alleles(given), given.shape[1]
         known, copies = (~np.isnan(fraction)).sum(axis=1), np.nansum(fraction, axis=1)
         # A VCF with unknown calls and no 0/0 is merged from files that list only variants.
         counted = known if (given[..., 0] > CERTAIN / 2).any() else np.full_like(known, n)
+        kept = 1.0
+        if seen and n:
+            copies, kept = _before_loss(copies, counted, *seen)
         mean = (copies.sum(dtype=np.float64) + 0.5) / (counted.sum() + 1)
         frequency = ((copies + mean) / (counted + 1)).astype(np.float32)
         # Few donors make the frequencies seem extreme, so only a plain lack of heterozygotes shows.
         expected = 2 * frequency * (1 - frequency) @ counted
-        outbred = float(np.clip((np.nansum(het) + 1) / (expected + 1), WRONG_GENOTYPES, 1))
+        outbred = float(np.clip((np.nansum(het) / kept + 1) / (expected + 1), WRONG_GENOTYPES, 1))
         weights = np.array([cls.usual_weights(donor == n) for donor in range(n + 1)])
         ancestry = np.tile(np.eye(n + 1, dtype=np.float32)[n], (n + 1, 1))
         parents = np.full((n + 1, 2), -1, np.int32)
@@ -96,6 +100,22 @@ class GenotypePrior(NamedTuple):
             ancestry=self.ancestry[columns],
             parents=number[self.parents[columns]],
         )
+
+
+def _before_loss(copies: F32, counted: I64, sites: I64, calls: I32) -> tuple[F32, float]:
+    """The summed ALT fractions before calls were lost to one homozygote; and the share left.
+
+    The reads then show more of the other allele than the VCF does.
+    """
+    total = calls.sum(axis=1)
+    weight = (counted[sites] > 0) / (total + PSEUDO_COUNT)
+    alt = copies[sites] / np.maximum(counted[sites], 1)
+    stated = weight * total @ np.column_stack([1 - alt, alt])
+    excess = weight * (calls[:, 1] - total * alt)
+    beyond_chance = (np.array([-1, 1]) * excess.sum() - 2 * np.linalg.norm(excess)).clip(0)
+    ref_kept, alt_kept = 1 - beyond_chance / (stated + beyond_chance + FEW)
+    restored = counted - (counted - copies / alt_kept) / ref_kept
+    return restored.clip(0, counted).astype(np.float32), float(ref_kept * alt_kept)
 
 
 def child(one: F32, other: F32) -> F32:
