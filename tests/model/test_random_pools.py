@@ -132,6 +132,19 @@ def test_a_hybrids_parent_who_is_not_in_the_vcf_does_not_take_its_name(donors):
     assert (verdict.figures["donors"], verdict.faults) == (donors, [])
 
 
+def test_a_missing_parent_is_learned_where_the_other_makes_the_soup():
+    verdict = tried(plan := draw_plan(92174))[3]
+    assert (plan.kinship, plan.genotypes, round(plan.rho, 1)) == ("hybrid", "few donors", 0.4)
+    assert (verdict.figures["donors"], verdict.faults) == (4, [])
+
+
+def test_a_missing_parent_who_makes_the_soup_is_no_blend_of_people():
+    given, _, fit, _ = tried(draw_plan(92217))
+    donors = pd.DataFrame(fit.donors).set_index("donor")
+    assert given.pool.soup_share[1] > 0.5
+    assert donors.loc["unknown1", "singlets"] > 70
+
+
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     verdict = tried(plan := draw_plan(81026))[3]
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])

@@ -144,7 +144,8 @@ class _Evidence:
         soup, enough = 0.0, margin * min(max(float(np.median(fits[:, 0])) / params.DECISIVE, 0), 1)
         if max(pool.soup_share[donor], source.identities.cell_share[donor]) > 0.5:
             # They may be the soup themselves, or many people who could not be told apart.
-            soup, enough = params.DECISIVE / 2 - margin if self.blended(donor) else -np.inf, margin
+            many = self.blended(donor) and not pool.prior.missing_parent[donor]
+            soup, enough = params.DECISIVE / 2 - margin if many else -np.inf, margin
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
         # Their prior was fitted to these same cells, which costs what Schwarz's criterion says.
         cost = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())

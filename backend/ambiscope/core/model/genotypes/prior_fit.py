@@ -91,14 +91,17 @@ class MemberCalls:
             self.shares[i],
         )
         frequency = prior.frequency[sites]
+        others = (soup - self.fraction[seen, i] * share).astype(np.float32)
         if i < prior.n_genotyped:
             given = prior.given[sites, i]
         else:
             rest = self._everyone[seen] - mine  # their reads must not predict themselves
             origins = np.column_stack([self._genotyped[seen], pooled(rest, frequency)])
-            ancestry[i] = _ancestry(origins @ self._origins.T, mine) @ self._origins
+            ancestry[i] = (
+                _ancestry(origins @ self._origins.T, mine, others, share, self.level[i])
+                @ self._origins
+            )
             given, frequency = as_given(origins @ ancestry[i], prior.outbred), np.nan * frequency
-        others = (soup - self.fraction[seen, i] * share).astype(np.float32)
         spread = np.sqrt(self._soup_variation * soup * (1 - soup), dtype=np.float32)
         return DonorReads(
             given, frequency, prior.outbred, mine, others, spread, float(share), self.error
@@ -155,10 +158,11 @@ def _fit_donor(reads: DonorReads, level: float, usual: F64, learned: bool) -> tu
     return found, float(np.sqrt(max(open_part, 0)))
 
 
-def _ancestry(origins: Array, mine: I32) -> F32:
-    """Equation 13: the origins' shares. The soup in the reads only adds to the pooled reads'."""
+def _ancestry(origins: Array, mine: I32, others: F32, share: float, rho: float) -> F32:
+    """Equation 13: the origins' shares. Without the soup, its donors would seem to be kin."""
     total, plain = mine.sum(axis=1), np.tile([0, 1], (len(mine), 1))
     origins = np.hstack([origins, plain], dtype=np.float64)  # or the noisiest would stand for those
+    origins = rho * others[:, None] + (1 - rho + rho * share) * origins
     weighted = origins.T * total / (total + params.PSEUDO_COUNT)
     curvature = weighted @ origins + np.eye(len(weighted))
     shares = minimise_on_simplex(curvature, weighted @ (mine[:, 1] / total))[:-2] + 1e-9
