@@ -115,6 +115,12 @@ def test_a_donor_who_is_most_of_the_pool_keeps_their_name_with_lost_calls():
     assert (set(fit.donors["status"]), verdict.faults) == ({"genotyped"}, [])
 
 
+def test_a_donor_with_lost_calls_keeps_their_name_under_heavy_soup():
+    _, _, fit, verdict = tried(plan := draw_plan(92251))
+    assert (plan.genotypes, round(plan.rho, 1), verdict.faults) == ("lost", 0.5, [])
+    assert "learned" not in set(fit.donors["status"])
+
+
 def test_lost_calls_of_real_donors_do_not_make_one_of_them_the_soup():
     given, _, fit, verdict = tried(plan := draw_plan(71014))
     assert (plan.source, plan.genotypes, verdict.faults) == ("real alleles", "lost", [])

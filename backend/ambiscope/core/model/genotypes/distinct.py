@@ -62,13 +62,14 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
     """
     old, new = before.identities.likely_donor, after.identities.likely_donor
     n, found = before.pool.prior.n_genotyped, list[int]()
-    for donor in np.flatnonzero(before.pool.fit.unlike[:n] < _LIKE_KIN):
+    for donor in np.unique(old[(old >= 0) & (old < n)]):
         now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
         heir = int(now.argmax())
-        # A donor who is not in the pool gets a few of a stranger's cells, and seems to fit those.
-        mostly_theirs = 2 * now[heir] > np.count_nonzero(new == heir)
-        if heir >= n and mostly_theirs and now[donor] < params.LARGE_SHARE * now.sum():
-            found.append(heir)
+        if heir >= n and now[donor] < params.LARGE_SHARE * now.sum():
+            # The donor's earlier cells were chosen for fitting them, or were mixed with others'.
+            renamed = np.where(new == heir, donor, new).astype(np.int32)
+            fit = after.pool.with_priors(after.data.calls, renamed, after.rho, held=True).fit
+            found += [heir] if fit.unlike[donor] < _LIKE_KIN else []
     return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
 
 

@@ -205,7 +205,7 @@ class DonorPool:
     def best_sites(self, found: BaseCalls) -> I64:
         return found.best_sites[~self.leaky[found.best_sites]]
 
-    def with_priors(self, found: BaseCalls, donor: I32, rho: F64) -> Self:
+    def with_priors(self, found: BaseCalls, donor: I32, rho: F64, held: bool = False) -> Self:
         """With the priors that the singlets of `donor` show. The next update uses them."""
         sites, seen = found.best_sites, found.qualities.sum(axis=2)
         by_droplet = found.n_molecules.sum(axis=1), (found.n_molecules * rho).sum(axis=1)
@@ -217,7 +217,7 @@ class DonorPool:
         odd = imbalanced(*named, error * self.swaps)
         sites, calls = sites[sound := ~(odd | self.leaky[sites])], calls.compress(sound, axis=1)
         known = self.fraction[sites], self.soup_share, error
-        prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
+        prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted(held)
         return replace(self, prior=prior, fit=fit, swaps=swaps, imbalanced=found.best_sites[odd])
 
     def prior_of_rho(self, donor: I32) -> F32:

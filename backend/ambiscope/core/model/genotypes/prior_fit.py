@@ -46,8 +46,11 @@ class MemberCalls:
     shares: F64  # of the soup
     error: float
 
-    def fitted(self) -> tuple[GenotypePrior, DonorFit, float]:
-        """Also gives how much commoner a swap of REF and ALT is than another error."""
+    def fitted(self, held: bool = False) -> tuple[GenotypePrior, DonorFit, float]:
+        """Also gives how much commoner a swap of REF and ALT is than another error.
+
+        With the levels `held`, somebody else's cells cannot pass for a donor's with more soup.
+        """
         prior, fit = self.prior, DonorFit.unknown(len(self.calls))
         weights, ancestry = prior.weights.copy(), prior.ancestry.copy()
         sizes, (swaps, counted) = (
@@ -62,7 +65,7 @@ class MemberCalls:
             reads, learned = self._reads(i, ancestry), i >= prior.n_genotyped
             # A donor with few cells is taken to be like those with more.
             usual = np.median(earlier[learned] or [np.log(prior.usual_weights(learned)[FREE])], 0)
-            found, fit.level_error[i] = _fit_donor(reads, self.level[i], usual, learned)
+            found, fit.level_error[i] = _fit_donor(reads, self.level[i], usual, learned or held)
             level, swap, table = unpacked(found)
             fit.wrong[i], fit.unlike[i] = (np.nan, 0) if learned else reads.discordance(table)
             # A prior that could fit the donor's kin would give those cells the donor's name.
@@ -141,11 +144,11 @@ class MemberCalls:
         return float(np.clip(beyond_chance / (unit.sum() + 1e-9), 0, params.SOUP_VARIATION))
 
 
-def _fit_donor(reads: DonorReads, level: float, usual: F64, learned: bool) -> tuple[F64, float]:
+def _fit_donor(reads: DonorReads, level: float, usual: F64, held: bool) -> tuple[F64, float]:
     """The coefficients, from `level` and the `usual` log weights; and the level's open error."""
     start = np.r_[np.log(level / (1 - level)), 0, usual]
     # With no genotypes given, single cells tell soup from own alleles better than their sum does.
-    free = _HELD if learned else params.TILT_SCALE
+    free = _HELD if held else params.TILT_SCALE
     scales = np.r_[free, free, _WEIGHT_SCALES]
     best = maximise(lambda x: reads.likelihood(start + x), np.ones(len(reads.calls)), scales)
     level = unpacked(found := start + best.coefficients)[0]
