@@ -11,6 +11,7 @@ from ambiscope.base.counts import Genotypes
 from ambiscope.base.settings import Settings
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
+from ambiscope.core.model.genotypes.prior import GenotypePrior
 from ambiscope.core.model.sources import AlleleSource
 from benchmarks.sweep.oracle import proven_singlets
 from benchmarks.sweep.plans import Plan, draw_plan
@@ -90,11 +91,34 @@ def test_lost_calls_are_measured():
     assert fit.donors["genotype_error"].max() == pytest.approx(given.wrong, abs=0.05)
 
 
+@pytest.mark.parametrize("swapped", [False, True])
+def test_lost_calls_do_not_lower_the_frequency_of_their_allele(swapped):
+    rng, sites = np.random.default_rng(SEED), np.arange(2000)
+    copies = rng.binomial(2, rng.uniform(0.05, 0.8, (len(sites), 1)), (len(sites), 20))
+    alt = rng.binomial(30, copies.mean(axis=1) / 2)
+    given = 255 * np.eye(3, dtype=np.uint8)[copies * (rng.random(copies.shape) > 0.4)]
+    calls, order = np.column_stack([30 - alt, alt]), slice(None, None, -1 if swapped else 1)
+    prior = GenotypePrior.of(given[..., order], (sites, calls[:, order]))
+    assert abs(swapped - prior.frequency.mean()) == pytest.approx(copies.mean() / 2, abs=0.015)
+    assert prior.outbred > 0.95
+
+
+def test_lost_calls_of_many_donors_do_not_feign_soup():
+    plan = replace(PLAIN, donors=16, cells=800, depth=1000, rho=0.35, genotypes="lost", fault=1)
+    assert abs(tried(plan)[3].figures["bias_rna_alleles"]) < 0.015
+
+
 def test_a_donor_who_is_most_of_the_pool_keeps_their_name_with_lost_calls():
     plan = draw_plan(71108)
     assert (plan.genotypes, round(plan.skew)) == ("lost", 65)
     _, _, fit, verdict = tried(plan)
     assert (set(fit.donors["status"]), verdict.faults) == ({"genotyped"}, [])
+
+
+def test_a_donor_with_lost_calls_keeps_their_name_under_heavy_soup():
+    _, _, fit, verdict = tried(plan := draw_plan(92251))
+    assert (plan.genotypes, round(plan.rho, 1), verdict.faults) == ("lost", 0.5, [])
+    assert "learned" not in set(fit.donors["status"])
 
 
 def test_lost_calls_of_real_donors_do_not_make_one_of_them_the_soup():
@@ -112,6 +136,25 @@ def test_a_hybrids_parent_who_is_not_in_the_vcf_does_not_take_its_name(donors):
     fit = fit_model(given.counts, listed, given.settings)
     verdict = judge(plan, given, proven_singlets(given), fit)
     assert (verdict.figures["donors"], verdict.faults) == (donors, [])
+
+
+def test_a_missing_parent_is_learned_where_the_other_makes_the_soup():
+    verdict = tried(plan := draw_plan(92174))[3]
+    assert (plan.kinship, plan.genotypes, round(plan.rho, 1)) == ("hybrid", "few donors", 0.4)
+    assert (verdict.figures["donors"], verdict.faults) == (4, [])
+
+
+def test_a_missing_parent_who_makes_the_soup_is_no_blend_of_people():
+    given, _, fit, _ = tried(draw_plan(92217))
+    donors = pd.DataFrame(fit.donors).set_index("donor")
+    assert given.pool.soup_share[1] > 0.5
+    assert donors.loc["unknown1", "singlets"] > 70
+
+
+def test_many_shallow_strangers_are_not_taken_for_soup():
+    verdict = tried(plan := draw_plan(91252))[3]
+    assert (plan.genotypes, plan.donors) == ("absent", 14)
+    assert verdict.figures["donors"] >= 9
 
 
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():

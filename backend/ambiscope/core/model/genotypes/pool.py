@@ -55,7 +55,9 @@ class DonorPool:
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
-        prior, (n_sites, n_genotyped, _) = GenotypePrior.of(given), given.shape
+        nobody, sites = np.full(len(cells.n_molecules), -1, np.int32), cells.best_sites
+        prior = GenotypePrior.of(given, (sites, cells.tally(sites, nobody, 0)[0]))
+        n_sites, n_genotyped, _ = given.shape
         if not n_genotyped and len(cells.calls):
             prior.frequency[:] = cells.calls["allele"].mean()
         anyone = prior.frequency, hardy_weinberg(prior.frequency, prior.outbred)[1]
@@ -66,10 +68,9 @@ class DonorPool:
         for _ in range(3):
             weights = soup.weighted(fraction @ shares.astype(np.float32))
             shares = fit_shares([(fraction, *weights)], centre)
-        nobody, held_out = np.full(len(cells.n_molecules), -1, np.int32), np.empty((0, 2), "f4")
-        leaky = np.zeros(n_sites, np.bool_)
+        held_out, leaky = np.empty((0, 2), "f4"), np.zeros(n_sites, np.bool_)
         learned = nobody, held_out, leaky, (fraction, het), DonorFit.unknown(n_genotyped + 1)
-        return cls(prior, error, soup, fraction, het, shares, centre, *learned, cells.best_sites)
+        return cls(prior, error, soup, fraction, het, shares, centre, *learned, sites)
 
     @property
     def n_named(self) -> int:
@@ -204,7 +205,7 @@ class DonorPool:
     def best_sites(self, found: BaseCalls) -> I64:
         return found.best_sites[~self.leaky[found.best_sites]]
 
-    def with_priors(self, found: BaseCalls, donor: I32, rho: F64) -> Self:
+    def with_priors(self, found: BaseCalls, donor: I32, rho: F64, held: bool = False) -> Self:
         """With the priors that the singlets of `donor` show. The next update uses them."""
         sites, seen = found.best_sites, found.qualities.sum(axis=2)
         by_droplet = found.n_molecules.sum(axis=1), (found.n_molecules * rho).sum(axis=1)
@@ -216,7 +217,7 @@ class DonorPool:
         odd = imbalanced(*named, error * self.swaps)
         sites, calls = sites[sound := ~(odd | self.leaky[sites])], calls.compress(sound, axis=1)
         known = self.fraction[sites], self.soup_share, error
-        prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted()
+        prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted(held)
         return replace(self, prior=prior, fit=fit, swaps=swaps, imbalanced=found.best_sites[odd])
 
     def prior_of_rho(self, donor: I32) -> F32:
