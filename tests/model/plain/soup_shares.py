@@ -47,7 +47,8 @@ def fitted(empties, cells, before, members, feigned, centre):
     covariance = np.linalg.inv((cells[0].T * cells[2]) @ cells[0] + 1e-6 * np.eye(n))
     by_cells = covariance @ (cells[0].T @ (cells[2] * cells[1]))
     for m, alone in zip(members, np.eye(n), strict=True):
-        covariance += (NOTABLE_RHO * m) ** 2 * np.outer(before - alone, before - alone)
+        odds = 1 if m > 1 / 2 else m / (1 - m)
+        covariance += (NOTABLE_RHO * m * odds) ** 2 * np.outer(before - alone, before - alone)
     precision = np.linalg.inv(covariance + feigned**2 * np.eye(n))
 
     def loss(shares):

@@ -163,6 +163,10 @@ class DonorPool:
         self, found: BaseCalls, donor: I32, rho: F64, threads: int, chance: F64 | float = 1.0
     ) -> Self:
         """After learning from droplets that have this `chance` to be singlets of `donor`."""
+        n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
+        members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
+        level = rho[genotyped].sum() / max(rho[genotyped].size, 1)
+        feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
         after.leaky[self.imbalanced] = True
@@ -172,11 +176,7 @@ class DonorPool:
         )
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
         in_cells = list(zip(after.fraction, after.soup_weight, after.soup_sum, strict=True))
-        n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
-        members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
         evidence = [(fraction, weight, weighted)], in_cells
-        level = rho[genotyped].sum() / max(rho[genotyped].size, 1)
-        feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
         shares = refit_shares(*evidence, self.soup_share, members, feigned, self.soup_centre)
         return replace(
             self,

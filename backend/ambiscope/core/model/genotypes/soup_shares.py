@@ -80,7 +80,8 @@ def refit_shares(
     """
     n = len(centre)
     own, total = _normal_equations(cells, np.zeros((n, n)), np.zeros(n))
-    errors = NOTABLE_RHO * members[:, None] * (before - np.eye(n))
+    alone = members / np.maximum(members, 1 - members)  # else other donors' cells show the share
+    errors = NOTABLE_RHO * (members * alone)[:, None] * (before - np.eye(n))
     errors = np.vstack([errors, feigned * np.eye(n)])
     damped = np.linalg.solve(np.eye(n) + own @ errors.T @ errors, np.column_stack([own, total]))
     curvature, slope = _normal_equations(empties, *_prior(centre))
