@@ -75,7 +75,7 @@ def test_a_password_is_changed_and_signing_out_ends_the_session(
     expect(button(page, "Sign out")).to_be_visible()
 
     page.context.clear_cookies()
-    go(page, "Storage")
+    page.evaluate("location.hash = '#/storage'")  # a poll may be refused first, and hide the link
     expect(heading(page)).to_have_text("Sign in")
 
 
