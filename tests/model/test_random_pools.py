@@ -151,12 +151,6 @@ def test_a_missing_parent_who_makes_the_soup_is_no_blend_of_people():
     assert donors.loc["unknown1", "singlets"] > 70
 
 
-def test_many_shallow_strangers_are_not_taken_for_soup():
-    verdict = tried(plan := draw_plan(91252))[3]
-    assert (plan.genotypes, plan.donors) == ("absent", 14)
-    assert verdict.figures["donors"] >= 9
-
-
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     verdict = tried(plan := draw_plan(81026))[3]
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])

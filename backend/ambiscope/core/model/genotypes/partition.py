@@ -32,9 +32,8 @@ class Partition:
             unfound = (expected or 2 * params.SHORTLIST) - len(people) - weights.shape[1] + 1
             weights = _dealt(weights, max(unfound, params.SHORTLIST), rng)
             groups = mixture.settled(weights, own, params.SPLIT_STEPS)
-            groups = mixture.settled(_joined(groups, prior), own, params.JOINED_STEPS)
-            # Groups that have not formed yet look like soup, and under much soup none would form.
-            weights, own = groups.weights, max(groups.own, 1 - level)
+            groups = mixture.settled(_joined(groups, prior), groups.own, params.JOINED_STEPS)
+            weights, own = groups.weights, groups.own
             # A group that came out as it went in is one person, and its droplets are done with.
             lengths = np.outer(np.square(weights).sum(axis=0), np.square(before).sum(axis=0))
             same = ((weights.T @ before) ** 2 > params.CALL_POSTERIOR**2 * lengths).any(axis=1)
@@ -52,8 +51,7 @@ class Partition:
             if weights.sum() < params.LEAST_DONOR_CELLS:
                 break
         people += [droplets[mine > 0.5] for mine in groups.weights.T]
-        people = [mine for mine in people if len(mine) >= params.LEAST_DONOR_CELLS]
-        return cls(people, 1 - groups.own)
+        return cls([mine for mine in people if len(mine) >= params.LEAST_DONOR_CELLS], 1 - own)
 
 
 def _dealt(weights: F32, ways: int, rng: np.random.Generator) -> F32:

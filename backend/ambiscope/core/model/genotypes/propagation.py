@@ -49,7 +49,7 @@ class Mixture:
     outbred: float
 
     def settled(self, weights: F32, own: float, steps: int) -> Sorting:
-        """Equation 54, from these weights. `own` takes one Newton step at the end."""
+        """Equation 54, from these weights."""
         (n, k), entries, (person, lean) = weights.shape, self.entries, self._nearest_known
         start = starts_of(np.bincount(entries.site, minlength=len(self.known)))
         # The columns are the groups, then each droplet's nearest known people, and last anyone.
@@ -58,7 +58,7 @@ class Mixture:
         chances = np.hstack([weights, rest.repeat(who.shape[1] - k, axis=1)])
         ratios = np.ones((len(entries.site), who.shape[1]), np.float32)
         reads = np.ones((len(self.known), 3, k), np.float32)
-        for _ in range(steps):
+        for step in range(steps):
             numbers = np.float32(own), np.float32(self.outbred)
             _propagate(start, entries, chances, numbers, lean, ratios, reads)
             # No droplet is evidence for the size of its own group.
@@ -74,10 +74,11 @@ class Mixture:
             ]
             chances = normalised(np.column_stack([singles, *pairs]))[:, : who.shape[1]]
             chances = chances.astype(np.float32)
-        weight, score = np.take_along_axis(chances, best, axis=1)[:, 0], 1 - 1 / top[0]
-        slope, curvature = (weight @ (self._summed @ x) for x in (score, score**2))
-        own += float(np.clip(own * slope / (curvature + 1), -NOTABLE_RHO, NOTABLE_RHO))
-        own = min(max(own, USUAL_RHO), 1 - NOTABLE_RHO)
+            if step > 1:  # by now the groups are no longer the halves that they were dealt as
+                weight, score = np.take_along_axis(chances, best, axis=1)[:, 0], 1 - 1 / top[0]
+                slope, curvature = (weight @ (self._summed @ x) for x in (score, score**2))
+                own += float(np.clip(own * slope / (curvature + 1), -NOTABLE_RHO, NOTABLE_RHO))
+                own = min(max(own, USUAL_RHO), 1 - NOTABLE_RHO)
         return Sorting(chances[:, :k], chances[:, -1], reads, own)
 
     @cached_property
