@@ -39,9 +39,12 @@ def maximise(likelihood: Likelihood, weights: F64, scales: F64, start: ArrayLike
         covariance = np.linalg.inv((gradients.T * weights) @ gradients + np.diag(precision))
         slope = weights @ gradients - precision * coefficients
         step = covariance @ slope
-        while slope @ step > TOLERANCE and not (tried := evaluate(coefficients + step))[0] > value:
+        # A step must gain half of what its parabola promises, or it would zigzag over the top.
+        while (rise := slope @ step) > TOLERANCE:
+            if (tried := evaluate(coefficients + step))[0] > value + rise / 4:
+                break
             step /= 2
-        if not slope @ step > TOLERANCE:
+        else:
             break
         coefficients, (value, gradients) = coefficients + step, tried
     return Optimum(coefficients, covariance, gradients * weights[:, None])
