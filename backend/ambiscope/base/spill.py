@@ -190,10 +190,10 @@ def trim() -> None:
         malloc_trim(0)
 
 
-def blocks(length: int) -> Iterator[slice]:
+def blocks(length: int, size: int = 0) -> Iterator[slice]:
     """Slices that cover so many items. What was read in one is released before the next."""
-    for first in range(0, length, BLOCK):
-        yield slice(first, min(first + BLOCK, length))
+    for first in range(0, length, size := size or BLOCK):
+        yield slice(first, min(first + size, length))
         release()
 
 

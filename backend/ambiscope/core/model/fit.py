@@ -224,7 +224,7 @@ class _Stages:
         spill.trim()
         calls, chance = panel.calls(self.droplets.tested, self.threads), found.identities.membership
         given = spill.spilled(self.given[panel.used])
-        pool = pool.widened(given, found.data.panel.used[panel.used])
+        pool = pool.widened(given, found.data.panel.used[panel.used], calls)
         donor = found.identities.likely_donor
         for _ in range(1 + pool.prior.hybrid.any()):  # a hybrid follows its parents, a pass later
             pool = pool.updated(calls, donor, found.rho, self.threads, chance)
@@ -278,7 +278,7 @@ class _Stages:
             read = updated(prior, curves)
             return read, _if_empty(curves), read + misread * (prior - read)
 
-        data, called, rho = found.data, found.identities, np.full(1, np.inf)
+        data, called, rho = found.data, found.identities, found.rho
         donor = called.likely_donor
         for step in range(params.MOST_ROUNDS):
             self.progress("Calling droplets", (1 + step) / (2 + step))
@@ -286,13 +286,13 @@ class _Stages:
             priors, if_empty, if_doublet = zip(*each, strict=True)
             prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
+            drift = (rho - before)[donor >= 0].sum(axis=0)
+            if step and 4 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
+                break  # the genotypes were learned at this very level
             pool = found.pool.with_priors(data.calls, donor, rho)
             found = replace(
                 found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership)
             )
-            drift = (rho - before)[donor >= 0].sum(axis=0)
-            if 2 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
-                break
         return found.pool, prior, np.sum(if_empty, axis=0), np.stack(if_doublet, axis=1)
 
     def without_alleles(self) -> tuple[Identities, Features]:

@@ -99,6 +99,7 @@ BLOCK_VALUES = 500_000  # of their likelihoods, that are held at once
 DOUBLET_AXES, SOUP_STEPS, TYPE_ROUNDS = 16, 5, 3  # of the cell types that doublets are made of
 MOST_FEATURES, MOST_DROPLETS, MOST_SITES = 16_000, 4000, 5000  # that a few numbers are fitted to
 BLOCK_DROPLETS = 1000  # that a thread takes at once, so that their densities stay in the cache
+BLOCK_GENOTYPES = 200_000  # likewise
 MOST_SHALLOW = 50_000  # droplets below the cliff that are tested where nothing screens them
 SUSPECTS = 300  # droplets among which new donors are looked for; more where some fit nobody
 RESIDUALS = 6_000_000  # those droplets times the sites at which they are compared

@@ -15,7 +15,7 @@ from ambiscope.core.model.genotypes.base_errors import PHRED_ERROR, measure_erro
 from ambiscope.core.model.genotypes.imbalance import imbalanced
 from ambiscope.core.model.genotypes.pedigree import hybrids_parents
 from ambiscope.core.model.genotypes.posterior import learn
-from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg
+from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg, site_blocks
 from ambiscope.core.model.genotypes.prior_fit import DonorFit, MemberCalls
 from ambiscope.core.model.genotypes.soup_shares import (
     SoupAlleles,
@@ -56,12 +56,12 @@ class DonorPool:
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
         nobody, sites = np.full(len(cells.n_molecules), -1, np.int32), cells.best_sites
-        prior = GenotypePrior.of(given, (sites, cells.tally(sites, nobody, 0)[0]))
-        n_sites, n_genotyped, _ = given.shape
-        if not n_genotyped and len(cells.calls):
-            prior.frequency[:] = cells.calls["allele"].mean()
-        anyone = prior.frequency, hardy_weinberg(prior.frequency, prior.outbred)[1]
-        fraction, het = map(np.column_stack, zip(prior.alleles(), anyone, strict=True))
+        prior, (n_sites, n_genotyped, _) = _first_prior(given, cells), given.shape
+        fraction, het = (np.empty((n_sites, n_genotyped + 1), np.float32) for _ in range(2))
+        for rows in site_blocks(given):
+            fraction[rows, :-1], het[rows, :-1] = prior.alleles(rows)
+        fraction[:, -1] = prior.frequency
+        het[:, -1] = hardy_weinberg(prior.frequency, prior.outbred)[1]
         error = measure_errors(cells.qualities + empties.qualities)
         soup = SoupAlleles.tally(empties, error)
         shares = centre = _equal_shares(n_genotyped)
@@ -114,7 +114,7 @@ class DonorPool:
     def model_as_given(self) -> AlleleModel:
         """As the ambimux paper has it: Phred scores and genotypes at face value."""
         n, fraction = self.prior.n_genotyped, self.model.fraction.copy()
-        for sites in spill.blocks(len(self.fraction)):
+        for sites in site_blocks(self.prior.given):
             fraction.reshape(-1, *self.fraction.shape)[:, sites, :n] = self.prior.alleles(sites)[0]
         error = np.maximum(PHRED_ERROR / (1 - 2 * PHRED_ERROR), 1e-7).astype(np.float32)
         return self.model._replace(
@@ -258,9 +258,9 @@ class DonorPool:
             fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
         )
 
-    def widened(self, given: U8, covered: Bool) -> Self:
+    def widened(self, given: U8, covered: Bool, found: BaseCalls) -> Self:
         """At more sites, of which its own are the `covered`. It must be `updated` before use."""
-        prior = self.prior._replace(given=given, frequency=GenotypePrior.of(given).frequency)
+        prior = self.prior._replace(given=given, frequency=_first_prior(given, found).frequency)
         prior.frequency[covered], sites = self.prior.frequency, np.flatnonzero(covered)
 
         def padded(values: Array) -> Array:
@@ -288,6 +288,17 @@ class DonorPool:
             soup_share=self.soup_share if fitted else self._of_parents(shares),
             soup_centre=shares,
         )
+
+
+def _first_prior(given: U8, cells: BaseCalls) -> GenotypePrior:
+    """From the VCF and from the calls of all droplets together."""
+    if given.shape[1]:
+        nobody, sites = np.full(len(cells.n_molecules), -1, np.int32), cells.best_sites
+        return GenotypePrior.of(given, (sites, cells.tally(sites, nobody, 0)[0]))
+    prior = GenotypePrior.of(given)
+    if len(cells.calls):
+        prior.frequency[:] = cells.calls["allele"].mean()
+    return prior
 
 
 def _equal_shares(n_named: int) -> F64:

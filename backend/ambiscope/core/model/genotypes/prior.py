@@ -1,18 +1,19 @@
 """The genotypes before any cell is seen: as the VCF gives them, or from whom a donor resembles."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, I32, I64, U8, Array, Bool
 from ambiscope.base.counts import CERTAIN
 from ambiscope.core.jit import inline, lean_float_kernel
 from ambiscope.core.model.params import (
+    BLOCK_GENOTYPES,
     FEW,
     LEAST_FREQUENCY,
     LEAST_ODDS,
-    MOST_SITES,
     OFF_BY_TWO,
     PSEUDO_COUNT,
     WRONG_GENOTYPES,
@@ -35,10 +36,10 @@ class GenotypePrior(NamedTuple):
     @classmethod
     def of(cls, given: U8, seen: tuple[I64, I32] | None = None) -> Self:
         """With a column for the ungenotyped donor. `seen` is some sites, and the calls there."""
-        (fraction, het), n = given_alleles(given), given.shape[1]
-        known, copies = (~np.isnan(fraction)).sum(axis=1), np.nansum(fraction, axis=1)
+        (known, copies, het), n = _sums_over_donors(given), given.shape[1]
         # A VCF with unknown calls and no 0/0 is merged from files that list only variants.
-        counted = known if (given[..., 0] > CERTAIN / 2).any() else np.full_like(known, n)
+        lists_ref = any((given[sites, :, 0] > CERTAIN / 2).any() for sites in site_blocks(given))
+        counted = known.astype(np.int64) if lists_ref else np.full(len(given), n)
         kept = 1.0
         if seen and n:
             copies, kept = _before_loss(copies, counted, *seen)
@@ -46,7 +47,7 @@ class GenotypePrior(NamedTuple):
         frequency = ((copies + mean) / (counted + 1)).astype(np.float32)
         # Few donors make the frequencies seem extreme, so only a plain lack of heterozygotes shows.
         expected = 2 * frequency * (1 - frequency) @ counted
-        outbred = float(np.clip((np.nansum(het) / kept + 1) / (expected + 1), WRONG_GENOTYPES, 1))
+        outbred = float(np.clip((het.sum() / kept + 1) / (expected + 1), WRONG_GENOTYPES, 1))
         weights = np.array([cls.usual_weights(donor == n) for donor in range(n + 1)])
         ancestry = np.tile(np.eye(n + 1, dtype=np.float32)[n], (n + 1, 1))
         parents = np.full((n + 1, 2), -1, np.int32)
@@ -71,9 +72,9 @@ class GenotypePrior(NamedTuple):
     def alleles(self, sites: I64 | slice = slice(None)) -> tuple[F32, F32]:
         """`given_alleles`, with the population's for unknown genotypes."""
         (fraction, het), f = given_alleles(self.given[sites]), self.frequency[sites, None]
-        unknown = np.isnan(fraction)
-        np.copyto(fraction, f, where=unknown)
-        np.copyto(het, hardy_weinberg(f, self.outbred)[1], where=unknown)
+        if (unknown := np.isnan(fraction)).any():
+            np.copyto(fraction, f, where=unknown)
+            np.copyto(het, hardy_weinberg(f, self.outbred)[1], where=unknown)
         return fraction, het
 
     def from_pooled(self, calls: Sequence[I32], fraction: F32) -> U8:
@@ -190,11 +191,25 @@ def _expect(given: U8, fraction: F32, het: F32) -> None:
             fraction[site, donor], het[site, donor] = (one / 2 + two) / total, one / total
 
 
+def site_blocks(given: U8) -> Iterator[slice]:
+    """Slices of the sites whose genotypes stay in the cache, however many donors there are."""
+    return spill.blocks(len(given), 1 + BLOCK_GENOTYPES // max(given.shape[1], 1))
+
+
+def _sums_over_donors(given: U8) -> F32:
+    """[known genotypes | their ALT fractions | their chances of being heterozygous, site]"""
+    sums, ones = np.empty((3, len(given)), np.float32), np.ones(given.shape[1], np.float32)
+    for sites in site_blocks(given):
+        fraction, het = given_alleles(given[sites])
+        sums[:, sites] = [x @ ones for x in (fraction >= 0, np.fmax(fraction, 0), np.fmax(het, 0))]
+    return sums
+
+
 def polymorphic(given: U8) -> Bool:
     """The sites at which the donors may differ: an unknown genotype may be anything."""
     differ = np.zeros(len(given), np.bool_)
-    for first in range(0, len(given), step := MOST_SITES):  # a cohort's would not fit
-        fraction = given_alleles(given[first : first + step])[0].T.copy()
+    for sites in site_blocks(given):
+        fraction = given_alleles(given[sites])[0].T.copy()
         alike = np.ptp(fraction, axis=0) <= 2 * LEAST_FREQUENCY
-        differ[first : first + step] = ~alike & ~np.isnan(fraction).all(axis=0)
+        differ[sites] = ~alike & ~np.isnan(fraction).all(axis=0)
     return differ
