@@ -150,7 +150,7 @@ def imports_of(*words):
 def test_help_does_not_wait_for_numba_or_pandas():
     imported = imports_of("--help")
     assert "click" in imported
-    assert not imported & {"numba", "pandas", "fastapi", "sqlalchemy"}
+    assert not imported & {"numpy", "numba", "pandas", "fastapi", "sqlalchemy"}
 
 
 def test_a_usual_run_does_not_wait_for_scipy_or_pandas(pool, out, tmp_path):

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ambiscope.base.arrays import F32, I64, Bool
-from ambiscope.qc.lassos import FARTHEST, within
+from ambiscope.qc.cutoffs import FARTHEST
+from ambiscope.qc.lassos import within
 
 GRID = 4000  # steps along the map's longer side, on which lassos are drawn
 _HELD_LASSOS = 32

@@ -18,11 +18,17 @@ from ambiscope.base.columns import DROPLET_COLUMNS, Call
 from ambiscope.base.counts import MODALITIES, Modality
 from ambiscope.base.errors import InputError
 from ambiscope.base.settings import Names
-from ambiscope.base.validation import cause_of, remedy_for
-from ambiscope.qc.lassos import LassoText
+from ambiscope.base.validation import cause_of, pattern, remedy_for
 
 Bound = Literal["estimate", "upper"]
 Calls = Annotated[list[Call], BeforeValidator(TypeAdapter(Names).validate_python)]
+FARTHEST, MOST_CORNERS = 999_999, 200  # of a lasso: see lassos.py
+_LASSO = pattern(
+    rf"^(keep|drop)(\.[0-9a-f]{{8}}){{2}}((_-?[0-9]{{1,6}}){{2}}){{3,{MOST_CORNERS}}}"
+    r"(\.[A-Za-z0-9_=-]+)?$",
+    "Give a lasso as the dashboard wrote it. A link may have been cut short.",
+)
+LassoText = Annotated[str, Field(pattern=_LASSO, max_length=1_000_000)]
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,12 @@ import base64
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Self
 
 import numpy as np
-from pydantic import Field
 
 from ambiscope.base.arrays import I64, Bool
 from ambiscope.base.errors import InputError
-from ambiscope.base.validation import pattern
-
-FARTHEST, MOST_CORNERS = 999_999, 200
-_FORM = pattern(
-    rf"^(keep|drop)(\.[0-9a-f]{{8}}){{2}}((_-?[0-9]{{1,6}}){{2}}){{3,{MOST_CORNERS}}}"
-    r"(\.[A-Za-z0-9_=-]+)?$",
-    "Give a lasso as the dashboard wrote it. A link may have been cut short.",
-)
-LassoText = Annotated[str, Field(pattern=_FORM, max_length=1_000_000)]
 
 
 @dataclass(frozen=True)

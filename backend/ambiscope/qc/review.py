@@ -19,7 +19,7 @@ from ambiscope.base.settings import validated
 from ambiscope.base.verification import load_verification
 from ambiscope.qc.annotations import TableKind, annotations_of, read_labels
 from ambiscope.qc.colouring import colour_by, colour_by_feature, coloured, map_of
-from ambiscope.qc.cutoffs import Cutoffs, read_cutoffs
+from ambiscope.qc.cutoffs import MOST_CORNERS, Cutoffs, read_cutoffs
 from ambiscope.qc.differential.design import Contrast, Curve, GroupedBy
 from ambiscope.qc.droplets import Droplets
 from ambiscope.qc.exports.catalogue import Source, offered_exports, write_export
@@ -30,7 +30,7 @@ from ambiscope.qc.figures.differential import curve_frame
 from ambiscope.qc.figures.panel import Frame
 from ambiscope.qc.figures.soup import feature_frame
 from ambiscope.qc.figures.verification import verification_frames
-from ambiscope.qc.lassos import MOST_CORNERS, Lasso
+from ambiscope.qc.lassos import Lasso
 from ambiscope.qc.listing import droplet_table
 from ambiscope.qc.markers import marker_table
 from ambiscope.qc.matching import matched_groups, middle_rho
