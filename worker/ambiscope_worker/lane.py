@@ -45,8 +45,7 @@ def serve_lane(store: Store, lane: Lane, worker_id: str) -> None:
     if store.config.warm_up:
         for kind in kinds:
             body_of(kind)
-        if lane == "long":  # the others find the kernels in numba's cache
-            warm_up(store)
+        warm_up(store, lane)
     worker.start()
 
 

@@ -70,13 +70,23 @@ def lean_float_kernel(function: Function) -> Function:
     return _compile(function, _nrt=False, fastmath=_REORDER)
 
 
-def inline(function: Function) -> Function:
-    """A small step that only kernels call, and that LLVM folds into them."""
-    options = {"forceinline": True, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    step = numba.njit(error_model="numpy", **options)(function)
+def _step(function: Function, **options: Any) -> Function:
+    """Only kernels call it, so it is compiled with no way in from Python."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    step = numba.njit(error_model="numpy", **wrappers, **options)(function)
     # numba would compile the step again for every integer constant that it is called with.
     typed = step.get_call_template
     step.get_call_template = lambda types, keywords: typed(
         tuple(map(numba.types.unliteral, types)), keywords
     )
     return cast(Function, step)
+
+
+def inline(function: Function) -> Function:
+    """A small step of a kernel, which LLVM folds into it."""
+    return _step(function, forceinline=True)
+
+
+def float_step(function: Function) -> Function:
+    """A larger step of a `float_kernel`."""
+    return _step(function, fastmath=_REORDER)

@@ -8,7 +8,7 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from ambiscope.base.arrays import F32, F64
-from ambiscope.core.jit import float_kernel, inline
+from ambiscope.core.jit import float_step, inline
 from ambiscope.core.lanes import WORD, nonzero_bits
 from ambiscope.core.model.rho.grid import COARSE_RHO, RHO
 
@@ -38,7 +38,7 @@ def _add_ratio(histogram: F32, ratio: float) -> None:
     histogram[np.uint32(lower + 1)] += upper
 
 
-@float_kernel
+@float_step
 def mixture_curve(
     first: F32, second: F32, share: float, n: int, terms: F32, histogram: F32, curve: F32
 ) -> None:

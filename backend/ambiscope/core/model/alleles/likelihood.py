@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
-from ambiscope.core.jit import float_kernel, inline, kernel
+from ambiscope.core.jit import float_kernel, float_step, inline, kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
 from ambiscope.core.model.alleles.ratios import (
@@ -121,7 +121,7 @@ def _screen(rows: _Rows, a: AlleleModel, scores: F32) -> None:
                 scores[row, donor] += math.log(product[donor]) - math.log(2) * (end - block)
 
 
-@float_kernel
+@float_step
 def _log_mean(logs: F32, weights: F32) -> float:
     top, total = logs[0], 0.0
     for cell in range(len(logs)):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ambiscope.base.arrays import F32, I32, Array
-from ambiscope.core.jit import float_kernel, inline
+from ambiscope.core.jit import float_step, inline
 from ambiscope.core.model.alleles.base_calls import ENDS_MOLECULE, HISTORY, REDUNDANT
 from ambiscope.core.model.params import LEAST_ODDS, USUAL_RHO
 
@@ -45,7 +45,7 @@ def after_history(fraction: Any, het: Any, history: int) -> Any:
     return (het * _HALF + two) / (none + het + two)
 
 
-@float_kernel
+@float_step
 def call_lines(calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32) -> None:
     """Each call's likelihood over the soup's, as a line in the own ALT fraction."""
     member, modality = a.member_of[row // len(a.error)], row % len(a.error)
@@ -65,7 +65,7 @@ def call_lines(calls: Array, a: AlleleModel, row: int, begin: int, end: int, lin
         lines[index - begin, 0], lines[index - begin, 1] = at_zero * scale, slope * scale
 
 
-@float_kernel
+@float_step
 def molecule_lines(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32
 ) -> None:
@@ -100,7 +100,7 @@ def molecule_lines(
         first = last + 1
 
 
-@float_kernel
+@float_step
 def ratios_of(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
 ) -> int:
@@ -117,7 +117,7 @@ def ratios_of(
     return n
 
 
-@float_kernel
+@float_step
 def _ratios(
     calls: Array, a: AlleleModel, row: int, begin: int, end: int, lines: F32, donor: Any, out: F32
 ) -> int:
@@ -137,7 +137,7 @@ def _ratios(
     return n
 
 
-@float_kernel
+@float_step
 def ratios_by_gene(calls: Array, begin: int, end: int, one: F32, other: F32, out: F32) -> None:
     """Equation 40: a doublet's ratios if each site is of either cell, or of both."""
     n = 0

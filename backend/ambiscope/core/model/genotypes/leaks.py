@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ambiscope.base.arrays import F32, F64, I32, U8, Array
-from ambiscope.core.jit import inline, lean_float_kernel
+from ambiscope.core.jit import float_step, inline
 from ambiscope.core.model.alleles.ratios import after_history
 from ambiscope.core.model.params import DECISIVE, LEAK_LEVELS, LEAK_STEP, SITE_CAP
 
@@ -26,7 +26,7 @@ def base_probability(allele: int, fraction: float, error: float) -> float:
     return error + (1 - 2 * error) * (1 - fraction + allele * (2 * fraction - 1))
 
 
-@lean_float_kernel
+@float_step
 def leaks(
     calls: Array, rows: RowFacts, held_out: F32, given: F64, errors: F32, soup: float, odds: F64
 ) -> bool:
@@ -68,7 +68,7 @@ def leaks(
     return leak > sound + DECISIVE
 
 
-@lean_float_kernel
+@float_step
 def soup_in_cells(
     calls: Array,
     rows: RowFacts,

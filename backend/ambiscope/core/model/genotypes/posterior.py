@@ -6,7 +6,7 @@ import numpy as np
 
 from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, U8, Array, Bool
-from ambiscope.core.jit import inline, lean_float_kernel
+from ambiscope.core.jit import float_step, inline, lean_float_kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.genotypes.leaks import RowFacts, base_probability, leaks, soup_in_cells
@@ -155,7 +155,7 @@ def _expectation(none: float, one: float, two: float) -> tuple[float, float]:
     return (one / 2 + two) * scale, one * scale
 
 
-@lean_float_kernel
+@float_step
 def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _Scratch) -> None:
     for each in range(len(s.by_donor)):
         s.by_donor[each, 0] = s.by_donor[each, 1] = s.by_donor[each, 2] = 1
@@ -185,7 +185,7 @@ def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _
         _multiply(s.by_donor[donor], own[0], own[1], own[2])
 
 
-@lean_float_kernel
+@float_step
 def _update_genotypes(prior: GenotypePrior, others: U8, site: int, s: _Scratch, new: Any) -> None:
     """Equation 9."""
     anyone, even = population(prior.frequency[site], prior.outbred), population(np.nan, 1.0)
