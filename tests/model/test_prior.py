@@ -48,6 +48,17 @@ def test_groups_keep_their_own_means():
         assert found.median[chosen].mean() == pytest.approx(rho[chosen].mean(), abs=0.015)
 
 
+def test_droplets_in_no_group_are_like_the_groups_on_average():
+    """As doublets are, which have no one donor and do not count towards the prior."""
+    random = np.random.default_rng(9)
+    group = random.integers(-1, 8, size=N).astype(np.int32)
+    rho = np.where(group == 0, 0.004, 0.0)
+    curves = binomial_curves(random, rho, np.where(group < 0, 30, 300))[0]
+    prior = fit_prior(curves, 1.0 * (group >= 0), np.ones(N), [group])
+    medians = RhoPosterior.of(0 * curves, prior).median
+    assert medians[group < 0].max() <= medians[group >= 0].mean()
+
+
 def test_an_estimate_that_is_mostly_prior_is_marked():
     random = np.random.default_rng(7)
     n = np.where(np.arange(N) % 2, 2, 300)

@@ -39,7 +39,8 @@ def fitted(likelihood, weights, depth, groups):
     score -= weights * score.sum() / weights.sum()
     total, information = np.bincount(groups, score), np.bincount(groups, score**2)
     if (variance := ((total**2 / information).sum() - len(total)) / information.sum()) > 0:
-        covariates = np.hstack([covariates, np.eye(len(total))[groups]])
+        shares = np.bincount(groups, weights) / weights.sum()
+        covariates = np.hstack([covariates, np.eye(len(total))[groups] - shares])
         scales = np.append(scales, np.full(2 * len(total), np.sqrt(variance)))
         best = optimum(np.append(best, np.zeros(2 * len(total))))
     trust = (1 - params.OUTLIER_SHARE) * weights.sum() / (weights.sum() + params.PSEUDO_COUNT)

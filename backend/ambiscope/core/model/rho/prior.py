@@ -63,7 +63,10 @@ def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[Array
     for labels in groupings:
         members = labels[:, None] == np.flatnonzero(np.bincount(labels[rows] + 1)[1:])
         if spread := _between_groups(members[rows], best.gradients[:, 0], weights[rows]):
-            covariates = np.hstack([covariates, members], dtype=np.float32)
+            # Centred, or what all groups share could leave out the droplets that are in none.
+            sizes = weights[rows] @ members[rows]
+            centred = members - members.any(axis=1, keepdims=True) * sizes / sizes.sum()
+            covariates = np.hstack([covariates, centred], dtype=np.float32)
             scales = np.append(scales, np.full(2 * members.shape[1], spread))
             objective = MarginalLikelihood(likelihood, covariates[rows])
             best = maximise(objective, weights[rows], scales, best.coefficients)
