@@ -30,6 +30,7 @@ from ambiscope.core.threads import map_rows
 _Z = np.arange(BALANCE_LEVELS) - BALANCE_LEVELS // 2
 BALANCES = 1 / (1 + np.exp(-BALANCE_SD * _Z))
 BALANCE_PRIOR = normalised(np.append(-(_Z**2) / 2, 0))  # the last is a balance for each gene
+_LARGER = np.float32(1 / BALANCES[1] - 1)  # times the smaller cell, in a very uneven doublet
 # The rows' starts, their calls, the first and last row to do, and room for a row's lines.
 _Rows = tuple[I64, Array, int, int, F32]
 # The prior of rho in a singlet and in a doublet. Each is one for all, or by droplet and modality.
@@ -52,10 +53,14 @@ def _by_row(
     return np.reshape(rest[-1], (*found.n_molecules.shape, *rest[-1].shape[1:]))
 
 
-def screen(found: BaseCalls, model: AlleleModel, threads: int) -> F32:
-    """[droplet, modality, donor]: a quick log likelihood of every donor, as if half were soup."""
+def screen(found: BaseCalls, model: AlleleModel, threads: int, beside: I32 | None = None) -> F32:
+    """[droplet, modality, donor]: a quick log likelihood of every donor, as if half were soup.
+
+    `beside` is each droplet's larger cell, which then makes most of its molecules.
+    """
     scores = np.zeros((found.n_molecules.size, model.fraction.shape[1]), np.float32)
-    return _by_row(_screen, found, model, threads, scores)
+    larger = np.full(len(found.n_molecules), -1, np.int32) if beside is None else beside.copy()
+    return _by_row(_screen, found, model, threads, larger, scores)
 
 
 def marginals(
@@ -97,12 +102,13 @@ def maximum_likelihood(found: BaseCalls, model: AlleleModel, donors: I32, thread
 
 
 @float_kernel
-def _screen(rows: _Rows, a: AlleleModel, scores: F32) -> None:
+def _screen(rows: _Rows, a: AlleleModel, beside: I32, scores: F32) -> None:
     start, calls, first, last, lines = rows
     fraction, held_out = a.fraction, a.held_out
     product = np.empty(scores.shape[1])
     for row in range(first, last):
-        member, begin = a.member_of[row // len(a.error)], start[row]
+        member, larger = a.member_of[row // len(a.error)], beside[row // len(a.error)]
+        begin = start[row]
         call_lines(calls, a, row, begin, start[row + 1], lines)
         for block in range(begin, start[row + 1], _BLOCK):
             end, of_member = min(block + _BLOCK, start[row + 1]), 1.0
@@ -110,7 +116,11 @@ def _screen(rows: _Rows, a: AlleleModel, scores: F32) -> None:
                 product[donor] = 1
             for index in range(block, end):
                 site = calls[index].site
-                at_zero, slope = np.float32(1) + lines[index - begin, 0], lines[index - begin, 1]
+                at_zero, slope = lines[index - begin, 0], lines[index - begin, 1]
+                if larger >= 0:
+                    own = held_out[index, 0] if larger == member else fraction[site, larger]
+                    at_zero += _LARGER * (at_zero + slope * own)
+                at_zero += np.float32(1)
                 for donor in range(len(product)):
                     product[donor] *= at_zero + slope * fraction[site, donor]
                 if member >= 0:

@@ -30,6 +30,7 @@ def fit_hypotheses(
     ranked = np.full((n, SHORTLIST + 2), -1, np.int32)  # place -1 is nobody too
     best = np.argsort(-scores[:, :n_named], axis=1, kind="stable")[:, :SHORTLIST]
     ranked[:, : best.shape[1]], ranked[:, SHORTLIST] = best, n_named
+    uneven = _place_partners(found, model, ranked, threads)
     score = np.where(ranked >= 0, np.take_along_axis(scores, ranked, axis=1), -np.inf)
 
     # A minor partner scores little better than a donor who is not there, so two are always tried.
@@ -39,6 +40,7 @@ def fit_hypotheses(
     # But a child hides a doublet of its parents, each of whom fits it badly.
     hidden = may_be_child(model.fraction[found.best_sites], ranked[:, :3])
     tried[:, -1] |= (ranked[:, 2] >= 0) & hidden
+    tried[uneven, -2] = True
     places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
     needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
@@ -55,6 +57,22 @@ def fit_hypotheses(
         unfitted[rows, named], rest[rows] = odds[:, None], rest[rows] * ~listed
     log_likelihood = log_likelihood.astype(np.float64)
     return Hypotheses(donors, log_likelihood, unfitted, n_named, rest=rest), by_modality
+
+
+def _place_partners(found: BaseCalls, model: AlleleModel, ranked: I32, threads: int) -> I64:
+    """A small second cell ranks below donors who merely resemble the first, so look beside that.
+
+    Such a partner takes the shortlist's last place. Gives the droplets that have one.
+    """
+    if model.fraction.shape[1] <= SHORTLIST:
+        return np.empty(0, np.int64)
+    scores = screen(found, model, threads, ranked[:, 0]).sum(axis=1)
+    np.put_along_axis(scores, ranked[:, :1], -np.inf, axis=1)
+    # It must beat those who are always tried, and the ungenotyped donor, who is much like soup.
+    known = np.take_along_axis(scores, ranked[:, [1, 2, SHORTLIST]], axis=1).max(axis=1)
+    rows = np.flatnonzero(scores.max(axis=1) > known)
+    ranked[rows, SHORTLIST - 1] = scores[rows].argmax(axis=1)
+    return rows
 
 
 def _as_each_donor(
