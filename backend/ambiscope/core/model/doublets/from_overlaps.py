@@ -70,7 +70,8 @@ class Overlaps:
     def visible(self, coefficients: F64) -> F64:
         """From how far apart one nucleus and two are, in SDs of the count's logarithm."""
         means, _, shape = self.parts(coefficients)
-        (one, two), by_rho = np.log(means).mean(axis=1), np.log(means).var(axis=1).mean(axis=0)
+        logs = np.log(means)
+        (one, two), by_rho = logs.mean(axis=1), logs.var(axis=1).mean(axis=0)
         squares = (two - one) ** 2 / (by_rho + 1 / shape + np.exp(-(one + two) / 2))
         return np.asarray(np.clip(squares / params.SPLIT_GAIN - 1, 0, 1))
 

@@ -73,7 +73,7 @@ def learn(
 
     map_rows(piece, start + n_donors // 2 * np.arange(len(start)), threads)
     spill.release()
-    if n_sites > MANY_SITES:
+    if n_sites > MANY_SITES:  # every pass reads these at random, so fewer stay in memory
         out = out._replace(fraction=spill.spilled(fraction), het=spill.spilled(het))
     return out._replace(held_out=spill.spilled(held_out))
 
