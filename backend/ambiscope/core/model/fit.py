@@ -279,20 +279,22 @@ class _Stages:
             return read, _if_empty(curves), read + misread * (prior - read)
 
         data, called, rho = found.data, found.identities, found.rho
-        donor = called.likely_donor
+        n_members = np.count_nonzero((donor := called.likely_donor) >= 0)
         for step in range(params.MOST_ROUNDS):
             self.progress("Calling droplets", (1 + step) / (2 + step))
             each = map_threads(expected, data.reads, self.threads)
             priors, if_empty, if_doublet = zip(*each, strict=True)
             prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
-            drift = (rho - before)[donor >= 0].sum(axis=0)
-            if step and 4 * np.abs(drift).max() <= params.SETTLED * (donor >= 0).sum():
-                break  # the genotypes were learned at this very level
+            drift = np.abs((rho - before)[donor >= 0].sum(axis=0)).max() / max(n_members, 1)
+            if step == 1 and drift <= params.SETTLED / 4:
+                break  # one pass changed next to nothing, so neither would a second
             pool = found.pool.with_priors(data.calls, donor, rho)
             found = replace(
                 found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership)
             )
+            if step and drift <= params.SETTLED / 2:
+                break
         return found.pool, prior, np.sum(if_empty, axis=0), np.stack(if_doublet, axis=1)
 
     def without_alleles(self) -> tuple[Identities, Features]:

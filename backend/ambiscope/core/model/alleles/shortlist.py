@@ -15,8 +15,9 @@ from ambiscope.core.model.genotypes.pedigree import may_be_child
 from ambiscope.core.model.params import LEAST_ODDS, OUT_OF_REACH, OUTLIER_SHARE, SHORTLIST
 
 # Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
+_PARTNER = SHORTLIST + 1  # the donor of a small second cell
 _SINGLETS = [(place, -1) for place in range(-1, SHORTLIST + 1)]
-_PAIRS = [(0, place) for place in range(1, SHORTLIST)] + [(1, 2)]
+_PAIRS = [(0, place) for place in (*range(1, SHORTLIST), _PARTNER)] + [(1, 2)]
 _PLACES = np.array(_SINGLETS + _PAIRS, np.int32)
 
 
@@ -27,22 +28,24 @@ def fit_hypotheses(
     by_modality = screen(found, model, threads)
     scores = by_modality.sum(axis=1, dtype=np.float64)
     n, n_named = len(scores), scores.shape[1] - 1
-    ranked = np.full((n, SHORTLIST + 2), -1, np.int32)  # place -1 is nobody too
+    ranked = np.full((n, _PARTNER + 2), -1, np.int32)  # place -1 is nobody too
     best = np.argsort(-scores[:, :n_named], axis=1, kind="stable")[:, :SHORTLIST]
     ranked[:, : best.shape[1]], ranked[:, SHORTLIST] = best, n_named
-    uneven = _place_partners(found, model, ranked, threads)
     score = np.where(ranked >= 0, np.take_along_axis(scores, ranked, axis=1), -np.inf)
 
     # A minor partner scores little better than a donor who is not there, so two are always tried.
-    rival = np.array([0] * len(_SINGLETS) + [1, 2] + [1] * (SHORTLIST - 3) + [0])
+    rival = np.array([0] * len(_SINGLETS) + [1, 2] + [1] * (SHORTLIST - 3) + [_PARTNER, 0])
     last = _PLACES.max(axis=1)
     tried = (ranked[:, last] >= 0) & (score[:, last] >= score[:, rival] - OUT_OF_REACH)
     # But a child hides a doublet of its parents, each of whom fits it badly.
     hidden = may_be_child(model.fraction[found.best_sites], ranked[:, :3])
     tried[:, -1] |= (ranked[:, 2] >= 0) & hidden
-    tried[uneven, -2] = True
+    if n_named >= SHORTLIST:
+        paired = np.where(tried[:, len(_SINGLETS) :][:, : SHORTLIST - 1], best[:, 1:], best[:, :1])
+        ranked[:, _PARTNER] = _partners(found, model, ranked[:, 0], paired, threads)
+        tried[:, -2] = ranked[:, _PARTNER] >= 0
     places = np.where(tried[:, :, None], _PLACES, np.int32(-1))
-    needed = (places[..., None] == np.arange(SHORTLIST + 1)).any(axis=(1, 2))
+    needed = (places[..., None] == np.arange(_PARTNER + 1)).any(axis=(1, 2))
     candidates = np.where(needed, ranked[:, :-1], np.int32(-1))
     log_likelihood = marginals(found, model, candidates, places, priors, threads).sum(axis=1)
     donors = np.take_along_axis(ranked[:, None, :], places, axis=2)
@@ -59,20 +62,15 @@ def fit_hypotheses(
     return Hypotheses(donors, log_likelihood, unfitted, n_named, rest=rest), by_modality
 
 
-def _place_partners(found: BaseCalls, model: AlleleModel, ranked: I32, threads: int) -> I64:
-    """A small second cell ranks below donors who merely resemble the first, so look beside that.
+def _partners(found: BaseCalls, model: AlleleModel, first: I32, paired: I64, threads: int) -> I64:
+    """A small second cell ranks below donors who merely resemble the `first`, so look beside that.
 
-    Such a partner takes the shortlist's last place. Gives the droplets that have one.
+    It is -1 unless somebody beats those already `paired`, and anyone at all, who is much like soup.
     """
-    if model.fraction.shape[1] <= SHORTLIST:
-        return np.empty(0, np.int64)
-    scores = screen(found, model, threads, ranked[:, 0]).sum(axis=1)
-    np.put_along_axis(scores, ranked[:, :1], -np.inf, axis=1)
-    # It must beat those who are always tried, and the ungenotyped donor, who is much like soup.
-    known = np.take_along_axis(scores, ranked[:, [1, 2, SHORTLIST]], axis=1).max(axis=1)
-    rows = np.flatnonzero(scores.max(axis=1) > known)
-    ranked[rows, SHORTLIST - 1] = scores[rows].argmax(axis=1)
-    return rows
+    scores = screen(found, model, threads, first).sum(axis=1)
+    np.put_along_axis(scores, first[:, None], -np.inf, axis=1)
+    known = np.maximum(np.take_along_axis(scores, paired, axis=1).max(axis=1), scores[:, -1])
+    return np.where(scores.max(axis=1) > known, scores.argmax(axis=1), -1)
 
 
 def _as_each_donor(
