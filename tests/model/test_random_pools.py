@@ -9,6 +9,8 @@ import pytest
 
 from ambiscope.base.counts import Genotypes
 from ambiscope.base.settings import Settings
+from ambiscope.core.model.demux.class_priors import DoubletPrior
+from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
 from ambiscope.core.model.genotypes.prior import GenotypePrior
@@ -149,6 +151,17 @@ def test_a_missing_parent_who_makes_the_soup_is_no_blend_of_people():
     donors = pd.DataFrame(fit.donors).set_index("donor")
     assert given.pool.soup_share[1] > 0.5
     assert donors.loc["unknown1", "singlets"] > 70
+
+
+def test_with_no_features_the_doublets_prior_follows_depth_as_steeply_as_they_do():
+    rng, n, spread = np.random.default_rng(SEED), 900, 0.4
+    doublet, cell = np.arange(n) % 20 == 0, np.ones(n)
+    depth = rng.lognormal(6, spread, n) * (1 + doublet)
+    prior = DoubletPrior(depth, TwoCells.of([], n))
+    for _ in range(30):
+        prior.refit(cell * doublet, cell, prior.probability(1))
+    slope = np.polyfit(np.log(depth), np.log(prior.odds), 1)[0]
+    assert slope == pytest.approx(np.log(2) / spread**2, rel=0.25)
 
 
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():

@@ -34,12 +34,11 @@ def empty_prior(depth, fixed_depth, p_empty, listed):
 def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
     """δ, from the odds before the line."""
     x = np.log1p(depth) - np.average(np.log1p(depth), weights=1 + depth)
-    scales = np.array([params.TILT_SCALE, params.SHAPE_SCALE])
 
     def loss(line):
         logit = np.log(odds) + np.polyval(line, x)
         fit = p_doublet @ log_expit(logit) + p_singlet @ log_expit(-logit)
-        return -fit - stats.norm.logpdf(line, 0, scales).sum()
+        return -fit - stats.norm.logpdf(line, 0, params.SHAPE_SCALE).sum()
 
     least = min(-np.polyfit(x, np.log(odds + 1e-300), 1)[0], 0)
     line = (

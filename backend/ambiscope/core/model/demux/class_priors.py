@@ -54,7 +54,8 @@ class DoubletPrior:
         log_depth = np.log1p(depth)
         log_depth -= np.average(log_depth, weights=depth + 1)
         self._design = np.column_stack([log_depth, np.ones(len(depth))])
-        self._precision = np.array([params.TILT_SCALE, params.SHAPE_SCALE]) ** -2
+        # Doublets are about twice as deep, so where depths are even the slope is steep.
+        self._precision = np.full(2, params.SHAPE_SCALE**-2)
         self._coefficients = np.zeros(len(self._precision))
         self._most = -np.log(two.odds)  # no loading gives more doublets than singlets
         # Nor are two cells shallower than one. Otherwise empty droplets would pass for them.
