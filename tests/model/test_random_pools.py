@@ -153,6 +153,11 @@ def test_a_missing_parent_who_makes_the_soup_is_no_blend_of_people():
     assert donors.loc["unknown1", "singlets"] > 70
 
 
+def test_a_missing_parent_is_found_among_other_strangers():
+    verdict = tried(plan := draw_plan(93288))[3]
+    assert (plan.kinship, verdict.figures["donors"], verdict.faults) == ("hybrid", 9, [])
+
+
 def test_with_no_features_the_doublets_prior_follows_depth_as_steeply_as_they_do():
     rng, n, spread = np.random.default_rng(SEED), 900, 0.4
     doublet, cell = np.arange(n) % 20 == 0, np.ones(n)

@@ -5,7 +5,7 @@ same sites and in the same direction. Both seed new donors, who stay only if the
 somebody else.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -93,13 +93,14 @@ def missing_parents_cells(source: AlleleSource) -> list[I64]:
     best = source.identities.hypotheses.log_likelihood.max(axis=1)
     anyone = np.tile(np.array([pool.n_named, -1, -1], np.int32), (len(best), 1))
     for parent in missing_parents(*pool.prior.alleles(pool.sites)):
+        others = pool.model_for_others([*range(calls.n_modalities)], len(best))
         fraction, het, least = pool.fraction.copy(), pool.het.copy(), params.LEAST_FREQUENCY
         fraction[:, -1], het[:, -1] = (
             (pool.prior.alleles()[0] @ parent).clip(least, 1 - least),
             least,
         )
-        as_parent = replace(pool, fraction=fraction, het=het)
-        model = as_parent.model_for_others([*range(calls.n_modalities)], len(best))
+        # The soup stays as it is: `best` is relative to it.
+        model = others._replace(fraction=fraction, het=het)
         fit = rival_likelihoods(calls, model, anyone, source.prior)[:, 0]
         seeds.append(np.flatnonzero(fit > best + params.DECISIVE / 2))
     return [droplets for droplets in seeds if len(droplets) >= params.LEAST_DONOR_CELLS]
