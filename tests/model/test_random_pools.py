@@ -158,6 +158,19 @@ def test_a_missing_parent_is_found_among_other_strangers():
     assert (plan.kinship, verdict.figures["donors"], verdict.faults) == ("hybrid", 9, [])
 
 
+def test_strangers_are_kept_though_heavy_soup_leaves_most_of_their_cells_in_doubt():
+    verdict = tried(plan := draw_plan(93016))[3]
+    assert (plan.genotypes, round(plan.rho, 1)) == ("few donors", 0.7)
+    assert verdict.figures["donors"] == plan.donors
+    assert verdict.figures["precision"] > 0.95
+
+
+def test_a_copy_of_a_donor_is_not_kept_for_its_few_sure_cells():
+    _, _, fit, verdict = tried(plan := draw_plan(92238))
+    assert (plan.genotypes, round(plan.rho, 1), verdict.faults) == ("wrong", 0.6, [])
+    assert set(fit.donors["status"]) == {"genotyped"}
+
+
 def test_with_no_features_the_doublets_prior_follows_depth_as_steeply_as_they_do():
     rng, n, spread = np.random.default_rng(SEED), 900, 0.4
     doublet, cell = np.arange(n) % 20 == 0, np.ones(n)

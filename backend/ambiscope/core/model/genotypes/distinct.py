@@ -33,6 +33,8 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
         expected = np.count_nonzero(called[kept]) < pool_size
         margin = 0 if expected else params.DECISIVE / (1 if pool_size else 2)
         sure = expected or 2 * called[donor] > evidence.singlets[donor]
+        # Under heavy soup most of anybody's cells are in doubt, but not for one rival's sake.
+        sure = sure or (called[donor] > 2 * params.FEW and not evidence.shares_cells(donor))
         gone = misfit[called[misfit] < params.LARGE_SHARE * called[donor]]
         if enough[donor] and sure and evidence.is_new(donor, kept, margin, gone):
             kept.append(donor)
@@ -151,6 +153,14 @@ class _Evidence:
         # Their prior was fitted to these same cells, which costs what Schwarz's criterion says.
         cost = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())
         return bool(np.median(gain) > enough and gain.sum() > cost * (margin > 0))
+
+    def shares_cells(self, donor: int) -> bool:
+        """Whether their members may well hold a cell of one other donor, as a copy's seem to."""
+        found, mine = self.source.identities, self.source.identities.likely_donor == donor
+        donors, chances = found.hypotheses.donors[mine], found.posterior[mine]
+        others = np.setdiff1d(np.arange(self.source.pool.n_named), donor)
+        held = [chances[(donors == other).any(axis=2)].sum() for other in others]
+        return bool(max(held, default=0) > params.LARGE_SHARE * mine.sum())
 
     def blended(self, donor: int) -> bool:
         """Whether their ALT fractions lie between the three genotypes' as often as at a half."""
