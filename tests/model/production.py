@@ -144,14 +144,14 @@ def distinctness(found):
     )
 
 
-def identities(donors, marginal, no_cell, two, depths, n_listed, listed):
+def identities(donors, marginal, no_cell, two, depths, n_listed, listed, strangers):
     """Each column's donors, and the posterior. It adds the columns for two cells of one donor."""
     n, depth = len(marginal), np.concatenate(depths)
     rows = np.split(np.arange(len(depth)), [n])
     droplets = DropletChoice(*rows, np.zeros(n, np.bool_), listed, {}, depth)
     padded = np.array([[*each, -1, -1][:2] for each in donors], np.int32)
     known = np.tile(padded, (n, 1, 1)), np.log(marginal), np.ones(marginal.shape)
-    hypotheses = Hypotheses(*known, padded.max(), n_listed)
+    hypotheses = Hypotheses(*known, padded.max(), n_listed, strangers=strangers)
     found = hypotheses.identify(droplets, np.log(no_cell), TwoCells(**vars(two)))
     return [tuple(each[each >= 0]) for each in found.hypotheses.donors[0]], found.posterior
 

@@ -298,9 +298,10 @@ def test_evidence_of_no_cell(modality):
 
 
 @pytest.mark.parametrize(
-    ("n_named", "n_listed", "listed"), [(0, 0, False), (1, 1, True), (3, 2, False), (3, 9, True)]
+    ("n_named", "n_listed", "listed", "strangers"),
+    [(0, 0, False, 0), (1, 1, True, 0), (3, 2, False, 0), (3, 9, True, 0), (1, 1, False, 5)],
 )
-def test_identities_are_where_em_stands_still(n_named, n_listed, listed, monkeypatch):
+def test_identities_are_where_em_stands_still(n_named, n_listed, listed, strangers, monkeypatch):
     """On weak evidence, so that every prior matters."""
     monkeypatch.setattr(params, "STILL", 1e-9)
     monkeypatch.setattr(params, "MOST_STEPS", 2000)
@@ -311,7 +312,7 @@ def test_identities_are_where_em_stands_still(n_named, n_listed, listed, monkeyp
     depths = rng.lognormal(6, 1, n).round(), rng.lognormal(3.5, 0.7, 1000).round()
     ratios = {"log_ratio": rng.normal(0, 2, n), "by_depth": rng.normal(0, 1, n)}
     two = SimpleNamespace(**ratios, visible=rng.random(n), visible_share=0.4, odds=0.12)
-    rest = no_cell, two, depths, n_listed, listed
+    rest = no_cell, two, depths, n_listed, listed, strangers
 
     columns, posterior = production.identities(donors, marginal, *rest)
     assert set(columns) == {*donors, *((i, i) for i in range(n_named + 1))}

@@ -49,7 +49,7 @@ def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
     return expit(np.log(odds) + np.polyval(line, x)).clip(LEAST, 1 - LEAST)
 
 
-def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, listed):
+def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, listed, strangers):
     """Equation 17, under the priors that `posterior` gives.
 
     `identities` lists each column's donors, of whom the highest is the ungenotyped one. `marginal`
@@ -72,7 +72,8 @@ def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, lis
     for each, before, m in zip(identities, posterior.T, marginal.T, strict=True):
         p = epsilon * no_cell if not each else (1 - epsilon) * m
         for i in each:
-            fading = params.FEW / (params.FEW + cells[i]) if named > n_listed else 1
+            n = cells[i] if named > n_listed else min(cells[i], strangers)
+            fading = params.FEW / (params.FEW + n)
             discount = np.exp(-params.DECISIVE / 4 * fading) if 0 < i == named else 1
             p = p * kappa[i] * (1 - before / cells[i]) * discount
         if len(each) == 1:

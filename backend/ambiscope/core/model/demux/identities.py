@@ -25,6 +25,7 @@ class Hypotheses:
     n_named: int
     n_listed: int = 0  # the people of whom the named donors may be the few that fit best
     rest: F32 | float = 0.0  # [droplet, named donor]: the odds of singlets that are not listed
+    strangers: float = 0.0  # the cells that fitted nobody in the first call
 
     @classmethod
     def without_donors(cls, n: int) -> Self:
@@ -77,15 +78,16 @@ class Hypotheses:
         slot = 3 * np.arange(n)[:, None] + classes
         prior_cells = np.full(n_named + 1, 1 / max(n_named, self.n_listed, 1))
         shares, p_class = prior_cells / prior_cells.sum(), np.zeros((n, 3))
-        # Anyone at all fits nearly anything, so they must fit clearly better than the named.
+        # Anyone at all fits nearly anything, so they must fit clearly better than the named. Once
+        # strangers have been seen they need not, or under heavy soup their share would fall to 0.
         discount, penalty = np.ones(n_named + 2), params.DECISIVE / 4 * (n_named > 0)
-        cells, learned = prior_cells, n_named > self.n_listed  # then there may well be more
+        cells, shown = prior_cells, np.inf if n_named > self.n_listed else self.strangers
         others = np.ones(likelihood.shape)  # so that no droplet is evidence for its own donors
         for _ in range(params.MOST_STEPS):
             seen = _two_donors(shares) + shares @ shares * two.visible_share
             cell, pair = 1 - empty.probability, doublet.probability(seen)
             by_class = [empty.probability, cell * (1 - pair), cell * pair * 2 / (seen + 1e-300)]
-            discount[-2] = np.exp(-penalty * params.FEW / (params.FEW + learned * cells[n_named]))
+            discount[-2] = np.exp(-penalty * params.FEW / (params.FEW + min(cells[n_named], shown)))
             share = np.append(shares, 1) * discount
             joint = np.column_stack(by_class).take(slot) * share[first] * share[second]
             joint *= likelihood * others
