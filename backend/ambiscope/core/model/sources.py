@@ -42,6 +42,7 @@ class AlleleData:
     droplets: DropletChoice
     calls: BaseCalls
     threads: int
+    strangers: float = 0.0  # see `Hypotheses`
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class AlleleSource:
         """
         priors = prior, prior if if_doublet is None else if_doublet
         hypotheses, scores = fit_hypotheses(data.calls, pool.model, priors, data.threads)
-        found = replace(hypotheses, n_listed=len(data.listed)).identify(
+        found = replace(hypotheses, n_listed=len(data.listed), strangers=data.strangers).identify(
             data.droplets, if_empty, two
         )
         if not len(data.droplets.soup):
