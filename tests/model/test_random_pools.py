@@ -158,6 +158,13 @@ def test_a_missing_parent_is_found_among_other_strangers():
     assert (plan.kinship, verdict.figures["donors"], verdict.faults) == ("hybrid", 9, [])
 
 
+def test_strangers_who_cannot_be_learned_get_nobodys_name():
+    _, _, fit, verdict = tried(plan := draw_plan(92240))
+    assert (plan.genotypes, round(plan.rho, 1)) == ("few donors", 0.7)
+    assert fit.estimates.identities.cell_share[-1] > 0.2
+    assert verdict.figures["precision"] > 0.95
+
+
 def test_strangers_are_kept_though_heavy_soup_leaves_most_of_their_cells_in_doubt():
     verdict = tried(plan := draw_plan(93016))[3]
     assert (plan.genotypes, round(plan.rho, 1)) == ("few donors", 0.7)

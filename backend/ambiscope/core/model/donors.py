@@ -7,6 +7,7 @@ import numpy as np
 from ambiscope.base.arrays import F32, F64, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
+from ambiscope.core.model.demux.identities import SINGLET
 from ambiscope.core.model.genotypes.discovery import Suspects, missing_parents_cells
 from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, misfits, usurpers
 from ambiscope.core.model.genotypes.partition import Partition
@@ -27,10 +28,16 @@ class DonorSearch:
         if not pool.n_named:
             pool = pool.with_priors_only(self.data.calls, self.data.threads)
         found = self._called(pool, BROAD)
+        strangers = found.identities.cell_share[-1] * found.identities.p_class[:, SINGLET:].sum()
+        data = replace(self.data, strangers=float(strangers))
+        return replace(self, data=data)._searched(replace(found, data=data))
+
+    def _searched(self, found: AlleleSource) -> AlleleSource:
+        any_named = found.pool.n_named > 0
         found = self._with_people(found, missing_parents_cells(found))
         suspects = Suspects.of(found, self.pool_size)
         doubtful = suspects.many_unnamed or not found.identities.plausible
-        if pool.n_named:
+        if any_named:
             if not (doubtful or suspects.kin or hybrid_seeds(found)):
                 return found
             suspects = Suspects.of(found := self._with_fitted_priors(found), self.pool_size)
