@@ -189,6 +189,11 @@ def test_with_no_features_the_doublets_prior_follows_depth_as_steeply_as_they_do
     assert slope == pytest.approx(np.log(2) / spread**2, rel=0.25)
 
 
+def test_heavy_soup_of_real_alleles_is_not_blamed_on_the_genotypes():
+    verdict = tried(plan := draw_plan(93160))[3]
+    assert (plan.source, plan.genotypes, verdict.false_alerts) == ("real alleles", "right", [])
+
+
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     verdict = tried(plan := draw_plan(81026))[3]
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])

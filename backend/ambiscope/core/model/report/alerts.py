@@ -152,7 +152,9 @@ def allele_alerts(
             cause="The library is not a pool.",
             remedy=f"Estimates rest on genes and peaks; give {option('matrix')} if there are none.",
         )
-    bad, checked = donors["genotype_error"] > params.NOTABLE_SHARE, donors["singlets"] > 0
+    # Only a cell's own molecules show its genotypes, and a misfitted soup feigns wrong ones.
+    own = 1 - fit.identities.cell_share @ np.nan_to_num(fit.pool.fit.level)
+    bad, checked = own * donors["genotype_error"] > params.NOTABLE_SHARE, donors["singlets"] > 0
     # In a few cells, a doublet or two can feign as much.
     if 2 * bad.sum() > checked.sum() or (bad & (donors["singlets"] >= 2 * params.FEW)).any():
         yield Finding(
