@@ -34,12 +34,11 @@ def empty_prior(depth, fixed_depth, p_empty, listed):
 def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
     """δ, from the odds before the line."""
     x = np.log1p(depth) - np.average(np.log1p(depth), weights=1 + depth)
-    scales = np.array([params.TILT_SCALE, params.SHAPE_SCALE])
 
     def loss(line):
         logit = np.log(odds) + np.polyval(line, x)
         fit = p_doublet @ log_expit(logit) + p_singlet @ log_expit(-logit)
-        return -fit - stats.norm.logpdf(line, 0, scales).sum()
+        return -fit - stats.norm.logpdf(line, 0, params.SHAPE_SCALE).sum()
 
     least = min(-np.polyfit(x, np.log(odds + 1e-300), 1)[0], 0)
     line = (
@@ -50,7 +49,7 @@ def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
     return expit(np.log(odds) + np.polyval(line, x)).clip(LEAST, 1 - LEAST)
 
 
-def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, listed):
+def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, listed, strangers):
     """Equation 17, under the priors that `posterior` gives.
 
     `identities` lists each column's donors, of whom the highest is the ungenotyped one. `marginal`
@@ -73,7 +72,8 @@ def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, lis
     for each, before, m in zip(identities, posterior.T, marginal.T, strict=True):
         p = epsilon * no_cell if not each else (1 - epsilon) * m
         for i in each:
-            fading = params.FEW / (params.FEW + cells[i]) if named > n_listed else 1
+            n = cells[i] if named > n_listed else min(cells[i], strangers)
+            fading = params.FEW / (params.FEW + n)
             discount = np.exp(-params.DECISIVE / 4 * fading) if 0 < i == named else 1
             p = p * kappa[i] * (1 - before / cells[i]) * discount
         if len(each) == 1:
