@@ -194,6 +194,21 @@ def test_heavy_soup_of_real_alleles_is_not_blamed_on_the_genotypes():
     assert (plan.source, plan.genotypes, verdict.false_alerts) == ("real alleles", "right", [])
 
 
+def test_a_soup_share_that_may_be_nothing_leaves_rho_open_upwards():
+    plan = Plan(
+        7303, "simulator", 2, 800, 30, False, 0.08, 0.05, 2500, 0, "outbred", "right", 0, True
+    )
+    assert tried(plan)[3].figures["coverage_atac"] > 0.9
+
+
+def test_the_cells_of_three_donors_show_the_soups_shares_where_no_droplet_is_empty():
+    plan = Plan(7304, "simulator", 3, 800, 1, True, 0.3, 0.05, 2500, 0, "outbred", "right", 0, True)
+    figures = tried(plan)[3].figures
+    assert figures["blank_atac"] == 0
+    assert abs(figures["bias_atac"]) < 0.02
+    assert figures["coverage_atac"] > 0.9
+
+
 def test_deep_empty_droplets_do_not_pass_for_doublets_of_learned_donors():
     verdict = tried(plan := draw_plan(81026))[3]
     assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("absent", 21, [])

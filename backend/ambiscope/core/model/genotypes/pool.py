@@ -23,7 +23,7 @@ from ambiscope.core.model.genotypes.soup_shares import (
     refit_shares,
     share_errors,
 )
-from ambiscope.core.model.params import ALLELE_BIAS, NOTABLE_RHO, USUAL_RHO
+from ambiscope.core.model.params import ALLELE_BIAS, NOTABLE_RHO, OUTLIER_SHARE, USUAL_RHO
 from ambiscope.core.model.rho.grid import broad
 
 Parents = tuple[int, int]
@@ -50,6 +50,7 @@ class DonorPool:
     by_allele: tuple[F32, F32]  # `fraction` and `het` as the calls see them: see `AlleleModel`
     fit: DonorFit
     sites: I64  # the best covered
+    soup_precision: F64 | float = 0.0  # of the shares, from the members' foreign alleles
     swaps: float = 1  # how much commoner a swap of REF and ALT is
     imbalanced: Array = field(default_factory=lambda: np.empty(0, int))  # sites; they are leaky
 
@@ -134,8 +135,11 @@ class DonorPool:
 
     def scale_error(self, cell_share: F64) -> float:
         """For equation 24: the relative error of every rho, from that of the soup's shares."""
-        errors = share_errors(self.fraction, self.empties.weighted(self.soup)[0])
-        return float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
+        weight = self.empties.weighted(self.soup)[0]
+        errors = share_errors(self.fraction, weight, self.soup_precision)
+        error = float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
+        # Rho goes as one over the others' share, so it is open upwards if that may be nothing.
+        return error / max(1 - error**2, OUTLIER_SHARE)
 
     def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
         """For equation 24: the error of every rho, from that of the genotypes' priors."""
@@ -177,12 +181,15 @@ class DonorPool:
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
         in_cells = list(zip(after.fraction, after.soup_weight, after.soup_sum, strict=True))
         evidence = [(fraction, weight, weighted)], in_cells
-        shares = refit_shares(*evidence, self.soup_share, members, feigned, self.soup_centre)
+        shares, precision = refit_shares(
+            *evidence, self.soup_share, members, feigned, self.soup_centre
+        )
         return replace(
             self,
             fraction=fraction,
             het=het,
             soup_share=self._of_parents(shares),
+            soup_precision=precision,
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,
@@ -254,6 +261,7 @@ class DonorPool:
             het=self.het.take(columns, axis=1),
             soup_share=shares / shares.sum(),
             soup_centre=_equal_shares(len(columns) - 1),
+            soup_precision=0.0,
             member_of=number[self.member_of],
             fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
         )

@@ -71,27 +71,33 @@ def fit_shares(evidence: Evidence, centre: F64) -> F64:
 
 def refit_shares(
     empties: Evidence, cells: Evidence, before: F64, members: F64, feigned: float, centre: F64
-) -> F64:
+) -> tuple[F64, F64]:
     """The same with the cells' foreign alleles. `members` are the donors' shares of those cells.
 
     Less of a donor in the soup looks like more soup in their cells. So an error of their rho is
     one of the shares, which no number of cells averages out. Nor does it average out the share
     of their foreign alleles that open genotypes may have `feigned`.
+
+    Also gives the precision of the shares that those alleles have whatever each donor's rho is.
     """
     n = len(centre)
     own, total = _normal_equations(cells, np.zeros((n, n)), np.zeros(n))
     alone = members / np.maximum(members, 1 - members)  # else other donors' cells show the share
-    errors = NOTABLE_RHO * (members * alone)[:, None] * (before - np.eye(n))
+    by_rho = before - np.eye(n)  # [donor, the shares that more soup in their cells would feign]
+    errors = NOTABLE_RHO * (members * alone)[:, None] * by_rho
     errors = np.vstack([errors, feigned * np.eye(n)])
     damped = np.linalg.solve(np.eye(n) + own @ errors.T @ errors, np.column_stack([own, total]))
     curvature, slope = _normal_equations(empties, *_prior(centre))
-    return minimise_on_simplex(curvature + damped[:, :n], slope + damped[:, n])
+    shares = minimise_on_simplex(curvature + damped[:, :n], slope + damped[:, n])
+    along = by_rho @ own
+    left = own - (along.T * members / ((along * by_rho).sum(axis=1) + 1e-9)) @ along
+    return shares, np.linalg.solve(np.eye(n) + left * feigned**2, left)
 
 
-def share_errors(fraction: F32, weight: F64) -> F64:
-    """The shares' standard errors, given that they add up to 1."""
+def share_errors(fraction: F32, weight: F64, from_cells: F64 | float) -> F64:
+    """The shares' standard errors, given that they add up to 1. `weight` is the empty droplets'."""
     prior = _prior(np.zeros(fraction.shape[1]))
     curvature, _ = _normal_equations([(fraction, weight, weight)], *prior)
-    covariance = np.linalg.inv(curvature)
+    covariance = np.linalg.inv(curvature + from_cells)
     variance = covariance.diagonal() - covariance.sum(axis=0) ** 2 / covariance.sum()
     return np.asarray(np.sqrt(np.maximum(variance, 0)))

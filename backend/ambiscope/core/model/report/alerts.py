@@ -66,20 +66,27 @@ def modality_alerts(
         )
     unsettled = (2 * (hi - lo) > params.WIDE) & (2 * rho.joint.removable[singlet] < median)
     if (share := (unsettled | np.isnan(median)).mean()) > params.LARGE_SHARE:
-        peaks_alone = TRAITS[m].mostly_outside and not rho.informative.any()
         remedy = f"If the cells are of several donors, give the {label} BAM and a VCF."
+        cause = (
+            "The cells look like the soup, as in a cell line or a sorted population; or there are "
+            "too few cells or molecules to tell them apart."
+        )
+        if TRAITS[m].mostly_outside:
+            cause = (
+                "Peaks show which cells hold more soup than others, but only an upper limit to "
+                "what all of them hold. Only alleles can settle that."
+            )
         if rho.informative.any():
-            remedy = "Alleles narrow them only in a pool of donors with enough reads at SNPs."
+            remedy = (
+                "Alleles narrow them only in a pool with enough reads at SNPs, in which no donor "
+                "makes most of the soup. With two donors they also need the empty droplets."
+            )
         yield Finding(
             code="ambient_unsettled",
             message=f"The {label} data cannot settle the ambient fraction of {share:.0%} of "
             "the cells, so their intervals are wide and their counts are hardly corrected."
             + ("" if rho.joint.measured else f" rho_{m} is blank; rho_{m}_hi is its upper limit."),
-            cause="Without alleles, peaks show which cells hold more soup than others, but only "
-            "an upper limit to what all of them hold."
-            if peaks_alone
-            else "The cells look like the soup, as in a cell line or a sorted population; or "
-            "there are too few cells or molecules to tell them apart.",
+            cause=cause,
             remedy=f"Do not filter on rho_{m}. {remedy}",
         )
     if features:
