@@ -48,7 +48,7 @@ def measure(bench: Bench, scenario: Scenario, cli_section: str) -> None:
         if peak := _peak_gb(server):
             bench.record(case, "peak GB so far", peak)
 
-    with Server(bench.folder(), "--browse", folder, threads=bench.threads) as server:
+    with Server(bench.folder(), "--browse", folder, threads=bench.threads, warm_up=True) as server:
         # A server has usually run before, and so has loaded its kernels.
         _upload_and_run(server.api, bench.pool(SMALL.but(nuclei=50, empties=500, genes=500)))
         timed("HTTP, in place", partial(_run_in_place, server.api, folder), True)
