@@ -53,7 +53,9 @@ def _model(store: Store, give_way: Callable[..., None]) -> None:
     from ambiscope.core.simulation import simulate_counts
 
     counts, genotypes, _ = simulate_counts(_TINY, 0)
-    corrected_counts(counts, fit_model(counts, genotypes, Settings(), progress=give_way))
+    fit = fit_model(counts, genotypes, Settings(), progress=give_way)
+    give_way()
+    corrected_counts(counts, fit)
 
 
 def warm_up(store: Store, lane: Lane) -> None:

@@ -88,5 +88,5 @@ def inline(function: Function) -> Function:
 
 
 def float_step(function: Function) -> Function:
-    """A larger step of a `float_kernel`."""
+    """A larger step of a kernel, whose sums and products may be reordered."""
     return _step(function, fastmath=_REORDER)

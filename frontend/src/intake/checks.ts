@@ -75,8 +75,7 @@ export function useChecks(
   const form = useRunForm();
   const files = identityOf(items.filter((item) => item.role));
   const typed = JSON.stringify(settings);
-  // A single change, such as the donors that a VCF brings, need not wait for more.
-  const [settled] = useDebounce(typed, 700, { leading: true });
+  const [settled] = useDebounce(typed, 700);
   const checks = useQuery({
     queryKey: ["checks", files, settled, refit],
     async queryFn({ signal }) {

@@ -14,8 +14,8 @@ from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.genotypes.pedigree import may_be_child
 from ambiscope.core.model.params import LEAST_ODDS, OUT_OF_REACH, OUTLIER_SHARE, SHORTLIST
 
-# Places in the ranking: nobody, each named donor, the ungenotyped one, and the likeliest pairs.
-_PARTNER = SHORTLIST + 1  # the donor of a small second cell
+# Places in the ranking: nobody, each named donor, the ungenotyped one, and a small second cell's.
+_PARTNER = SHORTLIST + 1
 _SINGLETS = [(place, -1) for place in range(-1, SHORTLIST + 1)]
 _PAIRS = [(0, place) for place in (*range(1, SHORTLIST), _PARTNER)] + [(1, 2)]
 _PLACES = np.array(_SINGLETS + _PAIRS, np.int32)

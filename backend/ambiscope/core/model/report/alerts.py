@@ -71,10 +71,10 @@ def modality_alerts(
             "The cells look like the soup, as in a cell line or a sorted population; or there are "
             "too few cells or molecules to tell them apart."
         )
-        if TRAITS[m].mostly_outside:
+        if TRAITS[m].mostly_outside and not (rho.joint.measured and rho.informative.any()):
             cause = (
-                "Peaks show which cells hold more soup than others, but only an upper limit to "
-                "what all of them hold. Only alleles can settle that."
+                "Without alleles that settle it, peaks show which cells hold more soup than "
+                "others, but only an upper limit to what all of them hold."
             )
         if rho.informative.any():
             remedy = (
