@@ -69,7 +69,7 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
         heir = int(now.argmax())
         if heir >= n and now[donor] < params.LARGE_SHARE * now.sum():
             # The donor's earlier cells were chosen for fitting them, or were mixed with others'.
-            renamed = np.where(new == heir, donor, -1).astype(np.int32)
+            renamed = np.where(new == heir, donor, new).astype(np.int32)
             fit = after.pool.with_priors(after.data.calls, renamed, after.rho, held=True).fit
             found += [heir] if fit.unlike[donor] < _LIKE_KIN else []
     return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
