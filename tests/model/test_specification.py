@@ -470,7 +470,7 @@ def test_calibration_is_cross_fitted(modality, monkeypatch):
     in_sample, cross_fitted = modality.curves(common), model.calibrated_curves(weight)
     influence = np.linalg.norm(model.likelihood(common)[1], axis=1) * weight
     distances = []  # [droplet, exact refit | production's, cross-fitted | in-sample]
-    for d in np.argsort(influence)[-12:]:  # the droplets that move the fit most
+    for d in np.argsort(influence)[-24:]:  # the droplets that move the fit most
         without = weight * (np.arange(len(weight)) != d)
         refits = modality.curves(optimum(without, common))[d], model.calibrated_curves(without)[d]
         distances.append([[distance(c[d], r) for c in (cross_fitted, in_sample)] for r in refits])
