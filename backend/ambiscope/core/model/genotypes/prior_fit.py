@@ -150,7 +150,9 @@ def _fit_donor(reads: DonorReads, level: float, usual: F64, held: bool) -> tuple
     # With no genotypes given, single cells tell soup from own alleles better than their sum does.
     free = _HELD if held else params.TILT_SCALE
     scales = np.r_[free, free, _WEIGHT_SCALES]
-    best = maximise(lambda x: reads.likelihood(start + x), np.ones(len(reads.calls)), scales)
+    # With shorter steps, the fit of inbred donors and their learned hybrid ends too low in rho.
+    sites = np.ones(len(reads.calls))
+    best = maximise(lambda x: reads.likelihood(start + x), sites, scales, any_gain=True)
     level = unpacked(found := start + best.coefficients)[0]
     # On the scale of rho itself, or a level near 0 would seem certain.
     gradients = np.column_stack(

@@ -20,11 +20,16 @@ class Optimum:
     gradients: F64  # [droplet, coefficient], each times its droplet's weight
 
 
-def maximise(likelihood: Likelihood, weights: F64, scales: F64, start: ArrayLike = ()) -> Optimum:
+def maximise(
+    likelihood: Likelihood, weights: F64, scales: F64, start: ArrayLike = (), any_gain: bool = False
+) -> Optimum:
     """The posterior mode under Student's t priors with these `scales`.
 
     The curvature is the outer product of the droplets' gradients (Berndt et al. 1974). It needs
     far fewer steps than SciPy's quasi-Newton methods, and gives the covariance too.
+
+    A step must gain half of what its parabola promises, or it would zigzag over the top. With
+    `any_gain` it need only rise.
     """
 
     def evaluate(coefficients: F64) -> tuple[float, F64]:
@@ -39,9 +44,8 @@ def maximise(likelihood: Likelihood, weights: F64, scales: F64, start: ArrayLike
         covariance = np.linalg.inv((gradients.T * weights) @ gradients + np.diag(precision))
         slope = weights @ gradients - precision * coefficients
         step = covariance @ slope
-        # A step must gain half of what its parabola promises, or it would zigzag over the top.
         while (rise := slope @ step) > TOLERANCE:
-            if (tried := evaluate(coefficients + step))[0] > value + rise / 4:
+            if (tried := evaluate(coefficients + step))[0] > value + (0 if any_gain else rise / 4):
                 break
             step /= 2
         else:
