@@ -110,8 +110,8 @@ def _unfitted(scores: F64, donors: I32) -> F64:
         named, pairs = slice(1, SHORTLIST + 1), slice(len(_SINGLETS), None)
         factor[:, named] = (weight.sum(axis=1) / (one[:, named] ** 2).sum(axis=1))[:, None]
         # The partner's pair was picked for fitting better than its rank, so it stands for no other.
-        weight = one * other
-        picked, weight[:, -2] = weight[:, -2].copy(), 0
-        factor[:, pairs] = ((all_pairs - picked) / weight.sum(axis=1))[:, None]
+        of_pairs = one * other
+        picked, of_pairs[:, -2] = of_pairs[:, -2].copy(), 0
+        factor[:, pairs] = ((all_pairs - picked) / of_pairs.sum(axis=1))[:, None]
         factor[:, -2] = 1
     return factor
