@@ -1,7 +1,8 @@
 """A run's droplet table, as rows of the database."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, cast
 
 from sqlalchemy import func, select
@@ -46,20 +47,24 @@ def insert_droplets(store: Store, session: Session, run_id: str, table: "pd.Data
                     copy.write_row(row)
 
 
-def read_droplets(store: Store, run_id: str, names: Iterable[str] = _DTYPES) -> "pd.DataFrame":
+def read_droplets(store: Store, run_id: str, names: Collection[str] = _DTYPES) -> "pd.DataFrame":
     """The table as `base.run_folder.Run.droplets` gives it: the same rows, order and types."""
     import pandas as pd
 
     with store.read() as session:
-        size = session.scalars(select(func.count()).where(droplets.c.run_id == run_id)).one()
+        counts = (func.count(droplets.c[name]) for name in names)
+        size, *held = session.execute(
+            select(func.count(), *counts).where(droplets.c.run_id == run_id)
+        ).one()
+        filled = list(compress(names, held))  # a third or more of the columns are blank
         # Filled in place, since joining the batches would take twice the memory.
         columns = {name: pd.Series(index=range(size), dtype=_DTYPES[name]) for name in names}
         for first in range(0, size, _BATCH):
-            batch = _read_batch(store, session, run_id, list(columns), first)
+            batch = _read_batch(store, session, run_id, filled, first)
             if len(batch) < min(_BATCH, size - first):
                 raise not_found("run")  # deleted meanwhile
-            for name, column in columns.items():
-                column.array[first : first + _BATCH] = batch[name].array
+            for name in filled:
+                columns[name].array[first : first + _BATCH] = batch[name].array
     return pd.DataFrame(columns, copy=False)
 
 
@@ -92,5 +97,5 @@ def _frame(rows: list[tuple[Any, ...]], names: list[str]) -> "pd.DataFrame":
         code, labels = pd.factorize(cells)  # one string for each label, not for each droplet
         return pd.Series(np.append(labels, np.nan)[code], dtype=object)
 
-    table = np.array(rows, object).reshape(len(rows), len(names))
-    return pd.DataFrame({n: column(n, cells) for n, cells in zip(names, table.T, strict=True)})
+    table = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(names))
+    return pd.DataFrame({n: column(n, table[i :: len(names)]) for i, n in enumerate(names)})

@@ -1,6 +1,7 @@
 /** What the server can tell from the two ends of each file, before any is sent whole. */
 
 import { useQuery } from "@tanstack/react-query";
+import { useEffect } from "react";
 import { useDebounce } from "use-debounce";
 import { body, client, type Schemas } from "../api/client";
 import { ApiError } from "../api/errors";
@@ -75,7 +76,9 @@ export function useChecks(
   const form = useRunForm();
   const files = identityOf(items.filter((item) => item.role));
   const typed = JSON.stringify(settings);
-  const [settled] = useDebounce(typed, 700);
+  const [settled, { flush }] = useDebounce(typed, 700);
+  // New files bring settings of their own into view, and nobody is typing those.
+  useEffect(() => void flush(), [files, flush]);
   const checks = useQuery({
     queryKey: ["checks", files, settled, refit],
     async queryFn({ signal }) {
