@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
-from ambiscope.core.jit import float_kernel, float_step, inline, kernel
+from ambiscope.core.jit import float_kernel, inline, kernel
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
 from ambiscope.core.model.alleles.ratios import (
@@ -17,12 +17,8 @@ from ambiscope.core.model.alleles.ratios import (
     ratios_by_gene,
     ratios_of,
 )
-from ambiscope.core.model.params import (
-    BALANCE_LEVELS,
-    BALANCE_SD,
-    MOST_STEPS,
-    OUT_OF_REACH,
-)
+from ambiscope.core.model.numerics.log_sums import NOTHING, log_add, log_mean
+from ambiscope.core.model.params import BALANCE_LEVELS, BALANCE_SD, MOST_STEPS, OUT_OF_REACH
 from ambiscope.core.model.rho.grid import coarse, normalised
 from ambiscope.core.threads import map_rows
 
@@ -131,17 +127,6 @@ def _screen(rows: _Rows, a: AlleleModel, beside: I32, scores: F32) -> None:
                 scores[row, donor] += math.log(product[donor]) - math.log(2) * (end - block)
 
 
-@float_step
-def _log_mean(logs: F32, weights: F32) -> float:
-    top, total = logs[0], 0.0
-    for cell in range(len(logs)):
-        top = max(top, logs[cell])
-    for cell in range(len(logs)):
-        if logs[cell] > top - OUT_OF_REACH:
-            total += weights[cell] * math.exp(logs[cell] - top)
-    return float(top + math.log(total))
-
-
 @kernel
 def _marginals(
     rows: _Rows, a: AlleleModel, donors: I32, places: I32, if_one: F32, if_two: F32, out: F32
@@ -164,14 +149,13 @@ def _marginals(
             one, other = places[droplet, hypothesis, 0], places[droplet, hypothesis, 1]
             if one >= 0 and other < 0:
                 mixture_curve(x[one], x[one], 0.0, n, terms, histogram, curve)
-                out[row, hypothesis] = _log_mean(curve, if_one[row])
+                out[row, hypothesis] = log_mean(curve, if_one[row])
             elif one >= 0:
                 before = out[row, 1 + one]  # the singlets follow the empty droplet, by place
-                for level in range(len(by_balance)):
-                    by_balance[level] = -1e30
+                _fill(by_balance, NOTHING)
                 for level in range(len(BALANCES)):
                     mixture_curve(x[one], x[other], BALANCES[level], n, terms, histogram, curve)
-                    by_balance[level] = value = _log_mean(curve, if_two[row])
+                    by_balance[level] = value = log_mean(curve, if_two[row])
                     best = max(best, value)
                     # The likelihood is concave in the balance, so it falls at least as fast again.
                     if value < before and 2 * value - before < best - OUT_OF_REACH / 2:
@@ -180,72 +164,56 @@ def _marginals(
                 if by_balance[len(BALANCES) // 2] > best - OUT_OF_REACH:
                     ratios_by_gene(calls, begin, end, x[one], x[other], x[-1])
                     mixture_curve(x[-1], x[-1], 0.0, n, terms, histogram, curve)
-                    by_balance[-1] = _log_mean(curve, if_two[row])
-                out[row, hypothesis] = _log_mean(by_balance, BALANCE_PRIOR)
+                    by_balance[-1] = log_mean(curve, if_two[row])
+                out[row, hypothesis] = log_mean(by_balance, BALANCE_PRIOR)
             best = max(best, out[row, hypothesis])
 
 
 @kernel
 def _curves(rows: _Rows, a: AlleleModel, donors: I32, chances: F64, priors: F32, out: F32) -> None:
     start, calls, first, last, lines = rows
-    curve, total = np.zeros(TERMS.shape[1], np.float32), np.zeros(TERMS.shape[1])
-    by_balance = np.zeros((len(curve), len(BALANCE_PRIOR)), np.float32)
-    scratch = np.empty((3, len(lines)), np.float32), np.zeros(BINS, np.float32), by_balance
+    curve, part = np.empty(TERMS.shape[1], np.float32), np.empty(TERMS.shape[1], np.float32)
+    scratch = np.empty((3, len(lines)), np.float32), np.zeros(BINS, np.float32), part
     for row in range(first, last):
-        droplet, n = row // len(a.error), 0
-        for chance in chances[droplet]:
-            n += chance > 0
+        droplet = row // len(a.error)
         if donors[droplet, 0, 0] < 0:
             continue
         molecule_lines(calls, a, row, start[row], start[row + 1], lines)
-        for cell in range(len(curve)):
-            total[cell] = 0
-        top = -math.inf  # `total` is in units of its exponential
+        _fill(out[row], NOTHING)
         for place in range(chances.shape[1]):
-            chance, one = chances[droplet, place], donors[droplet, place, 0]
-            if chance and one >= 0:
-                into = curve if n > 1 else out[row]
-                _curve(rows, a, row, one, donors[droplet, place, 1], scratch, into)
-            if chance and n > 1:
-                top = _add_curve(total, top, curve, chance, one >= 0, priors, row)
-        for cell in range(len(curve) * (n > 1)):
-            out[row, cell] = math.log(total[cell] + 1e-300)
+            chance = chances[droplet, place]
+            if chance:  # numba cannot type a walrus here
+                one, other = donors[droplet, place, 0], donors[droplet, place, 1]
+                _curve(rows, a, row, one, other, scratch, curve)
+                said = log_mean(curve, priors[row % len(priors)]) if len(priors) else 0
+                log_add(out[row], curve, math.log(chance) - said)
 
 
 @inline
-def _add_curve(
-    total: F64, top: float, curve: F32, chance: float, fitted: bool, priors: F32, row: int
-) -> float:
-    for cell in range(len(curve) * (not fitted)):
-        curve[cell] = 0
-    shift = math.log(chance) - (_log_mean(curve, priors[row % len(priors)]) if len(priors) else 0)
-    new_top = max(top, shift + max(curve))
-    scale = math.exp(top - new_top)
-    for cell in range(len(curve)):
-        total[cell] = total[cell] * scale + math.exp(curve[cell] + shift - new_top)
-    return new_top
+def _fill(values: F32, value: np.float32) -> None:
+    """numba takes far longer to compile an assignment to a slice."""
+    for index in range(len(values)):
+        values[index] = value
 
 
 @inline
 def _curve(
     rows: _Rows, a: AlleleModel, row: int, one: int, other: int, scratch: Any, out: F32
 ) -> None:
-    (start, calls, _, _, lines), (x, histogram, by_balance) = rows, scratch
-    n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0])
+    (start, calls, _, _, lines), (x, histogram, part) = rows, scratch
+    n = ratios_of(calls, a, row, start[row], start[row + 1], lines, one, x[0]) if one >= 0 else 0
     if other < 0:
         mixture_curve(x[0], x[0], 0.0, n, TERMS, histogram, out)
         return
     ratios_of(calls, a, row, start[row], start[row + 1], lines, other, x[1])
     ratios_by_gene(calls, start[row], start[row + 1], x[0], x[1], x[2])
+    _fill(out, NOTHING)
     for level in range(len(BALANCE_PRIOR)):
         if level < len(BALANCES):
-            mixture_curve(x[0], x[1], BALANCES[level], n, TERMS, histogram, out)
+            mixture_curve(x[0], x[1], BALANCES[level], n, TERMS, histogram, part)
         else:
-            mixture_curve(x[2], x[2], 0.0, n, TERMS, histogram, out)
-        for cell in range(len(out)):
-            by_balance[cell, level] = out[cell]
-    for cell in range(len(out)):
-        out[cell] = _log_mean(by_balance[cell], BALANCE_PRIOR)
+            mixture_curve(x[2], x[2], 0.0, n, TERMS, histogram, part)
+        log_add(out, part, math.log(BALANCE_PRIOR[level]))
 
 
 @float_kernel

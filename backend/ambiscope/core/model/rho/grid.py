@@ -1,5 +1,7 @@
 """The grid of ambient fractions, and densities on it. A curve is a log likelihood on this grid."""
 
+from functools import reduce
+
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, Array
@@ -10,14 +12,20 @@ ANGLE = (np.arange(GRID_CELLS) + 0.5) / GRID_CELLS
 _HALF_CELLS = np.sin(np.linspace(0, np.pi / 2, 2 * GRID_CELLS + 1)) ** 2
 EDGES, RHO, COARSE_RHO = _HALF_CELLS[::2], _HALF_CELLS[1::2], _HALF_CELLS[COARSE :: 2 * COARSE]
 WIDTH = np.diff(EDGES)
+_LEAST_LOG = np.float32(np.log(1e-15))  # products of less are denormal, and slow
+
+
+def _relative(log_weights: Array) -> F32:
+    """Rows of log weights as rows of weights, of which the greatest is 1."""
+    top = log_weights.max(axis=-1, keepdims=True)
+    weights: F32 = np.subtract(log_weights, top, dtype=np.float32)
+    np.maximum(weights, _LEAST_LOG, out=weights)
+    return np.exp(weights, out=weights)
 
 
 def normalised(log_weights: Array) -> F32:
     """Rows of log weights as rows of probabilities."""
-    top = log_weights.max(axis=-1, keepdims=True)
-    weights: F32 = np.subtract(log_weights, top, dtype=np.float32)
-    np.maximum(weights, np.log(1e-15), out=weights)  # products of less are denormal, and slow
-    np.exp(weights, out=weights)
+    weights = _relative(log_weights)
     weights /= weights.sum(axis=-1, keepdims=True)
     return weights
 
@@ -38,7 +46,7 @@ def log_student(squares: Array) -> Array:
 
 def coarse(density: F32) -> F32:
     """The same densities on COARSE_RHO."""
-    return np.asarray(np.sum([density[..., first::COARSE] for first in range(COARSE)], axis=0))
+    return np.asarray(reduce(np.add, (density[..., first::COARSE] for first in range(COARSE))))
 
 
 def moments(density: F32, values: F64 = RHO) -> tuple[F64, F64]:
@@ -59,6 +67,7 @@ def interval(density: F32) -> F64:
 
 def updated(prior: F32, curves: Array) -> F32:
     """Bayes' rule on the grid."""
-    posterior = normalised(curves) * prior
+    posterior = _relative(curves)
+    posterior *= prior  # in place, since fresh memory costs more than the product
     posterior /= posterior.sum(axis=-1, keepdims=True)
     return posterior

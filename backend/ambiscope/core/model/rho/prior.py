@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ambiscope.base import spill
 from ambiscope.base.arrays import F32, F64, I64, Array
 from ambiscope.core.model import params
 from ambiscope.core.model.numerics.optimise import maximise
@@ -23,8 +24,9 @@ def density(coefficients: F64, covariates: F32) -> F32:
     The coefficients are the basis's, then two for each covariate.
     """
     shape, tilts = np.split(coefficients.astype(np.float32), [len(_SCALES)])
-    tilt = covariates @ tilts.reshape(-1, 2) @ _BASIS[:, :2].T
-    return normalised(tilt + (np.log(BROAD) + _BASIS @ shape))
+    logs = covariates @ tilts.reshape(-1, 2) @ _BASIS[:, :2].T
+    logs += np.log(BROAD) + _BASIS @ shape
+    return normalised(logs)
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,11 @@ def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[Array
     # No prior may rule an outlier out, least of all one that is learned from few droplets.
     trust = weights.sum() / (weights.sum() + params.PSEUDO_COUNT)
     learned = np.float32((1 - params.OUTLIER_SHARE) * trust)
-    return density(best.coefficients, covariates) * learned + BROAD * (1 - learned)
+    prior = np.empty_like(curves)
+    for block in spill.blocks(len(prior), params.BLOCK_DROPLETS):
+        prior[block] = learned * density(best.coefficients, covariates[block])
+    prior += (1 - learned) * BROAD
+    return prior
 
 
 def _between_groups(members: Array, score: F64, weights: F64) -> float:
