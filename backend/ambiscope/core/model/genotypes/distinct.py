@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, I32, I64, Array, Bool
+from ambiscope.base.arrays import F32, F64, I32, I64, Array, Bool
 from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import rival_likelihoods
 from ambiscope.core.model.demux.identities import SINGLET
@@ -88,6 +88,11 @@ def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
     return seeds
 
 
+def _log_odds(gains: F64, more: float, less: float) -> float:
+    """Equation 14: of having some genotypes at `more` of the sites, and not at `less`."""
+    return float((np.log1p(more * gains) - np.log1p(less * gains)).sum())
+
+
 @dataclass(frozen=True)
 class _Evidence:
     source: AlleleSource
@@ -115,20 +120,19 @@ class _Evidence:
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
         if pool.prior.hybrid[donor]:
             pair = pool.prior.parents[donor]
-            known = pool.genotypes(self.sites, np.array(kept)).swapaxes(0, 1)
             odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
-            return odds > params.DECISIVE and not any(self.has(donor, each) for each in known)
+            return odds > params.DECISIVE and not any(self.is_same(donor, each) for each in kept)
         scores = source.scores[theirs].sum(axis=(0, 1))
         closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
         if pool.prior.missing_parent[donor]:  # few reads at a site cannot tell them from the hybrid
-            others = pool.genotypes(self.sites, closest[pool.prior.missing_parent[closest]])
-            twice = any(self.has(donor, each) for each in others.swapaxes(0, 1))
+            others = closest[pool.prior.missing_parent[closest]]
+            twice = any(self.is_same(donor, each) for each in others)
             return not twice and self._fit_best(donor, theirs, closest[:2], margin)
-        genotypes = pool.genotypes(self.sites, closest[: params.SHORTLIST]).swapaxes(0, 1)
-        if any(self.has(donor, each, margin > 0) for each in genotypes):
+        if any(self.is_same(donor, each, margin > 0) for each in closest[: params.SHORTLIST]):
             return False
         if len(pair := closest[:2]) == 2:
-            hybrid = child(*(each @ np.arange(3) / 2 for each in genotypes[:2]))
+            genotypes = pool.genotypes(self.sites, pair).swapaxes(0, 1)
+            hybrid = child(*(each @ np.arange(3) / 2 for each in genotypes))
             odds = self.odds_of_one_cell(theirs, pair)
             # Where two cells differ in type, a gene may be of either or of both.
             if odds < 0 and self.has(donor, (hybrid + genotypes[0] + genotypes[1]) / 3):
@@ -170,21 +174,40 @@ class _Evidence:
         )
         return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * len(calls))
 
-    def has(self, donor: int, genotypes: F32, presumed: bool = False) -> bool:
+    def has(self, donor: int, genotypes: F32) -> bool:
         """Whether a donor has these genotypes, and is not just kin of one who has."""
-        # A gene that is off in their cells shows only soup, and so seems to have another genotype.
-        soup = np.nan_to_num(self.source.pool.fit.level[donor])
-        wrong = min(params.WRONG_GENOTYPES + soup, params.USUAL_RHO)
-        odds = self._odds(donor, genotypes, 1 - wrong, params.KIN)
+        return _log_odds(self._gains(donor, genotypes), self._most_shared(donor), params.KIN) > 0
+
+    def is_same(self, donor: int, other: int, presumed: bool = False) -> bool:
+        """The same, of another donor's genotypes."""
+        odds = _log_odds(self._beside(donor, other), self._most_shared(donor), params.KIN)
         return odds > -params.DECISIVE * presumed
 
     def kinship(self, donor: int, other: int) -> float:
         """The log odds that two donors share more of their genotypes than kin do."""
-        theirs = self.source.pool.genotypes(self.sites, np.array([other]))[:, 0]
-        return self._odds(donor, theirs, (1 + params.KIN) / 2, params.KIN / 2)
+        return _log_odds(self._beside(donor, other), (1 + params.KIN) / 2, params.KIN / 2)
 
-    def _odds(self, donor: int, genotypes: F32, more: float, less: float) -> float:
-        """Equation 14: the log odds of having these genotypes at `more` of the sites, or `less`."""
+    def _most_shared(self, donor: int) -> float:
+        """Cells that were chosen for their alleles also share some of their soup, by chance."""
+        soup = np.nan_to_num(self.source.pool.fit.level[donor])
+        return float(1 - min(params.WRONG_GENOTYPES + soup, params.USUAL_RHO))
+
+    def _beside(self, donor: int, other: int) -> F64:
+        theirs = self.source.pool.genotypes(self.sites, np.array([other]))[:, 0]
+        return self._gains(donor, theirs) * self._expressed(other)
+
+    def _expressed(self, donor: int) -> F64:
+        """Per site: the own share of a donor's calls, over its usual value and at most 1.
+
+        A gene that is off in their cells has few calls, all of them soup. Two cell types of one
+        donor would seem to differ there.
+        """
+        calls, level = self.calls.sum(axis=2), np.nan_to_num(self.source.pool.fit.level[donor])
+        usual = calls[donor].sum() * calls.sum(axis=0) / calls.sum()
+        return np.asarray(((1 - level * (usual + 1) / (calls[donor] + 1)) / (1 - level)).clip(0, 1))
+
+    def _gains(self, donor: int, genotypes: F32) -> F64:
+        """Per site: their calls' likelihood under these genotypes, over anyone's, less 1."""
         pool, mine = self.source.pool, self.calls[donor]
         share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
         error = params.ALLELE_BIAS / 2
@@ -195,7 +218,7 @@ class _Evidence:
         f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
         anyone = np.column_stack(hardy_weinberg(f, pool.prior.outbred))
         gains = (reads * (genotypes + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1) - 1
-        return float((np.log1p(more * gains) - np.log1p(less * gains)).sum())
+        return np.asarray(gains * self._expressed(donor))
 
     def inbred(self, pair: Array) -> bool:
         """Whether two donors are mostly homozygous where they differ. People seldom are."""
