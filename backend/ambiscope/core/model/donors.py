@@ -68,14 +68,27 @@ class DonorSearch:
         for new, (_, droplets) in enumerate(seeds, pool.n_named):
             donor[droplets] = new
         grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
-        kept = distinct_donors(grown, self.pool_size, misfits(found))
-        kept = kept[~np.isin(kept, usurpers(found, grown))]
-        if not (kept >= pool.n_named).any():
-            return None
-        found = self._called(grown.pool.with_learned(kept), grown.prior)
-        if len(kept) < len(grown.pool.learned):
-            return self.settled(found.pool, found.identities.likely_donor, found)
-        return found
+        kept = self._distinct(grown, found)
+        n_new = np.count_nonzero(kept >= pool.n_named)
+        # Seeds of one person share that person's cells, and all fail. So the best is tried alone.
+        failed = np.setdiff1d(grown.pool.learned, kept)
+        called = np.bincount(grown.identities.singlet_donor + 1, minlength=grown.pool.n_named + 1)
+        if not self.pool_size and len(failed) > 1 and called[failed + 1].max() >= params.FEW:
+            tried = np.append(kept, failed[called[failed + 1].argmax()])
+            grown = self._with_only(grown, tried)
+            kept = self._distinct(grown, found)
+            n_new = np.count_nonzero(tried[kept - pool.prior.n_genotyped] >= pool.n_named)
+        return self._with_only(grown, kept) if n_new else None
+
+    def _distinct(self, grown: AlleleSource, before: AlleleSource) -> I64:
+        kept = distinct_donors(grown, self.pool_size, misfits(before))
+        return kept[~np.isin(kept, usurpers(before, grown))]
+
+    def _with_only(self, found: AlleleSource, learned: I64) -> AlleleSource:
+        fewer = self._called(found.pool.with_learned(learned), found.prior)
+        if len(learned) < len(found.pool.learned):
+            return self.settled(fewer.pool, fewer.identities.likely_donor, fewer)
+        return fewer
 
     def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
         """Learn genotypes and call droplets in turn, from these singlets."""

@@ -168,11 +168,18 @@ class _Evidence:
 
     def blended(self, donor: int) -> bool:
         """Whether their ALT fractions lie between the three genotypes' as often as at a half."""
-        calls = self.calls[donor][self.calls[donor].sum(axis=1) >= 2 * params.FEW]
-        quarters = np.bincount(
-            np.rint(4 * calls.min(axis=1) / calls.sum(axis=1)).astype(int), None, 3
-        )
-        return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * len(calls))
+        deep = self.calls[donor].sum(axis=1) >= 2 * params.FEW
+        (ref, alt), (foreign, own) = self.calls[donor][deep].T, self._line(donor)
+        fraction = ((alt / (ref + alt) - foreign[deep]) / own).clip(0, 1)
+        quarters = np.bincount(np.rint(4 * np.minimum(fraction, 1 - fraction)).astype(int), None, 3)
+        return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * deep.sum())
+
+    def _line(self, donor: int) -> tuple[F32, float]:
+        """Equation 9: a donor's calls have the first as ALT fraction, plus their own times this."""
+        pool = self.source.pool
+        share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
+        others = pool.soup[self.sites] - share * pool.fraction[self.sites, donor]
+        return rho * others, float(1 - rho + rho * share)
 
     def has(self, donor: int, genotypes: F32) -> bool:
         """Whether a donor has these genotypes, and is not just kin of one who has."""
@@ -209,10 +216,8 @@ class _Evidence:
     def _gains(self, donor: int, genotypes: F32) -> F64:
         """Per site: their calls' likelihood under these genotypes, over anyone's, less 1."""
         pool, mine = self.source.pool, self.calls[donor]
-        share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
-        error = params.ALLELE_BIAS / 2
-        others = (pool.soup - share * pool.fraction[:, donor])[self.sites, None]
-        p = (rho * others + (1 - rho + rho * share) * np.arange(3) / 2).clip(error, 1 - error)
+        (foreign, own), error = self._line(donor), params.ALLELE_BIAS / 2
+        p = (foreign[:, None] + own * np.arange(3) / 2).clip(error, 1 - error)
         reads = normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
         f = pooled(self.calls.sum(axis=0) - mine, pool.prior.frequency[self.sites])
         f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)

@@ -1,7 +1,7 @@
 """The donors and the soup as far as they are known."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -52,6 +52,7 @@ class DonorPool:
     sites: I64  # the best covered
     soup_precision: F64 | float = 0.0  # of the shares, from the members' foreign alleles
     swaps: float = 1  # how much commoner a swap of REF and ALT is
+    imbalanced: Array = field(default_factory=lambda: np.empty(0, int))  # sites; they are leaky
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
@@ -172,8 +173,11 @@ class DonorPool:
         feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
-        # Without a leaky site the priors fit better, and it would pass again in every other round.
-        after.leaky[self.leaky], after.soup_weight[:, self.leaky] = True, 0
+        after.leaky[self.imbalanced] = True
+        # Without a leaky site the priors fit better, so it would pass again in every other round.
+        if np.array_equal(donor, self.member_of) and (donor >= 0).any():
+            after.leaky[self.leaky] = True
+        after.soup_weight[:, after.leaky] = 0
         fraction, het = (
             np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )
@@ -206,8 +210,7 @@ class DonorPool:
     def with_priors_only(self, found: BaseCalls, threads: int) -> Self:
         """With the same soup, and genotypes that no droplet has informed."""
         nobody, rho = np.full_like(self.member_of, -1), np.zeros(found.n_molecules.shape)
-        blank = replace(self, leaky=np.zeros_like(self.leaky))
-        return replace(blank.updated(found, nobody, rho, threads), soup_share=self.soup_share)
+        return replace(self.updated(found, nobody, rho, threads), soup_share=self.soup_share)
 
     def best_sites(self, found: BaseCalls) -> I64:
         return found.best_sites[~self.leaky[found.best_sites]]
@@ -221,12 +224,11 @@ class DonorPool:
         calls = found.tally(sites, donor, self.n_named)
         error = float((seen * self.measured_error).sum() / seen.sum())
         named = calls[:-1], self.fraction[sites, :-1].T, self.soup[sites], level[:-1]
-        leaky = self.leaky.copy()
-        leaky[sites] |= imbalanced(*named, error * self.swaps)
-        sites, calls = sites[sound := ~leaky[sites]], calls.compress(sound, axis=1)
+        odd = imbalanced(*named, error * self.swaps)
+        sites, calls = sites[sound := ~(odd | self.leaky[sites])], calls.compress(sound, axis=1)
         known = self.fraction[sites], self.soup_share, error
         prior, fit, swaps = MemberCalls(self.prior, sites, calls, level, *known).fitted(held)
-        return replace(self, prior=prior, fit=fit, swaps=swaps, leaky=leaky)
+        return replace(self, prior=prior, fit=fit, swaps=swaps, imbalanced=found.best_sites[odd])
 
     def prior_of_rho(self, donor: I32) -> F32:
         """A broad prior around the levels of the donors of these singlets."""
@@ -264,7 +266,6 @@ class DonorPool:
             soup_centre=_equal_shares(len(columns) - 1),
             soup_precision=0.0,
             member_of=number[self.member_of],
-            leaky=np.zeros_like(self.leaky) if new else self.leaky,
             fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
         )
 
@@ -286,6 +287,7 @@ class DonorPool:
             het=padded(self.het),
             leaky=padded(self.leaky),
             sites=sites[self.sites],
+            imbalanced=sites[self.imbalanced],
         )
 
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
