@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32, I64
+from ambiscope.base.arrays import F32, I32, I64
 from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.identities import SINGLET
@@ -21,7 +21,7 @@ class DonorSearch:
     data: AlleleData
     pool_size: int  # 0 where it is not given
     progress: Progress
-    if_empty: F64 | float = 0.0  # the features' evidence for no cell, once that is known
+    with_features: AlleleSource | None = None  # once there is such a call, all are made as it was
 
     def found(self, pool: DonorPool) -> AlleleSource:
         """This comes before the VCF's genotypes are refined, which would bend them to kin's."""
@@ -59,7 +59,7 @@ class DonorSearch:
 
     def with_hybrids(self, found: AlleleSource) -> AlleleSource | None:
         """With those whom only the features of `found` tell from doublets; None for nobody."""
-        search = replace(self, if_empty=found.identities.if_empty)
+        search = replace(self, with_features=found)
         return search._grown(found, seeds) if (seeds := hybrid_seeds(found)) else None
 
     def _grown(self, found: AlleleSource, seeds: list[tuple[Parents, I64]]) -> AlleleSource | None:
@@ -112,7 +112,9 @@ class DonorSearch:
         return found
 
     def _called(self, pool: DonorPool, prior: F32) -> AlleleSource:
-        return AlleleSource.called(self.data, pool, prior, self.if_empty)
+        if self.with_features:
+            return self.with_features.called_again(pool)
+        return AlleleSource.called(self.data, pool, prior)
 
     def _seeds(self, suspects: Suspects, doubtful: bool) -> tuple[list[tuple[Parents, I64]], float]:
         """Also gives the strangers' rho."""

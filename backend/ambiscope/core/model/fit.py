@@ -245,9 +245,7 @@ class _Stages:
                 break
         kept = np.intersect1d(pool.learned, found.identities.singlet_donor)
         if len(kept) < len(pool.learned):  # somebody was learned who now has no singlet
-            found = AlleleSource.called(
-                found.data, found.pool.with_learned(kept), prior, if_empty, two, if_doublet
-            )
+            found = found.called_again(found.pool.with_learned(kept))
         return found, features
 
     def _with_two_cells(self, found: Identities, if_empty: F64 | float = 0.0) -> Identities:

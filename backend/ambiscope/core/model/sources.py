@@ -52,6 +52,7 @@ class AlleleSource:
     identities: Identities
     scores: F32  # [droplet, modality, donor], from the screen
     prior: F32  # of rho, under which the droplets were called: one for all, or as `curves`
+    if_doublet: F32 | None = None  # the same in a doublet, where that is not `prior`
 
     @classmethod
     def called(
@@ -63,10 +64,7 @@ class AlleleSource:
         two: TwoCells | None = None,
         if_doublet: F32 | None = None,
     ) -> Self:
-        """With each droplet's identity. `if_empty` and `two` are the other sources' evidence.
-
-        `if_doublet` is the prior of rho in a doublet, where that is not `prior`.
-        """
+        """With each droplet's identity. `if_empty` and `two` are the other sources' evidence."""
         priors = prior, prior if if_doublet is None else if_doublet
         hypotheses, scores = fit_hypotheses(data.calls, pool.model, priors, data.threads)
         found = replace(hypotheses, n_listed=len(data.listed), strangers=data.strangers).identify(
@@ -74,7 +72,12 @@ class AlleleSource:
         )
         if not len(data.droplets.soup):
             pool = pool.with_soup_like(found.cell_share, len(data.droplets.tested))
-        return cls(data, pool, found, scores, prior)
+        return cls(data, pool, found, scores, prior, if_doublet)
+
+    def called_again(self, pool: DonorPool) -> Self:
+        """With another pool, under the same priors and the same evidence from other sources."""
+        if_empty, two = self.identities.if_empty, self.identities.two_cells
+        return self.called(self.data, pool, self.prior, if_empty, two, self.if_doublet)
 
     @cached_property
     def curves(self) -> F32:
@@ -178,7 +181,7 @@ class FeatureSource:
     ) -> tuple[F64, F64, float]:
         error = alleles.level_errors if alleles else (0, 0)
         counted = alleles.identities.rho_weights if alleles else self.profiles.clusters.members
-        return allele_levels(own, prior, self.profiles, counted, error)
+        return allele_levels(own, prior, self.profiles, counted, error, self.scarcity)
 
     @property
     def estimate_alone(self) -> F64:

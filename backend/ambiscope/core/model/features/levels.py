@@ -172,7 +172,12 @@ def _widened(seen: F64, expected: F64) -> tuple[F64, F64]:
 
 
 def allele_levels(
-    curves: F32, prior: F32, profiles: ClusterProfiles, counted: Array, errors: tuple[float, float]
+    curves: F32,
+    prior: F32,
+    profiles: ClusterProfiles,
+    counted: Array,
+    errors: tuple[float, float],
+    scarcity: Scarcity,
 ) -> tuple[F64, F64, float]:
     """Equation 24: each cluster's level by its cells' allele `curves`, and the variance of that.
 
@@ -186,7 +191,9 @@ def allele_levels(
     reliability = np.clip(np.maximum(*explained), 1e-6, 1)
     # Members were chosen by their alleles, so the prior's error is judged on all the `counted`.
     level = weights @ after + unselected @ (after - mean) * (1 / reliability - 1)
-    shared = len(level) * ((errors[0] * (weights @ mean)) ** 2 + errors[1] ** 2)
+    # A level that reads far too low would otherwise make its own relative error small.
+    true = np.maximum(weights @ mean, scarcity.p_off * scarcity.ceiling)
+    shared = len(level) * ((errors[0] * true) ** 2 + errors[1] ** 2)
     shared += params.ALLELE_BIAS**2
     variance = weights**2 @ unsure / reliability + shared
     overall = float(np.average(reliability, weights=profiles.molecules + 1e-9))
