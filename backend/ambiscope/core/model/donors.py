@@ -9,7 +9,13 @@ from ambiscope.base.progress import Progress
 from ambiscope.core.model import params
 from ambiscope.core.model.demux.identities import SINGLET
 from ambiscope.core.model.genotypes.discovery import Suspects, missing_parents_cells
-from ambiscope.core.model.genotypes.distinct import distinct_donors, hybrid_seeds, misfits, usurpers
+from ambiscope.core.model.genotypes.distinct import (
+    best_in_doubt,
+    distinct_donors,
+    hybrid_seeds,
+    misfits,
+    usurpers,
+)
 from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pool import NO_PARENTS, DonorPool, Parents
 from ambiscope.core.model.rho.grid import BROAD, RHO, broad
@@ -68,17 +74,12 @@ class DonorSearch:
         for new, (_, droplets) in enumerate(seeds, pool.n_named):
             donor[droplets] = new
         grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
-        kept = self._distinct(grown, found)
-        n_new = np.count_nonzero(kept >= pool.n_named)
+        kept, is_new = self._distinct(grown, found), np.arange(grown.pool.n_named) >= pool.n_named
         # Seeds of one person share that person's cells, and all fail. So the best is tried alone.
-        failed = np.setdiff1d(grown.pool.learned, kept)
-        called = np.bincount(grown.identities.singlet_donor + 1, minlength=grown.pool.n_named + 1)
-        if not self.pool_size and len(failed) > 1 and called[failed + 1].max() >= params.FEW:
-            tried = np.append(kept, failed[called[failed + 1].argmax()])
-            grown = self._with_only(grown, tried)
-            kept = self._distinct(grown, found)
-            n_new = np.count_nonzero(tried[kept - pool.prior.n_genotyped] >= pool.n_named)
-        return self._with_only(grown, kept) if n_new else None
+        if not self.pool_size and len(best := best_in_doubt(grown, kept)):
+            grown = self._with_only(grown, tried := np.append(kept, best))
+            is_new[grown.pool.learned], kept = is_new[tried], self._distinct(grown, found)
+        return self._with_only(grown, kept) if is_new[kept].any() else None
 
     def _distinct(self, grown: AlleleSource, before: AlleleSource) -> I64:
         kept = distinct_donors(grown, self.pool_size, misfits(before))

@@ -24,6 +24,7 @@ from ambiscope.core.model.empties import CellLike, choose_droplets
 from ambiscope.core.model.features.clusters import find_clusters
 from ambiscope.core.model.features.counts import DropletFeatures
 from ambiscope.core.model.features.debris import debris_chance, discounted, may_be_soup, swayed_by
+from ambiscope.core.model.genotypes.distinct import confirmed_donors
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
 from ambiscope.core.model.genotypes.screens import like_a_donor, pooled_donors
@@ -243,8 +244,7 @@ class _Stages:
             found = AlleleSource.called(found.data, pool, prior, if_empty, two, if_doublet)
             if found.identities.moved_from(before) < params.NOTABLE_SHARE:
                 break
-        kept = np.intersect1d(pool.learned, found.identities.singlet_donor)
-        if len(kept) < len(pool.learned):  # somebody was learned who now has no singlet
+        if len(kept := confirmed_donors(found, self.settings.pool_size or 0)) < len(pool.learned):
             found = found.called_again(found.pool.with_learned(kept))
         return found, features
 

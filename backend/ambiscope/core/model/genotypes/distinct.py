@@ -23,7 +23,7 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
     `misfit` holds the `misfits` from before they were learned.
     """
     found, pool, evidence = source.identities, source.pool, _Evidence(source)
-    called = np.bincount(found.singlet_donor + 1, minlength=pool.n_named + 2)[1:]
+    called = evidence.called
     # One who is mostly the partner in doublets is only standing in for the soup.
     cells = found.cell_share * found.p_class[:, SINGLET:].sum()
     enough = (evidence.singlets > cells / 4) & (called >= params.LEAST_DONOR_CELLS)
@@ -47,6 +47,27 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
             break
         kept.remove(pairs[np.argmax(alike)][0])
     return np.array(kept[pool.prior.n_genotyped :], np.int64)
+
+
+def best_in_doubt(source: AlleleSource, kept: I64) -> I64:
+    """Of several learned donors who have too many doubtful cells, the one with most sure ones."""
+    evidence, failed = _Evidence(source), np.setdiff1d(source.pool.learned, kept)
+    failed = failed[2 * evidence.called[failed] <= evidence.singlets[failed]]
+    best = failed[np.argsort(-evidence.called[failed], kind="stable")[: int(len(failed) > 1)]]
+    return np.asarray(best[evidence.called[best] >= params.FEW])
+
+
+def confirmed_donors(source: AlleleSource, pool_size: int) -> I64:
+    """The learned donors who stay once the features have shown more of the doublets and the soup.
+
+    A large donor needs only a singlet: without them, their cells would take another's name.
+    """
+    found, learned = source.identities, source.pool.learned
+    large = found.cell_share[learned] > params.LARGE_SHARE
+    kept = large & np.isin(learned, found.singlet_donor)
+    if not large.all():
+        kept |= np.isin(learned, distinct_donors(source, pool_size, misfits(source)))
+    return np.asarray(learned[kept])
 
 
 def misfits(source: AlleleSource) -> I64:
@@ -105,6 +126,11 @@ class _Evidence:
     def singlets(self) -> Array:
         found = self.source.identities
         return np.bincount(found.best_cells[:, 0], found.singlet_weights, len(found.cell_share))
+
+    @cached_property
+    def called(self) -> I64:
+        found = self.source.identities
+        return np.bincount(found.singlet_donor + 1, minlength=len(found.cell_share) + 1)[1:]
 
     @cached_property
     def calls(self) -> I32:
