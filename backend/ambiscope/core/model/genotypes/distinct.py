@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ambiscope.base.arrays import F32, F64, I32, I64, Array, Bool
+from ambiscope.base.arrays import I64, Array, Bool
 from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import rival_likelihoods
 from ambiscope.core.model.demux.identities import SINGLET
+from ambiscope.core.model.genotypes.likeness import Likeness, as_doublet, as_hybrid
 from ambiscope.core.model.genotypes.pool import Parents
-from ambiscope.core.model.genotypes.prior import FREE, child, hardy_weinberg, pooled
-from ambiscope.core.model.rho.grid import normalised
+from ambiscope.core.model.genotypes.prior import FREE
 from ambiscope.core.model.sources import AlleleSource
 
 _LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
@@ -42,7 +43,7 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
         free = np.setdiff1d(pool.learned, pool.prior.parents[kept])
         pairs = [(d, o) for n, d in enumerate(kept) if d in free for o in kept[:n]]
-        alike = [evidence.kinship(donor, other) for donor, other in pairs]
+        alike = [evidence.likeness.kinship(donor, other) for donor, other in pairs]
         if max(alike, default=0) <= 0:
             break
         kept.remove(pairs[np.argmax(alike)][0])
@@ -109,11 +110,6 @@ def hybrid_seeds(source: AlleleSource) -> list[tuple[Parents, I64]]:
     return seeds
 
 
-def _log_odds(gains: F64, more: float, less: float) -> float:
-    """Equation 14: of having some genotypes at `more` of the sites, and not at `less`."""
-    return float((np.log1p(more * gains) - np.log1p(less * gains)).sum())
-
-
 @dataclass(frozen=True)
 class _Evidence:
     source: AlleleSource
@@ -133,9 +129,13 @@ class _Evidence:
         return np.bincount(found.singlet_donor + 1, minlength=len(found.cell_share) + 1)[1:]
 
     @cached_property
-    def calls(self) -> I32:
-        pool = self.source.pool
-        return self.source.data.calls.tally(self.sites, pool.member_of, pool.n_named)
+    def likeness(self) -> Likeness:
+        pool, calls = self.source.pool, self.source.data.calls
+        return Likeness(pool, self.sites, calls.tally(self.sites, pool.member_of, pool.n_named))
+
+    def _is_one_of(self, donor: int, others: ArrayLike, presumed: bool = False) -> bool:
+        least = -params.DECISIVE * presumed
+        return any(self.likeness.odds(donor, [other]) > least for other in np.asarray(others))
 
     def is_new(self, donor: int, kept: list[int], margin: float, gone: I64) -> bool:
         """`margin` is the log ratio by which their median cell must fit them best.
@@ -147,23 +147,19 @@ class _Evidence:
         if pool.prior.hybrid[donor]:
             pair = pool.prior.parents[donor]
             odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
-            return odds > params.DECISIVE and not any(self.is_same(donor, each) for each in kept)
+            return odds > params.DECISIVE and not self._is_one_of(donor, kept)
         scores = source.scores[theirs].sum(axis=(0, 1))
         closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
         if pool.prior.missing_parent[donor]:  # few reads at a site cannot tell them from the hybrid
-            others = closest[pool.prior.missing_parent[closest]]
-            twice = any(self.is_same(donor, each) for each in others)
+            twice = self._is_one_of(donor, closest[pool.prior.missing_parent[closest]])
             return not twice and self._fit_best(donor, theirs, closest[:2], margin)
-        if any(self.is_same(donor, each, margin > 0) for each in closest[: params.SHORTLIST]):
+        if self._is_one_of(donor, closest[: params.SHORTLIST], margin > 0):
             return False
         if len(pair := closest[:2]) == 2:
-            genotypes = pool.genotypes(self.sites, pair).swapaxes(0, 1)
-            hybrid = child(*(each @ np.arange(3) / 2 for each in genotypes))
             odds = self.odds_of_one_cell(theirs, pair)
-            # Where two cells differ in type, a gene may be of either or of both.
-            if odds < 0 and self.has(donor, (hybrid + genotypes[0] + genotypes[1]) / 3):
+            if odds < 0 and self.likeness.odds(donor, pair, as_doublet) > 0:
                 return False
-            if self.inbred(pair) and self.has(donor, hybrid):
+            if self.inbred(pair) and self.likeness.odds(donor, pair, as_hybrid) > 0:
                 return odds > params.DECISIVE
         return self._fit_best(donor, theirs, closest[~np.isin(closest, gone)][:2], margin)
 
@@ -177,11 +173,12 @@ class _Evidence:
         soup, enough = 0.0, margin * min(max(float(np.median(fits[:, 0])) / params.DECISIVE, 0), 1)
         if max(pool.soup_share[donor], source.identities.cell_share[donor]) > 0.5:
             # They may be the soup themselves, or many people who could not be told apart.
-            many = self.blended(donor) and not pool.prior.missing_parent[donor]
+            many = self.likeness.blended(donor) and not pool.prior.missing_parent[donor]
             soup, enough = params.DECISIVE / 2 - margin if many else -np.inf, margin
         gain = fits[:, 0] - fits[:, 1:].max(axis=1, initial=soup)
         # Their prior was fitted to these same cells, which costs what Schwarz's criterion says.
-        cost = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(self.calls[donor].sum())
+        n_calls = self.likeness.calls[donor].sum()
+        cost = (FREE.sum() + pool.prior.n_genotyped) / 2 * np.log1p(n_calls)
         return bool(np.median(gain) > enough and gain.sum() > cost * (margin > 0))
 
     def shares_cells(self, donor: int) -> bool:
@@ -191,65 +188,6 @@ class _Evidence:
         others = np.setdiff1d(np.arange(self.source.pool.n_named), donor)
         held = [chances[(donors == other).any(axis=2)].sum() for other in others]
         return bool(max(held, default=0) > params.LARGE_SHARE * mine.sum())
-
-    def blended(self, donor: int) -> bool:
-        """Whether their ALT fractions lie between the three genotypes' as often as at a half."""
-        deep = self.calls[donor].sum(axis=1) >= 2 * params.FEW
-        (ref, alt), (foreign, own) = self.calls[donor][deep].T, self._line(donor)
-        fraction = ((alt / (ref + alt) - foreign[deep]) / own).clip(0, 1)
-        quarters = np.bincount(np.rint(4 * np.minimum(fraction, 1 - fraction)).astype(int), None, 3)
-        return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * deep.sum())
-
-    def _line(self, donor: int) -> tuple[F32, float]:
-        """Equation 9: a donor's calls have the first as ALT fraction, plus their own times this."""
-        pool = self.source.pool
-        share, rho = pool.soup_share[donor], np.nan_to_num(pool.fit.level[donor])
-        others = pool.soup[self.sites] - share * pool.fraction[self.sites, donor]
-        return rho * others, float(1 - rho + rho * share)
-
-    def has(self, donor: int, genotypes: F32) -> bool:
-        """Whether a donor has these genotypes, and is not just kin of one who has."""
-        return _log_odds(self._gains(donor, genotypes), self._most_shared(donor), params.KIN) > 0
-
-    def is_same(self, donor: int, other: int, presumed: bool = False) -> bool:
-        """The same, of another donor's genotypes."""
-        odds = _log_odds(self._beside(donor, other), self._most_shared(donor), params.KIN)
-        return odds > -params.DECISIVE * presumed
-
-    def kinship(self, donor: int, other: int) -> float:
-        """The log odds that two donors share more of their genotypes than kin do."""
-        return _log_odds(self._beside(donor, other), (1 + params.KIN) / 2, params.KIN / 2)
-
-    def _most_shared(self, donor: int) -> float:
-        """Cells that were chosen for their alleles also share some of their soup, by chance."""
-        soup = np.nan_to_num(self.source.pool.fit.level[donor])
-        return float(1 - min(params.WRONG_GENOTYPES + soup, params.USUAL_RHO))
-
-    def _beside(self, donor: int, other: int) -> F64:
-        theirs = self.source.pool.genotypes(self.sites, np.array([other]))[:, 0]
-        return self._gains(donor, theirs) * self._expressed(other)
-
-    def _expressed(self, donor: int) -> F64:
-        """Per site: the own share of a donor's calls, over its usual value and at most 1.
-
-        A gene that is off in their cells has few calls, all of them soup. Two cell types of one
-        donor would seem to differ there.
-        """
-        calls, level = self.calls.sum(axis=2), np.nan_to_num(self.source.pool.fit.level[donor])
-        usual = calls[donor].sum() * calls.sum(axis=0) / calls.sum()
-        return np.asarray(((1 - level * (usual + 1) / (calls[donor] + 1)) / (1 - level)).clip(0, 1))
-
-    def _gains(self, donor: int, genotypes: F32) -> F64:
-        """Per site: their calls' likelihood under these genotypes, over anyone's, less 1."""
-        pool, mine = self.source.pool, self.calls[donor]
-        (foreign, own), error = self._line(donor), params.ALLELE_BIAS / 2
-        p = (foreign[:, None] + own * np.arange(3) / 2).clip(error, 1 - error)
-        reads = normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
-        f = pooled(self.calls.sum(axis=0) - mine, pool.prior.frequency[self.sites])
-        f = f.clip(params.LEAST_FREQUENCY, 1 - params.LEAST_FREQUENCY)
-        anyone = np.column_stack(hardy_weinberg(f, pool.prior.outbred))
-        gains = (reads * (genotypes + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1) - 1
-        return np.asarray(gains * self._expressed(donor))
 
     def inbred(self, pair: Array) -> bool:
         """Whether two donors are mostly homozygous where they differ. People seldom are."""

@@ -1,0 +1,110 @@
+"""How many of their genotypes a learned donor shares with other donors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ambiscope.base.arrays import F32, F64, I32, I64, Array
+from ambiscope.core.model import params
+from ambiscope.core.model.genotypes.pool import DonorPool
+from ambiscope.core.model.genotypes.prior import child, hardy_weinberg, pooled
+from ambiscope.core.model.rho.grid import normalised
+
+# From some donors' genotypes as [donor, site, copies], those that another donor might have.
+Blend = Callable[[Array], Array]
+
+
+def as_they_are(genotypes: Array) -> Array:
+    return np.asarray(genotypes[0])
+
+
+def as_hybrid(genotypes: Array) -> Array:
+    return child(*genotypes @ np.arange(3) / 2)
+
+
+def as_doublet(genotypes: Array) -> Array:
+    """Where two cells differ in type, a gene may be of either or of both."""
+    return np.asarray((as_hybrid(genotypes) + genotypes.sum(axis=0)) / 3)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    pool: DonorPool
+    sites: I64
+    calls: I32  # [donor, site, REF | ALT]: the members' sampled calls, and last everyone else's
+
+    def odds(self, donor: int, others: ArrayLike, blend: Blend = as_they_are) -> float:
+        """Equation 14: the log odds that a donor has these genotypes, and is not just their kin."""
+        # Cells that were chosen for their alleles share some of their soup too, by chance.
+        wrong = min(params.WRONG_GENOTYPES + self._levels[donor], params.USUAL_RHO)
+        return _log_odds(self._gains(donor, others, blend), 1 - wrong, params.KIN)
+
+    def kinship(self, donor: int, other: int) -> float:
+        """The log odds that two donors share more of their genotypes than kin do."""
+        gains = self._gains(donor, [other], as_they_are)
+        return _log_odds(gains, (1 + params.KIN) / 2, params.KIN / 2)
+
+    def blended(self, donor: int) -> bool:
+        """Whether their own ALT fractions lie between the genotypes' as often as at a half."""
+        deep = self.calls[donor].sum(axis=1) >= 2 * params.FEW
+        (ref, alt), (foreign, own) = self.calls[donor][deep].T, self._line(donor)
+        fraction = ((alt / (ref + alt) - foreign[deep]) / own).clip(0, 1)
+        quarters = np.bincount(np.rint(4 * np.minimum(fraction, 1 - fraction)).astype(int), None, 3)
+        return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * deep.sum())
+
+    def _gains(self, donor: int, others: ArrayLike, blend: Blend) -> F64:
+        """Per site: the donor's likelihood under the blend of `others`, over anyone's, less 1."""
+        prior, theirs = self.pool.prior, np.asarray(others)
+        # A learned donor's prior holds this donor's calls, which would then predict themselves.
+        by_descent = (prior.hybrid | prior.missing_parent)[theirs]
+        anew = np.flatnonzero((theirs >= prior.n_genotyped) & ~by_descent)
+        rest = self.calls.sum(axis=0) - self.calls[[donor, *theirs[anew]]].sum(axis=0)
+        genotypes = self.pool.genotypes(self.sites, theirs).swapaxes(0, 1)
+        for place in anew:
+            genotypes[place] = normalised(np.log(self._anyone(rest) * self._reads(theirs[place])))
+        # Where the rest are few, even strangers are alike, as they share the unknown frequency.
+        copies = genotypes[anew].sum(axis=0) @ np.array([[2, 0], [1, 1], [0, 2]])
+        reads, anyone = self._reads(donor), self._anyone(rest + copies)
+        ratio = (reads * (blend(genotypes) + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1)
+        return np.asarray((ratio - 1) * self._expressed[[donor, *theirs]].prod(axis=0))
+
+    def _anyone(self, alleles: Array) -> Array:
+        """[site, copies] of people among whom these REF and ALT alleles were seen."""
+        prior, least = self.pool.prior, params.LEAST_FREQUENCY
+        frequency = pooled(alleles, prior.frequency[self.sites]).clip(least, 1 - least)
+        return np.column_stack(hardy_weinberg(frequency, prior.outbred))
+
+    def _reads(self, donor: int) -> F32:
+        """[site, copies]: the likelihood of a donor's calls."""
+        mine, (foreign, own), error = self.calls[donor], self._line(donor), params.ALLELE_BIAS / 2
+        p = (foreign[:, None] + own * np.arange(3) / 2).clip(error, 1 - error)
+        return normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
+
+    def _line(self, donor: int) -> tuple[F32, float]:
+        """Equation 9: the ALT fraction of a donor's calls, as a line in their own."""
+        share, rho = self.pool.soup_share[donor], self._levels[donor]
+        others = self.pool.soup[self.sites] - share * self.pool.fraction[self.sites, donor]
+        return rho * others, float(1 - rho + rho * share)
+
+    @cached_property
+    def _levels(self) -> F64:
+        return np.nan_to_num(self.pool.fit.level)
+
+    @cached_property
+    def _expressed(self) -> F64:
+        """[donor, site]: the own share of their calls, over its usual value and at most 1.
+
+        A gene that is off in some cells has few calls, all of them soup. Two cell types of one
+        donor would seem to differ there.
+        """
+        calls, level = self.calls.sum(axis=2), self._levels[:, None]
+        usual = np.outer(calls.sum(axis=1), calls.sum(axis=0)) / calls.sum()
+        return np.asarray(((1 - level * (usual + 1) / (calls + 1)) / (1 - level)).clip(0, 1))
+
+
+def _log_odds(gains: F64, more: float, less: float) -> float:
+    """Of having some genotypes at `more` of the sites, and not at `less`."""
+    return float((np.log1p(more * gains) - np.log1p(less * gains)).sum())
