@@ -59,7 +59,7 @@ class Suspects:
         droplets = np.sort(self.ranked[free][: 4 * params.SUSPECTS])
         if len(droplets) < params.LEAST_DONOR_CELLS:
             return Partition([], 0)
-        level = max(float(self.source.prior @ RHO), 0.5)
+        level = float(self.source.prior @ RHO)
         found = Partition.of(self.source.data.calls, pool, droplets, self.wanted, level)
         if found.people or self.source.identities.cell_share[-1] < 0.5:
             return found
