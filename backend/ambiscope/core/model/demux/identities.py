@@ -150,12 +150,15 @@ class Identities:
 
     @cached_property
     def pairs_by_alleles(self) -> I32:
-        """[droplet, 2]: two donors who fit far better than one, whatever the depth; or -1."""
+        """[droplet, 2]: two donors who fit better than one, or -1.
+
+        A margin would pick the deepest droplets, whose depth would then speak for doublets.
+        """
         found, rows = self.hypotheses, np.arange(len(self.posterior))
         kinds = found.classes == SINGLET, found.mixed
         one, two = (np.where(kind, found.log_likelihood, -1e30) for kind in kinds)
         best, cell = two.argmax(axis=1), self.p_class[:, EMPTY] < 0.5
-        mixed = cell & (two[rows, best] > one.max(axis=1) + params.DECISIVE / 2)
+        mixed = cell & (two[rows, best] > one.max(axis=1))
         return np.where(mixed[:, None], np.sort(found.donors[rows, best], axis=1), np.int32(-1))
 
     @cached_property

@@ -19,7 +19,7 @@ from ambiscope.core.model.empties import typical_depth
 from ambiscope.core.model.genotypes.partition import Partition
 from ambiscope.core.model.genotypes.pedigree import missing_parents
 from ambiscope.core.model.numerics.directions import find_rays, nearest_ray
-from ambiscope.core.model.rho.grid import RHO, moments, normalised
+from ambiscope.core.model.rho.grid import moments, normalised
 from ambiscope.core.model.sources import AlleleSource
 
 
@@ -59,8 +59,7 @@ class Suspects:
         droplets = np.sort(self.ranked[free][: 4 * params.SUSPECTS])
         if len(droplets) < params.LEAST_DONOR_CELLS:
             return Partition([], 0)
-        level = float(self.source.prior @ RHO)
-        found = Partition.of(self.source.data.calls, pool, droplets, self.wanted, level)
+        found = Partition.of(self.source.data.calls, pool, droplets, self.wanted)
         if found.people or self.source.identities.cell_share[-1] < 0.5:
             return found
         # One who is most of the pool is just like anyone at all.

@@ -19,14 +19,13 @@ class Partition:
     level: float  # their rho
 
     @classmethod
-    def of(
-        cls, found: BaseCalls, pool: DonorPool, droplets: I64, expected: int, level: float
-    ) -> Self:
+    def of(cls, found: BaseCalls, pool: DonorPool, droplets: I64, expected: int) -> Self:
         """Of these `droplets`, beside the pool's named donors."""
         entries, sites, frequency = _entries(found, pool, droplets)
         prior = np.column_stack(hardy_weinberg(frequency, pool.prior.outbred))
         known, people, rng = pool.fraction[sites, :-1], list[I64](), np.random.default_rng(0)
-        weights, own = np.ones((len(droplets), 1), np.float32), 1 - level
+        # Two people pass for one with much soup, so a higher start would keep them together.
+        weights, own = np.ones((len(droplets), 1), np.float32), 1 - params.USUAL_RHO
         for _ in range(params.MOST_ROUNDS):
             mixture, before = Mixture(entries, len(weights), known, pool.prior.outbred), weights
             unfound = (expected or 2 * params.SHORTLIST) - len(people) - weights.shape[1] + 1

@@ -1,12 +1,14 @@
 """The droplet and donor tables, column by column."""
 
+from collections import Counter
+
 import numpy as np
 
 from ambiscope.base.arrays import F64, I32, Array, Bool
 from ambiscope.base.columns import CALL_POSTERIOR, DECIMALS
 from ambiscope.base.counts import Modality
 from ambiscope.core.model.demux.identities import Identities
-from ambiscope.core.model.params import LARGE_SHARE
+from ambiscope.core.model.params import LARGE_SHARE, LEAST_DONOR_CELLS
 from ambiscope.core.model.rho.grid import normalised
 from ambiscope.core.model.rho.posterior import RhoFit
 from ambiscope.core.model.sources import AlleleSource, FeatureSource
@@ -108,6 +110,8 @@ def donors(fit: AlleleSource, droplets: Columns) -> Columns:
     singlet = droplets["call"] == "singlet"
     singlets = np.array([(droplets["donor"][singlet] == name).sum() for name in names], np.int64)
     seen = {*droplets["donor"], *droplets["donor2"]}
+    likely = Counter(droplets["best_guess"][droplets["p_best_guess"] > 0.5])
+    seen |= {name for name, cells in likely.items() if cells >= LEAST_DONOR_CELLS}
     if (droplets["call"] == "ambiguous").sum() > LARGE_SHARE * (droplets["call"] != "empty").sum():
         seen |= set(in_model)  # their cells may be among those
     status = ["genotyped" if name in seen else "absent" for name in fit.data.listed]
