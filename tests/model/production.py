@@ -131,15 +131,22 @@ def correction(found, m, rho):
 def distinctness(found):
     """What decides whether a learned donor is kept, in the fitted pool."""
     source, evidence = found.alleles, _Evidence(found.alleles)
+
+    def odds(i, j, n_genotyped):
+        """Equation 14, if only the first so many donors were genotyped."""
+        pool = replace(source.pool, prior=source.pool.prior._replace(n_genotyped=n_genotyped))
+        return replace(evidence.likeness, pool=pool).odds(i, [j])
+
     return SimpleNamespace(
         sites=evidence.sites,
         member_of=source.pool.member_of,
         level=source.pool.fit.level,
         outbred=source.pool.prior.outbred,
+        posterior=source.pool.genotypes(evidence.sites, np.arange(source.pool.n_named)),
         depth=found.droplets.depth[found.droplets.tested],
         singlet_donor=source.identities.singlet_donor,
         singlets=evidence.singlets,  # per donor, as expected
-        has=evidence.has,  # of a donor, genotypes at `sites`, and whether DECISIVE is asked
+        odds=odds,
         odds_of_one_cell=evidence.odds_of_one_cell,  # of some droplets, and a pair of donors
     )
 
@@ -184,7 +191,9 @@ def features(found, m, allele_curves, rho_prior, errors):
     profiles, clusters, projection = source.profiles, source.profiles.clusters, source.projection
     own, rho_prior = allele_curves.astype(np.float32), rho_prior.astype(np.float32)
     counted = found.identities.rho_weights
-    level, variance, reliability = allele_levels(own, rho_prior, profiles, counted, errors)
+    level, variance, reliability = allele_levels(
+        own, rho_prior, profiles, counted, errors, source.scarcity
+    )
     levels, p_doublet = fit_levels(source.scarcity, level, variance), found.identities.p_class[:, 2]
     model = FeatureModel.of(projection, levels, p_doublet, reliability)
     rough_levels = fit_levels(source.scarcity)[1]

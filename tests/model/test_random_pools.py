@@ -87,6 +87,77 @@ def test_people_who_cannot_be_told_apart_are_not_one_donor():
     assert "no_singlets" in {alert.code for alert in fit.alerts}
 
 
+@pytest.mark.parametrize("donors", [4, 6])
+def test_donors_of_few_shallow_cells_are_not_taken_for_each_other(donors):
+    changes = {"source": "second generator", "cells": 30 * donors, "depth": 1600, "rho": 0.22}
+    figures = tried(replace(PLAIN, donors=donors, genotypes="absent", **changes))[3].figures
+    assert figures["donors"] == donors
+    assert figures["recall"] > 0.75
+
+
+def test_cell_types_of_one_donor_in_anothers_soup_are_not_kin():
+    verdict = tried(plan := draw_plan(94198))[3]
+    assert (plan.other_soup, verdict.figures["donors"], verdict.faults) == (True, 2, [])
+
+
+def test_a_donor_whom_the_features_leave_in_doubt_is_dropped():
+    _, _, fit, verdict = tried(plan := draw_plan(94114))
+    assert (plan.genotypes, verdict.faults) == ("right", [])
+    assert "learned" not in set(fit.donors["status"])
+
+
+def test_a_stranger_who_is_seeded_twice_does_not_get_a_listed_donors_name():
+    plan = Plan(
+        50064,
+        "simulator",
+        3,
+        472,
+        20,
+        True,
+        0.36,
+        0.26,
+        1307,
+        130,
+        "siblings",
+        "few donors",
+        0.9,
+        False,
+    )
+    figures = tried(plan)[3].figures
+    assert figures["donors"] == 3
+    assert figures["precision"] > 0.95
+
+
+def test_the_larger_of_two_learned_donors_is_no_blend_for_their_soup():
+    verdict = tried(plan := draw_plan(94234))[3]
+    assert (plan.genotypes, round(plan.rho, 1), verdict.figures["donors"]) == ("absent", 0.4, 2)
+
+
+def test_a_hybrid_is_learned_from_few_cells_in_little_soup():
+    verdict = tried(plan := draw_plan(94271))[3]
+    assert (plan.kinship, verdict.figures["donors"], verdict.faults) == ("hybrid", 3, [])
+
+
+def test_a_hybrid_is_learned_from_shallow_cells():
+    changes = {"source": "second generator", "cells": 600, "depth": 1200, "rho": 0.22}
+    plan = replace(PLAIN, seed=51410, donors=3, kinship="hybrid", genotypes="few donors", **changes)
+    assert tried(plan)[3].figures["donors"] == 3
+
+
+def test_a_donor_whose_cells_are_all_in_doubt_is_not_absent():
+    changes = {"source": "second generator", "cells": 200, "depth": 1200, "empty_depth": 0}
+    fit = tried(replace(PLAIN, seed=51422, donors=3, skew=3, rho=0.2, kinship="hybrid", **changes))[
+        2
+    ]
+    assert fit.donors["singlets"][-1] == 0
+    assert set(fit.donors["status"]) == {"genotyped"}
+
+
+def test_alleles_that_overrate_a_minor_donors_soup_do_not_overrule_the_genes():
+    verdict = tried(plan := draw_plan(94175))[3]
+    assert (plan.genotypes, round(plan.skew), verdict.faults) == ("few sites", 127, [])
+
+
 def test_lost_calls_are_measured():
     given, _, fit, _ = tried(replace(PLAIN, genotypes="lost"))
     assert "genotypes_fit_badly" in {alert.code for alert in fit.alerts}

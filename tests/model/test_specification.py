@@ -176,24 +176,16 @@ def test_soup_shares(pool):
     assert_allclose(pool.model.soup_share, pool.plain.soup_share, **SINGLE)
 
 
-@pytest.mark.parametrize("margin", [0, params.DECISIVE])
-def test_where_a_donor_ceases_to_have_some_genotypes(pool, margin):
+@pytest.mark.parametrize("learned", [False, True])
+def test_odds_that_a_donor_has_anothers_genotypes(pool, learned):
     model, found, calls = pool.model, production.distinctness(pool.found), pool.plain.calls
     i, sites, shares = model.n_genotyped, found.sites, model.soup_share_before
-    theirs, n = found.member_of[calls.droplet] == i, len(model.fraction)
-    mine, rest = (sampled_calls(calls[rows], n)[sites] for rows in (theirs, ~theirs))
-    others = np.delete(model.fraction_before[sites] * shares, i, axis=1).sum(axis=1)
-    known = mine, others, found.level[i], shares[i], rest, pool.plain.frequency[sites]
-
-    def blend(x):
-        return (1 - x) * pool.plain.posterior[sites, i] + x * pool.plain.posterior[sites, 0]
-
-    def gain(x):
-        return distinct.same_or_kin(blend(x), *known, found.outbred) + margin
-
-    edge = optimize.brentq(gain, 0, 1)
-    assert found.has(i, blend(edge - 1e-4), bool(margin))
-    assert not found.has(i, blend(edge + 1e-4), bool(margin))
+    member, n = found.member_of[calls.droplet], len(model.fraction)
+    each = [sampled_calls(calls[member == k], n)[sites] for k in (*range(len(shares) - 1), -1)]
+    known = model.fraction_before[sites], found.level, shares, pool.plain.frequency[sites]
+    given = None if learned else found.posterior[:, 0]
+    expected = distinct.same_or_kin(i, 0, np.array(each), *known, found.outbred, given)
+    assert found.odds(i, 0, 0 if learned else i) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("n", [5, 120])  # fewer than the parents' doublets could be, and more

@@ -129,7 +129,9 @@ def allele_levels(curves, prior, omega, given, errors):
     level = cluster_means(m_after, omega, given) + of_all(m_after - m) * (1 / reliability - 1)
     totals = np.bincount(given.cluster, omega * given.members)
     of_mean = cluster_means(omega * v_after, omega, given) / totals
-    shared = len(level) * ((errors[0] * expected) ** 2 + errors[1] ** 2)
+    shared = len(level) * (
+        (errors[0] * np.maximum(expected, given.p_off * given.ceiling)) ** 2 + errors[1] ** 2
+    )
     return level, of_mean / reliability + shared + params.ALLELE_BIAS**2, reliability
 
 

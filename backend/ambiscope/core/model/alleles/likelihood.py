@@ -8,6 +8,7 @@ import numpy as np
 
 from ambiscope.base.arrays import F32, F64, I32, I64, Array
 from ambiscope.core.jit import float_kernel, inline, kernel
+from ambiscope.core.log_sums import NOTHING, log_add, log_mean
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.alleles.histogram import BINS, COARSE_TERMS, TERMS, mixture_curve
 from ambiscope.core.model.alleles.ratios import (
@@ -17,7 +18,6 @@ from ambiscope.core.model.alleles.ratios import (
     ratios_by_gene,
     ratios_of,
 )
-from ambiscope.core.model.numerics.log_sums import NOTHING, log_add, log_mean
 from ambiscope.core.model.params import BALANCE_LEVELS, BALANCE_SD, MOST_STEPS, OUT_OF_REACH
 from ambiscope.core.model.rho.grid import coarse, normalised
 from ambiscope.core.threads import map_rows
