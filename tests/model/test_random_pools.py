@@ -14,6 +14,7 @@ from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.fit import fit_model
 from ambiscope.core.model.genotypes.discovery import Suspects
 from ambiscope.core.model.genotypes.prior import GenotypePrior
+from ambiscope.core.model.report import tables
 from ambiscope.core.model.sources import AlleleSource
 from benchmarks.sweep.oracle import proven_singlets
 from benchmarks.sweep.plans import Plan, draw_plan
@@ -107,25 +108,14 @@ def test_a_donor_whom_the_features_leave_in_doubt_is_dropped():
 
 
 def test_a_stranger_who_is_seeded_twice_does_not_get_a_listed_donors_name():
-    plan = Plan(
-        50064,
-        "simulator",
-        3,
-        472,
-        20,
-        True,
-        0.36,
-        0.26,
-        1307,
-        130,
-        "siblings",
-        "few donors",
-        0.9,
-        False,
-    )
-    figures = tried(plan)[3].figures
-    assert figures["donors"] == 3
-    assert figures["precision"] > 0.95
+    verdict = tried(plan := draw_plan(94101))[3]
+    assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("few donors", 3, [])
+
+
+def test_a_hybrid_with_wrong_genotypes_is_not_learned_again():
+    _, _, fit, _ = tried(plan := draw_plan(94047))
+    assert (plan.kinship, plan.genotypes) == ("hybrid", "wrong")
+    assert set(fit.donors["status"]) == {"genotyped"}
 
 
 def test_the_larger_of_two_learned_donors_is_no_blend_for_their_soup():
@@ -138,19 +128,21 @@ def test_a_hybrid_is_learned_from_few_cells_in_little_soup():
     assert (plan.kinship, verdict.figures["donors"], verdict.faults) == ("hybrid", 3, [])
 
 
-def test_a_hybrid_is_learned_from_shallow_cells():
+@pytest.mark.parametrize(("seed", "genotypes"), [(51410, "few donors"), (51455, "absent")])
+def test_a_hybrid_is_learned_from_shallow_cells(seed, genotypes):
     changes = {"source": "second generator", "cells": 600, "depth": 1200, "rho": 0.22}
-    plan = replace(PLAIN, seed=51410, donors=3, kinship="hybrid", genotypes="few donors", **changes)
+    plan = replace(PLAIN, seed=seed, donors=3, kinship="hybrid", genotypes=genotypes, **changes)
     assert tried(plan)[3].figures["donors"] == 3
 
 
-def test_a_donor_whose_cells_are_all_in_doubt_is_not_absent():
-    changes = {"source": "second generator", "cells": 200, "depth": 1200, "empty_depth": 0}
-    fit = tried(replace(PLAIN, seed=51422, donors=3, skew=3, rho=0.2, kinship="hybrid", **changes))[
-        2
-    ]
-    assert fit.donors["singlets"][-1] == 0
-    assert set(fit.donors["status"]) == {"genotyped"}
+@pytest.mark.parametrize(("chance", "status"), [(0.7, "genotyped"), (0.3, "absent")])
+def test_a_donor_with_no_sure_cell_is_absent_only_if_they_have_no_likely_one(chance, status):
+    fit = tried(replace(PLAIN, kinship="hybrid", donors=3, skew=10, doublets=0.2))[2]
+    table = {name: column.copy() for name, column in fit.droplets.items()}
+    theirs = (table["donor"] == "donor3") | (table["donor2"] == "donor3")
+    table["donor"][theirs] = table["donor2"][theirs] = None
+    table["p_best_guess"][table["best_guess"] == "donor3"] = chance
+    assert tables.donors(fit.estimates.alleles, table)["status"][-1] == status
 
 
 def test_alleles_that_overrate_a_minor_donors_soup_do_not_overrule_the_genes():

@@ -74,22 +74,19 @@ class DonorSearch:
         for new, (_, droplets) in enumerate(seeds, pool.n_named):
             donor[droplets] = new
         grown = self.settled(pool.with_learned(pool.learned, [s[0] for s in seeds]), donor, found)
-        kept, is_new = self._distinct(grown, found), np.arange(grown.pool.n_named) >= pool.n_named
-        # Seeds of one person share that person's cells, and all fail. So the best is tried alone.
-        if not self.pool_size and len(best := best_in_doubt(grown, kept)):
-            grown = self._with_only(grown, tried := np.append(kept, best))
-            is_new[grown.pool.learned], kept = is_new[tried], self._distinct(grown, found)
-        return self._with_only(grown, kept) if is_new[kept].any() else None
-
-    def _distinct(self, grown: AlleleSource, before: AlleleSource) -> I64:
-        kept = distinct_donors(grown, self.pool_size, misfits(before))
-        return kept[~np.isin(kept, usurpers(before, grown))]
-
-    def _with_only(self, found: AlleleSource, learned: I64) -> AlleleSource:
-        fewer = self._called(found.pool.with_learned(learned), found.prior)
-        if len(learned) < len(found.pool.learned):
-            return self.settled(fewer.pool, fewer.identities.likely_donor, fewer)
-        return fewer
+        is_new = grown.pool.learned >= pool.n_named
+        # Copies of one person share out their cells, and one may pass until it has them all.
+        while True:
+            kept = distinct_donors(grown, self.pool_size, misfits(found))
+            kept = kept[~np.isin(kept, usurpers(found, grown))]
+            if not self.pool_size:  # or they may all fail, and their cells take another's name
+                kept = np.append(kept, best_in_doubt(grown, kept))
+            if not (is_new := is_new[kept - pool.prior.n_genotyped]).any():
+                return None
+            fewer = self._called(grown.pool.with_learned(kept), grown.prior)
+            if len(kept) == len(grown.pool.learned):
+                return fewer
+            grown = self.settled(fewer.pool, fewer.identities.likely_donor, fewer)
 
     def settled(self, pool: DonorPool, donor: I32, found: AlleleSource) -> AlleleSource:
         """Learn genotypes and call droplets in turn, from these singlets."""

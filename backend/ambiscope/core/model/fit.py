@@ -285,12 +285,15 @@ class _Stages:
             prior = np.stack(priors, axis=1)
             before, rho = rho, moments(updated(prior, found.curves))[0]
             drift = np.abs((rho - before)[donor >= 0].sum(axis=0)).max() / max(n_members, 1)
-            if step and drift <= params.SETTLED / 4:
+            # One pass changed next to nothing, so neither would a second, but to learned genotypes.
+            if step == 1 and drift <= params.SETTLED / 4 and not len(found.pool.learned):
                 break
             pool = found.pool.with_priors(data.calls, donor, rho)
             found = replace(
                 found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership)
             )
+            if step and drift <= params.SETTLED / 2:
+                break
         return found.pool, prior, np.sum(if_empty, axis=0), np.stack(if_doublet, axis=1)
 
     def without_alleles(self) -> tuple[Identities, Features]:

@@ -146,8 +146,12 @@ class _Evidence:
         theirs = (found.best_cells[:, 0] == donor) & (found.singlet_weights > 0.5)
         if pool.prior.hybrid[donor]:
             pair = pool.prior.parents[donor]
-            odds = self.odds_of_one_cell(theirs, pair) if np.isin(pair, kept).all() else 0.0
-            return odds > params.DECISIVE and not self._is_one_of(donor, kept)
+            if not np.isin(pair, kept).all() or self._is_one_of(donor, np.setdiff1d(kept, pair)):
+                return False
+            if np.isin(pool.model.parents[kept], pair).all(axis=1).any():  # the VCF has them
+                return False
+            odds = self.odds_of_one_cell(theirs, pair), self.likeness.over_parents(donor, pair)
+            return min(odds) > params.DECISIVE
         scores = source.scores[theirs].sum(axis=(0, 1))
         closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
         if pool.prior.missing_parent[donor]:  # few reads at a site cannot tell them from the hybrid

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from operator import itemgetter
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,10 +16,7 @@ from ambiscope.core.model.rho.grid import normalised
 
 # From some donors' genotypes as [donor, site, copies], those that another donor might have.
 Blend = Callable[[Array], Array]
-
-
-def as_they_are(genotypes: Array) -> Array:
-    return np.asarray(genotypes[0])
+_FIRST, _SECOND = itemgetter(0), itemgetter(1)
 
 
 def as_hybrid(genotypes: Array) -> Array:
@@ -36,15 +34,19 @@ class Likeness:
     sites: I64
     calls: I32  # [donor, site, REF | ALT]: the members' sampled calls, and last everyone else's
 
-    def odds(self, donor: int, others: ArrayLike, blend: Blend = as_they_are) -> float:
+    def odds(self, donor: int, others: ArrayLike, blend: Blend = _FIRST) -> float:
         """Equation 14: the log odds that a donor has these genotypes, and is not just their kin."""
-        # Cells that were chosen for their alleles share some of their soup too, by chance.
-        wrong = min(params.WRONG_GENOTYPES + self._levels[donor], params.USUAL_RHO)
-        return _log_odds(self._gains(donor, others, blend), 1 - wrong, params.KIN)
+        return _log_odds(self._gains(donor, others, blend), self._most_shared(donor), params.KIN)
+
+    def over_parents(self, donor: int, pair: ArrayLike) -> float:
+        """The log odds of a hybrid's genotypes against either parent's, who has most of them."""
+        each = (self._gains(donor, pair, blend) for blend in (as_hybrid, _FIRST, _SECOND))
+        hybrid, *parents = (_log_odds(gains, self._most_shared(donor), 0) for gains in each)
+        return hybrid - max(parents)
 
     def kinship(self, donor: int, other: int) -> float:
         """The log odds that two donors share more of their genotypes than kin do."""
-        gains = self._gains(donor, [other], as_they_are)
+        gains = self._gains(donor, [other], _FIRST)
         return _log_odds(gains, (1 + params.KIN) / 2, params.KIN / 2)
 
     def blended(self, donor: int) -> bool:
@@ -54,6 +56,10 @@ class Likeness:
         fraction = ((alt / (ref + alt) - foreign[deep]) / own).clip(0, 1)
         quarters = np.bincount(np.rint(4 * np.minimum(fraction, 1 - fraction)).astype(int), None, 3)
         return bool(quarters[1] > quarters[2] + params.NOTABLE_SHARE * deep.sum())
+
+    def _most_shared(self, donor: int) -> float:
+        """Cells that were chosen for their alleles share some of their soup too, by chance."""
+        return float(1 - min(params.WRONG_GENOTYPES + self._levels[donor], params.USUAL_RHO))
 
     def _gains(self, donor: int, others: ArrayLike, blend: Blend) -> F64:
         """Per site: the donor's likelihood under the blend of `others`, over anyone's, less 1."""

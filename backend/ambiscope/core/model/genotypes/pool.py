@@ -174,10 +174,7 @@ class DonorPool:
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
         after.leaky[self.imbalanced] = True
-        # Without a leaky site the priors fit better, so it would pass again in every other round.
-        if np.array_equal(donor, self.member_of) and (donor >= 0).any():
-            after.leaky[self.leaky] = True
-        after.soup_weight[:, after.leaky] = 0
+        after.soup_weight[:, self.imbalanced] = 0
         fraction, het = (
             np.einsum("av,avd->vd", after.mix, x) if len(x) > 1 else x[0] for x in after[:2]
         )
