@@ -150,8 +150,8 @@ class _Evidence:
                 return False
             if np.isin(pool.model.parents[kept], pair).all(axis=1).any():  # the VCF has them
                 return False
-            odds = self.odds_of_one_cell(theirs, pair), self.likeness.over_parents(donor, pair)
-            return min(odds) > params.DECISIVE
+            odds = self.odds_of_one_cell(theirs, pair)
+            return min(odds, self.likeness.over_parents(donor, pair)) > params.DECISIVE
         scores = source.scores[theirs].sum(axis=(0, 1))
         closest = np.array(sorted(kept, key=lambda each: -scores[each]), np.int64)
         if pool.prior.missing_parent[donor]:  # few reads at a site cannot tell them from the hybrid
