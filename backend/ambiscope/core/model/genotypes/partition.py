@@ -24,8 +24,10 @@ class Partition:
         entries, sites, frequency = _entries(found, pool, droplets)
         prior = np.column_stack(hardy_weinberg(frequency, pool.prior.outbred))
         known, people, rng = pool.fraction[sites, :-1], list[I64](), np.random.default_rng(0)
-        # Two people pass for one with much soup, so a higher start would keep them together.
-        weights, own = np.ones((len(droplets), 1), np.float32), 1 - params.USUAL_RHO
+        # Two people pass for one with much soup, so a high start keeps them together. But with
+        # nobody named the soup is unknown, and a start far below it would make groups of noise.
+        own = 1 - params.USUAL_RHO if pool.n_named else 0.5
+        weights = np.ones((len(droplets), 1), np.float32)
         for _ in range(params.MOST_ROUNDS):
             mixture, before = Mixture(entries, len(weights), known, pool.prior.outbred), weights
             unfound = (expected or 2 * params.SHORTLIST) - len(people) - weights.shape[1] + 1
