@@ -150,6 +150,14 @@ def test_alleles_that_overrate_a_minor_donors_soup_do_not_overrule_the_genes():
     assert (plan.genotypes, round(plan.skew), verdict.faults) == ("few sites", 127, [])
 
 
+def test_calling_again_does_not_list_two_cells_of_one_donor_twice():
+    found = tried(replace(PLAIN, genotypes="lost"))[2].estimates
+    before = found.identities
+    again = before.hypotheses.identify(found.droplets, before.if_empty, before.two_cells)
+    assert before.two_cells.visible_share > 0
+    np.testing.assert_allclose(again.posterior, before.posterior)
+
+
 def test_lost_calls_are_measured():
     given, _, fit, _ = tried(replace(PLAIN, genotypes="lost"))
     assert "genotypes_fit_badly" in {alert.code for alert in fit.alerts}

@@ -27,7 +27,7 @@ class DonorSearch:
     data: AlleleData
     pool_size: int  # 0 where it is not given
     progress: Progress
-    with_features: AlleleSource | None = None  # once there is such a call, all are made as it was
+    with_features: AlleleSource | None = None  # a call whose priors and evidence later calls keep
 
     def found(self, pool: DonorPool) -> AlleleSource:
         """This comes before the VCF's genotypes are refined, which would bend them to kin's."""
@@ -79,7 +79,8 @@ class DonorSearch:
         while True:
             kept = distinct_donors(grown, self.pool_size, misfits(found))
             kept = kept[~np.isin(kept, usurpers(found, grown))]
-            if not self.pool_size:  # or they may all fail, and their cells take another's name
+            # If all of the copies failed, their cells would take somebody else's name.
+            if not self.pool_size:
                 kept = np.append(kept, best_in_doubt(grown, kept))
             if not (is_new := is_new[kept - pool.prior.n_genotyped]).any():
                 return None
@@ -110,6 +111,7 @@ class DonorSearch:
         return found
 
     def _called(self, pool: DonorPool, prior: F32) -> AlleleSource:
+        """`prior` is that of rho for as long as the features give none."""
         if self.with_features:
             return self.with_features.called_again(pool)
         return AlleleSource.called(self.data, pool, prior)

@@ -182,7 +182,7 @@ def _curves(rows: _Rows, a: AlleleModel, donors: I32, chances: F64, priors: F32,
         _fill(out[row], NOTHING)
         for place in range(chances.shape[1]):
             chance = chances[droplet, place]
-            if chance:  # numba cannot type a walrus here
+            if chance:
                 one, other = donors[droplet, place, 0], donors[droplet, place, 1]
                 _curve(rows, a, row, one, other, scratch, curve)
                 said = log_mean(curve, priors[row % len(priors)]) if len(priors) else 0

@@ -44,12 +44,13 @@ class Hypotheses:
     def with_twins(self, visible: F64) -> Self:
         """Each singlet once more, as two cells of its donor. Their alleles are the singlet's."""
         single = (self.classes == SINGLET).any(axis=0)
+        kept = ~((self.classes == DOUBLET) & ~self.mixed).any(axis=0)  # not those of a call before
         twins = self.log_likelihood[:, single] + np.log(visible / 2 + 1e-300)[:, None]
         return replace(
             self,
-            donors=np.hstack([self.donors, self.donors[:, single, :1].repeat(2, axis=2)]),
-            log_likelihood=np.hstack([self.log_likelihood, twins]),
-            unfitted=np.hstack([self.unfitted, self.unfitted[:, single]]),
+            donors=np.hstack([self.donors[:, kept], self.donors[:, single, :1].repeat(2, axis=2)]),
+            log_likelihood=np.hstack([self.log_likelihood[:, kept], twins]),
+            unfitted=np.hstack([self.unfitted[:, kept], self.unfitted[:, single]]),
         )
 
     def identify(

@@ -18,10 +18,12 @@ from ambiscope.core.model.sources import AlleleSource
 _LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
 
 
-def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
+def distinct_donors(
+    source: AlleleSource, pool_size: int, misfit: I64, spared: ArrayLike = ()
+) -> I64:
     """The learned donors who have cells and are nobody else, the largest first.
 
-    `misfit` holds the `misfits` from before they were learned.
+    `misfit` holds the `misfits` from before they were learned. The `spared` need no evidence.
     """
     found, pool, evidence = source.identities, source.pool, _Evidence(source)
     called = evidence.called
@@ -37,7 +39,9 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
         # Under heavy soup most of anybody's cells are in doubt, but not for one rival's sake.
         sure = sure or (called[donor] > 2 * params.FEW and not evidence.shares_cells(donor))
         gone = misfit[called[misfit] < params.LARGE_SHARE * called[donor]]
-        if enough[donor] and sure and evidence.is_new(donor, kept, margin, gone):
+        if np.isin(donor, spared) or (
+            enough[donor] and sure and evidence.is_new(donor, kept, margin, gone)
+        ):
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
@@ -53,7 +57,8 @@ def distinct_donors(source: AlleleSource, pool_size: int, misfit: I64) -> I64:
 def best_in_doubt(source: AlleleSource, kept: I64) -> I64:
     """Of several learned donors who have too many doubtful cells, the one with most sure ones."""
     evidence, failed = _Evidence(source), np.setdiff1d(source.pool.learned, kept)
-    failed = failed[2 * evidence.called[failed] <= evidence.singlets[failed]]
+    in_doubt = evidence.singlets > np.maximum(2 * evidence.called, params.LEAST_DONOR_CELLS)
+    failed = failed[(in_doubt & ~source.pool.prior.hybrid)[failed]]
     best = failed[np.argsort(-evidence.called[failed], kind="stable")[: int(len(failed) > 1)]]
     return np.asarray(best[evidence.called[best] >= params.FEW])
 
@@ -63,12 +68,14 @@ def confirmed_donors(source: AlleleSource, pool_size: int) -> I64:
 
     A large donor needs only a singlet: without them, their cells would take another's name.
     """
-    found, learned = source.identities, source.pool.learned
-    large = found.cell_share[learned] > params.LARGE_SHARE
-    kept = large & np.isin(learned, found.singlet_donor)
-    if not large.all():
-        kept |= np.isin(learned, distinct_donors(source, pool_size, misfits(source)))
-    return np.asarray(learned[kept])
+    found, prior, learned = source.identities, source.pool.prior, source.pool.learned
+    large = learned[found.cell_share[learned] > params.LARGE_SHARE]
+    large = np.intersect1d(large, found.singlet_donor)
+    if len(large) == len(learned):
+        return learned
+    # By now a misfit has lost their cells, so any genotyped donor may have been one.
+    spared = np.union1d(large, prior.parents[large])
+    return np.sort(distinct_donors(source, pool_size, np.arange(prior.n_genotyped), spared))
 
 
 def misfits(source: AlleleSource) -> I64:
@@ -148,7 +155,9 @@ class _Evidence:
             pair = pool.prior.parents[donor]
             if not np.isin(pair, kept).all() or self._is_one_of(donor, np.setdiff1d(kept, pair)):
                 return False
-            if np.isin(pool.model.parents[kept], pair).all(axis=1).any():  # the VCF has them
+            if (
+                np.isin(pool.model.parents[kept], pair).all(axis=1).any()
+            ):  # a hybrid of the same two
                 return False
             odds = self.odds_of_one_cell(theirs, pair)
             return min(odds, self.likeness.over_parents(donor, pair)) > params.DECISIVE

@@ -35,7 +35,7 @@ class Likeness:
     calls: I32  # [donor, site, REF | ALT]: the members' sampled calls, and last everyone else's
 
     def odds(self, donor: int, others: ArrayLike, blend: Blend = _FIRST) -> float:
-        """Equation 14: the log odds that a donor has these genotypes, and is not just their kin."""
+        """Equation 14: the log odds that a donor has the blend of `others`, and is not just kin."""
         return _log_odds(self._gains(donor, others, blend), self._most_shared(donor), params.KIN)
 
     def over_parents(self, donor: int, pair: ArrayLike) -> float:
