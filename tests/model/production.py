@@ -67,6 +67,7 @@ def alleles(found, ancestry, rho, rho_prior):
         het_before=before.het,
         fraction_before=before.fraction,  # [site, donor]
         soup_share_before=before.soup_share,
+        soup_taken_before=before.assumed_soup,
         soup_centre=before.soup_centre,
         sites=before.sites,  # the best covered, leaky or not
         best_sites=before.best_sites(data.calls),

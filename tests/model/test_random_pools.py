@@ -158,6 +158,15 @@ def test_calling_again_does_not_list_two_cells_of_one_donor_twice():
     np.testing.assert_allclose(again.posterior, before.posterior)
 
 
+def test_learning_genotypes_settles_under_heavy_soup():
+    kind = {"donors": 8, "cells": 400, "rho": 0.65, "depth": 5000, "genotypes": "absent"}
+    found = tried(replace(PLAIN, source="second generator", **kind))[2].estimates.alleles
+    pool, calls, donor = found.pool, found.data.calls, found.identities.likely_donor
+    soups = [(pool := pool.updated(calls, donor, found.rho, 1)).soup for _ in range(12)]
+    steps = np.abs(np.diff(soups, axis=0))[:, calls.best_sites[:100]].mean(axis=1)
+    assert steps[-1] < 0.005
+
+
 def test_lost_calls_are_measured():
     given, _, fit, _ = tried(replace(PLAIN, genotypes="lost"))
     assert "genotypes_fit_badly" in {alert.code for alert in fit.alerts}

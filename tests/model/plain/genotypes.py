@@ -7,10 +7,11 @@ from tests.model.plain.calls import p_call
 from tests.model.plain.genotype_priors import COPIES, stated
 
 
-def member_evidence(calls, rho, fraction, soup_share, donor, het, chance):
+def member_evidence(calls, rho, soup, fraction, soup_share, donor, het, chance):
     """log l[d,c] of equation 9 at every site, for one member with one ρ for each modality."""
     site, ambient = calls.site.to_numpy(), rho[calls.modality][:, None]
-    others = np.maximum(0, fraction[site] @ soup_share - soup_share[donor] * fraction[site, donor])
+    others = soup[site] - soup_share[donor] * fraction[site, donor]
+    others = others.clip(0, 1 - soup_share[donor])
     source = ambient * others[:, None] + (1 - ambient + ambient * soup_share[donor]) * COPIES
     each = p_call(calls.allele.to_numpy()[:, None], calls.error.to_numpy()[:, None], source)
     evidence = np.zeros((len(fraction), 3))

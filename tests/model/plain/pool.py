@@ -58,12 +58,15 @@ def one_pass(counts, start, rho):
     error, block, calls, of_empties = prepared_calls(counts, start)
     n_sites, n_donors = start.fraction_before.shape
     before = start.fraction_before.astype(float), start.soup_share_before
+    mean_rho, taken = rho[start.member_of >= 0].mean(), before[0] @ before[1]
+    if start.soup_taken_before is not None:
+        taken = (1 - mean_rho) * taken + mean_rho * start.soup_taken_before
     members = calls[start.member_of[calls.droplet] >= 0]
     donor, site = start.member_of[members.droplet], members.site.to_numpy()
     own, evidence = np.zeros((len(calls), 3)), np.zeros((n_sites, n_donors, 3))
     for d, rows in members.groupby("droplet"):
         member = start.member_of[d], start.het_before, start.membership[d]
-        of_member = genotypes.member_evidence(rows, rho[d], *before, *member)
+        of_member = genotypes.member_evidence(rows, rho[d], taken, *before, *member)
         own[rows.index] = of_member[rows.site]
         evidence[:, start.member_of[d]] += of_member
 
@@ -81,7 +84,7 @@ def one_pass(counts, start, rho):
     seen_by_call[members.index, donor] = held_out
 
     given = np.pad(start.given, [(0, 0), (0, n_donors - start.n_genotyped), (0, 0)])[site, donor]
-    ambient, soup = rho[members.droplet, members.modality], (before[0] @ before[1])[site]
+    ambient, soup = rho[members.droplet, members.modality], taken[site]
     margin = genotypes.leak_margin(members, held_out, given, ambient, soup, n_sites)
 
     # Production's leaky sites, so that one on the threshold cannot upset everything

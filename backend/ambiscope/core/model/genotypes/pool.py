@@ -53,6 +53,7 @@ class DonorPool:
     soup_precision: F64 | float = 0.0  # of the shares, from the members' foreign alleles
     swaps: float = 1  # how much commoner a swap of REF and ALT is
     imbalanced: Array = field(default_factory=lambda: np.empty(0, int))  # sites; they are leaky
+    assumed_soup: F32 | None = None  # under which these genotypes were learned
 
     @classmethod
     def of(cls, given: U8, cells: BaseCalls, empties: BaseCalls) -> Self:
@@ -171,7 +172,8 @@ class DonorPool:
         members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
         level = rho[genotyped].sum() / max(rho[genotyped].size, 1)
         feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
-        before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=self.soup)
+        soup = self._damped_soup(rho[donor >= 0].sum() / max(rho[donor >= 0].size, 1))
+        before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=soup)
         after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
         after.leaky[self.imbalanced] = True
         after.soup_weight[:, self.imbalanced] = 0
@@ -193,8 +195,18 @@ class DonorPool:
             member_of=donor,
             held_out=after.held_out,
             leaky=after.leaky,
+            assumed_soup=soup,
             by_allele=(after.fraction.reshape(-1, n), after.het.reshape(-1, n)),
         )
+
+    def _damped_soup(self, rho: float) -> F32:
+        """All donors' genotypes make up for an error of the soup at once, and so overshoot.
+
+        The next soup errs the other way, rho / (1 - rho) times as far. This mean cancels that.
+        """
+        if self.assumed_soup is None:
+            return self.soup
+        return self.soup + np.float32(rho) * (self.assumed_soup - self.soup)
 
     def _of_parents(self, shares: F64) -> F64:
         """A learned hybrid's part of the soup is just like its parents', and counts as theirs."""
@@ -262,6 +274,7 @@ class DonorPool:
             soup_share=shares / shares.sum(),
             soup_centre=_equal_shares(len(columns) - 1),
             soup_precision=0.0,
+            assumed_soup=None,
             member_of=number[self.member_of],
             fit=DonorFit(*(values[columns] for values in vars(self.fit).values())),
         )
@@ -284,6 +297,7 @@ class DonorPool:
             het=padded(self.het),
             leaky=padded(self.leaky),
             sites=sites[self.sites],
+            assumed_soup=None,
             imbalanced=sites[self.imbalanced],
         )
 

@@ -168,7 +168,7 @@ def _weigh_calls(calls: Array, rows: RowFacts, old: AlleleModel, site: int, s: _
         # The donor is also a share of the soup.
         share, own = old.soup_share[donor], s.by_droplet[begin]
         own[0] = own[1] = own[2] = 1
-        others = max(old.soup[site] - share * old.fraction[site, donor], 0.0)
+        others = min(max(old.soup[site] - share * old.fraction[site, donor], 0.0), 1.0 - share)
         for index in range(begin, end):
             call = calls[index]
             error, rho = old.error[rows.modality[call.row], call.quality], rows.rho[call.row]
