@@ -132,7 +132,10 @@ class DonorSearch:
         """
         calls, threads, found = self.data.calls, self.data.threads, first
         for _ in range(params.MOST_ROUNDS):
-            rho = found.rho_as(donor := found.identities.nearest_donor)
+            donor, most = found.identities.nearest_donor, found.pool.soup_share[:-1] > 0.5
+            if most.any():  # the soup fits their own cells better than wrong genotypes do
+                donor = np.where(found.deep_empties, np.int32(most.argmax()), donor)
+            rho = found.rho_as(donor)
             pool = found.pool.with_priors(calls, donor, rho)
             pool = pool.updated(calls, donor, pool.at_levels(donor, rho), threads)
             pool = pool.with_priors_only(calls, threads)

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64, I32, Array
+from ambiscope.base.arrays import F32, F64, I32, Array, Bool
 from ambiscope.base.counts import Modality
 from ambiscope.base.modalities import TRAITS
 from ambiscope.base.settings import Reads
@@ -15,9 +15,9 @@ from ambiscope.core.model.alleles.likelihood import curves, maximum_likelihood, 
 from ambiscope.core.model.alleles.ratios import AlleleModel
 from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.candidates import candidates
-from ambiscope.core.model.demux.identities import DOUBLET, Identities
+from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, Identities
 from ambiscope.core.model.demux.two_cells import TwoCells
-from ambiscope.core.model.empties import DropletChoice
+from ambiscope.core.model.empties import DropletChoice, typical_depth
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.clusters import Clusters
 from ambiscope.core.model.features.counts import DropletFeatures
@@ -91,6 +91,13 @@ class AlleleSource:
     def rho(self) -> F64:
         """[droplet, modality]: the posterior mean."""
         return moments(updated(self.prior, self.curves))[0]
+
+    @cached_property
+    def deep_empties(self) -> Bool:
+        """The droplets that are called empty, but are as deep as cells."""
+        molecules = self.data.calls.n_molecules.sum(axis=1)
+        deep = 4 * molecules > typical_depth(molecules)
+        return np.asarray(deep & (self.identities.p_class[:, EMPTY] > 0.5))
 
     @cached_property
     def level_errors(self) -> tuple[float, float]:

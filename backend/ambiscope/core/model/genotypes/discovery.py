@@ -40,7 +40,7 @@ class Suspects:
         empty, molecules = found.p_class[:, EMPTY] > 0.5, by_modality.sum(axis=1)
         nobodys = (found.best_cells[:, 0] == source.pool.n_named) & ~empty
         misfit[nobodys], typical = 1, typical_depth(molecules)
-        misfit[empty] = 4 * molecules[empty] > typical  # an unknown donor's cell may pass for soup
+        misfit[empty] = source.deep_empties[empty]  # an unknown donor's cell may pass for soup
         # The deepest droplets say most, but are the likeliest to be doublets.
         telling = (misfit > params.SUSPECT_RHO) * misfit * np.sqrt(np.minimum(molecules, typical))
         ranked = np.argsort(-telling, kind="stable")
