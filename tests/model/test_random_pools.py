@@ -89,6 +89,23 @@ def test_pools_that_look_like_something_else(kind):
     assert set(fit.donors["status"]) == {"genotyped" if given.genotypes else "learned"}
 
 
+def test_a_small_donor_who_makes_the_soup_needs_no_genotypes_and_no_empty_droplets():
+    kind = {"donors": 2, "skew": 6, "cells": 600, "rho": 0.28, "other_soup": True, "seed": 643}
+    kind |= {"source": "second generator", "genotypes": "absent", "empty_depth": 0}
+    given, _, fit, verdict = tried(replace(PLAIN, **kind))
+    assert given.pool.soup_share[1] > 0.8
+    assert fit.donors["soup_share"][np.argmin(fit.donors["cell_share"])] > 0.6
+    assert verdict.figures["recall"] > 0.95
+    assert abs(verdict.figures["bias_rna"]) < 0.05
+
+
+def test_a_large_pool_with_lost_calls_and_heavy_soup_keeps_its_donors():
+    kind = {"donors": 26, "cells": 700, "rho": 0.45, "depth": 1500, "fault": 1}
+    _, _, fit, verdict = tried(replace(PLAIN, genotypes="lost", **kind))
+    assert list(fit.donors["status"]) == ["genotyped"] * 26
+    assert verdict.figures["recall"] > verdict.figures["oracle_recall"] - 0.05
+
+
 def test_people_who_cannot_be_told_apart_are_not_one_donor():
     plan = replace(PLAIN, donors=24, depth=800, rho=0.55, genotypes="absent")
     _, proven, fit, _ = tried(plan)

@@ -14,6 +14,7 @@ from scipy import optimize, stats
 
 from ambiscope.base.settings import Settings
 from ambiscope.core.model import params
+from ambiscope.core.model.genotypes.soup_shares import shares_by_levels
 from ambiscope.core.model.numerics import optimise
 from tests.model import production
 from tests.model.plain import (
@@ -28,6 +29,7 @@ from tests.model.plain import (
     levels,
     likelihood,
     priors,
+    soup_shares,
 )
 from tests.model.plain.calls import LONGEST_HISTORY
 from tests.model.plain.genotype_priors import COPIES
@@ -174,6 +176,14 @@ def test_leaky_sites(pool):
 def test_soup_shares(pool):
     assert abs(pool.model.soup_share - pool.model.soup_share_before).max() > 0.002
     assert_allclose(pool.model.soup_share, pool.plain.soup_share, **SINGLE)
+
+
+def test_soup_shares_by_the_donors_levels():
+    level, members = np.array([0.5, 0.1, 0.2, 0, 0]), np.array([400, 60, 5, 0, 0])
+    before, centre = np.array([0.7, 0.2, 0.05, 0.04, 0.01]), np.array([0.8, 0.1, 0.05, 0.03, 0.02])
+    found = shares_by_levels(level * (1 - before), members, before, centre)
+    assert found[0] < 0.7
+    assert_allclose(found, soup_shares.by_levels(level, members, before, centre), atol=1e-4)
 
 
 @pytest.mark.parametrize("learned", [False, True])

@@ -1,4 +1,4 @@
-"""The soup's shares: equation 12. Its terms are pairs of ŝ and w."""
+"""The soup's shares: equations 12 and 56. The first's terms are pairs of ŝ and w."""
 
 import numpy as np
 from scipy import optimize
@@ -7,9 +7,11 @@ from ambiscope.base.counts import ALT
 from ambiscope.core.model.params import (
     ALLELE_BIAS,
     LEAST_FREQUENCY,
+    LEVEL_SPREAD,
     NOTABLE_RHO,
     SITE_CAP,
     UNGENOTYPED_SOUP,
+    USUAL_RHO,
 )
 from tests.model.plain.calls import p_call
 
@@ -57,3 +59,20 @@ def fitted(empties, cells, before, members, feigned, centre):
 
     whole = optimize.LinearConstraint(np.ones(n), 1, 1)
     return optimize.minimize(loss, centre, bounds=[(0, 1)] * n, constraints=whole, tol=1e-14).x
+
+
+def by_levels(level, members, before, centre):
+    """Equation 56. The last unknown is t."""
+    n, has = len(centre), members > 0
+    penalty = 2 * n**2 + (np.arange(n) == n - 1) / UNGENOTYPED_SOUP**2
+    mean = np.average(level[has], weights=members[has])
+    angle = 2 / np.pi * np.arcsin(np.sqrt(mean))
+    spread = (LEVEL_SPREAD * np.pi / 2 * np.sin(np.pi * angle)) ** 2 + ALLELE_BIAS**2
+    variance = ((1 - before[has]) ** 2 + NOTABLE_RHO**2) * (spread + USUAL_RHO**2 / members[has])
+
+    def loss(x):
+        gap = (x[-1] * level * (1 - before) - (1 - x[:-1]))[has]
+        return (gap**2 * mean**2 / variance).sum() + penalty @ (x[:-1] - centre) ** 2
+
+    whole, bounds = optimize.LinearConstraint([1] * n + [0], 1, 1), [(0, 1)] * n + [(0, None)]
+    return optimize.minimize(loss, [*centre, 1], bounds=bounds, constraints=whole, tol=1e-12).x[:-1]

@@ -140,9 +140,11 @@ class DonorSearch:
             pool = pool.updated(calls, donor, pool.at_levels(donor, rho), threads)
             pool = pool.with_priors_only(calls, threads)
             before, found = found, self._called(pool, pool.prior_of_rho(donor))
-            if found.identities.cell_share[-1] > 0.5 or found.prior @ RHO > 1 - params.NOTABLE_RHO:
+            were, unnamed = (each.identities.cell_share[-1] for each in (before, found))
+            others = unnamed > max(0.5, were - params.NOTABLE_SHARE)
+            if others or found.prior @ RHO > 1 - params.NOTABLE_RHO:
                 return first  # they are other people after all
             drift = abs((found.prior - before.prior) @ RHO)
             if max(found.identities.moved_from(before.identities), drift) < params.SETTLED:
                 break
-        return found
+        return found if unnamed <= 0.5 else first

@@ -22,6 +22,8 @@ from ambiscope.core.model.genotypes.soup_shares import (
     fit_shares,
     refit_shares,
     share_errors,
+    shares_by_levels,
+    unnamed_as_in_cells,
 )
 from ambiscope.core.model.params import ALLELE_BIAS, NOTABLE_RHO, OUTLIER_SHARE, USUAL_RHO
 from ambiscope.core.model.rho.grid import broad
@@ -183,6 +185,8 @@ class DonorPool:
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
         in_cells = list(zip(after.fraction, after.soup_weight, after.soup_sum, strict=True))
         evidence = [(fraction, weight, weighted)], in_cells
+        if len(self.learned) and not weight.any():
+            evidence[0].append(unnamed_as_in_cells(self.soup_centre))
         shares, precision = refit_shares(
             *evidence, self.soup_share, members, feigned, self.soup_centre
         )
@@ -303,13 +307,14 @@ class DonorPool:
 
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
         """With no empty droplets the cells stand in for the soup; few cells, for equal shares."""
-        shares = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
-        fitted = (self.fit.level[: self.prior.n_genotyped] >= 0).any()  # by their foreign alleles
-        return replace(
-            self,
-            soup_share=self.soup_share if fitted else self._of_parents(shares),
-            soup_centre=shares,
-        )
+        centre = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
+        if (self.fit.level[: self.prior.n_genotyped] >= 0).any():  # their foreign alleles show it
+            return replace(self, soup_centre=centre)
+        members, shares = np.bincount(self.member_of + 1, minlength=self.n_named + 2)[1:], centre
+        members *= (self.fit.level >= 0) & ~self.prior.hybrid
+        if np.count_nonzero(members) > 1:
+            shares = shares_by_levels(self.fit.foreign, members, self.soup_share, centre)
+        return replace(self, soup_share=self._of_parents(shares), soup_centre=shares)
 
 
 def _first_prior(given: U8, cells: BaseCalls) -> GenotypePrior:

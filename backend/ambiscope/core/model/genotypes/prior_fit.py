@@ -25,13 +25,14 @@ class DonorFit:
     """Per donor."""
 
     level: F64  # their mean rho, or NaN with no cells
+    foreign: F64  # the part of it that is the other donors' soup
     level_error: F64  # the part of its standard error that comes from their prior
     wrong: F64  # the share of their given genotypes that is wrong
     unlike: F64  # that share over a stranger's, allowing for lost calls
 
     @classmethod
     def unknown(cls, n: int) -> "DonorFit":
-        return cls(np.full(n, np.nan), np.zeros(n), np.full(n, np.nan), np.ones(n))
+        return cls(np.full(n, np.nan), np.zeros(n), np.zeros(n), np.full(n, np.nan), np.ones(n))
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,7 @@ class MemberCalls:
                 earlier[learned].append(found[2:])
             else:
                 weights[i], fit.level[i] = prior.usual_weights(False), self.level[i]
+        fit.foreign[:] = np.nan_to_num(fit.level) * (1 - self.shares)
         counted /= max(counted.sum(), 1)
         mean = float(swaps @ counted * (np.count_nonzero(counted) > 1))
         mean = max(mean - 2 * float(np.linalg.norm(counted * (swaps - mean))), 0)  # beyond chance

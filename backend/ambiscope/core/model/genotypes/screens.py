@@ -9,7 +9,13 @@ from ambiscope.core.model.alleles.base_calls import collect, count_calls
 from ambiscope.core.model.alleles.likelihood import screen
 from ambiscope.core.model.genotypes.panel import Panel
 from ambiscope.core.model.genotypes.pool import DonorPool
-from ambiscope.core.model.params import COHORT_GENOTYPES, DECISIVE, OUTLIER_SHARE, SOUP_CALLS
+from ambiscope.core.model.params import (
+    COHORT_GENOTYPES,
+    DECISIVE,
+    OUTLIER_SHARE,
+    SIGNIFICANT_Z,
+    SOUP_CALLS,
+)
 from ambiscope.core.threads import map_rows
 
 
@@ -39,6 +45,10 @@ def pooled_donors(panel: Panel, given: U8, tested: I64, empty: I64, threads: int
     best = np.argsort(-(coverage * panel.used), kind="stable")[: COHORT_GENOTYPES // given.shape[1]]
     panel = replace(panel, used=panel.used & (np.bincount(best, minlength=len(given)) > 0))
     scores, soup_share = _scores(panel, given, tested, empty, threads)
-    least = np.maximum(np.sort(scores, axis=1)[:, -2:-1], DECISIVE + np.log(given.shape[1]))
+    rest = np.sort(scores, axis=1)[:, :-1]
+    over_soup = np.maximum(rest[:, -1], DECISIVE + np.log(given.shape[1]))
+    # With many wrong genotypes the soup fits a cell better than its donor, who still stands out.
+    over_rest = np.maximum(rest[:, -1] + DECISIVE, rest.mean(1) + SIGNIFICANT_Z * rest.std(1))
+    least = np.minimum(over_soup, over_rest)[:, None]
     pooled = np.asarray((scores >= least).any(axis=0) | (soup_share > OUTLIER_SHARE))
     return pooled if pooled.any() else ~pooled

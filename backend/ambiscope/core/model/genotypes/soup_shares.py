@@ -6,15 +6,18 @@ from typing import Self
 
 import numpy as np
 
-from ambiscope.base.arrays import F32, F64
+from ambiscope.base.arrays import F32, F64, I64
 from ambiscope.core.model.alleles.base_calls import BaseCalls
 from ambiscope.core.model.numerics.optimise import minimise_on_simplex
 from ambiscope.core.model.params import (
+    ALLELE_BIAS,
     LEAST_FREQUENCY,
+    LEVEL_SPREAD,
     MOST_SITES,
     NOTABLE_RHO,
     SITE_CAP,
     UNGENOTYPED_SOUP,
+    USUAL_RHO,
 )
 
 
@@ -48,6 +51,15 @@ def _prior(centre: F64) -> tuple[F64, F64]:
     precision = np.full(len(centre), 2.0 * len(centre) ** 2)
     precision[-1] += UNGENOTYPED_SOUP**-2  # that donor is much like a mean of the others
     return np.diag(precision), precision * centre
+
+
+def unnamed_as_in_cells(centre: F64) -> tuple[F32, F64, F64]:
+    """Evidence that the ungenotyped donor has about their `centre`.
+
+    Beside learned donors their alleles are the cells' mean, which would fit any soup in the cells.
+    """
+    precision = np.array([centre[-1] + ALLELE_BIAS]) ** -2
+    return np.eye(len(centre), dtype=np.float32)[-1:], precision, precision * centre[-1]
 
 
 def _normal_equations(evidence: Evidence, curvature: F64, slope: F64) -> tuple[F64, F64]:
@@ -92,6 +104,22 @@ def refit_shares(
     along = by_rho @ own
     left = own - (along.T * members / ((along * by_rho).sum(axis=1) + 1e-9)) @ along
     return shares, np.linalg.solve(np.eye(n) + left * feigned**2, left)
+
+
+def shares_by_levels(foreign: F64, members: I64, before: F64, centre: F64) -> F64:
+    """Equation 56, for where no allele measures the shares: donors have about the same level.
+
+    `foreign` is the part of each one's molecules that is the other donors' soup.
+    """
+    level = members @ (foreign / (1 - before + 1e-9)).clip(0, 1) / members.sum()
+    spread = (np.pi * LEVEL_SPREAD) ** 2 * level * (1 - level) + ALLELE_BIAS**2
+    weight = level**2 * members / (members * spread + USUAL_RHO**2)
+    weight /= (1 - before) ** 2 + NOTABLE_RHO**2
+    # Less what the common level, which is free, can explain.
+    along = weight * foreign
+    own = np.diag(weight) - np.outer(along, along) / (along @ foreign + 1e-12)
+    curvature, slope = _prior(centre)
+    return minimise_on_simplex(curvature + own, slope + own.sum(axis=1))
 
 
 def share_errors(fraction: F32, weight: F64, from_cells: F64 | float) -> F64:
