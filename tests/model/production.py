@@ -19,9 +19,10 @@ from ambiscope.core.model.alleles.shortlist import fit_hypotheses
 from ambiscope.core.model.demux.identities import Hypotheses
 from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice
+from ambiscope.core.model.features.allele_levels import DonorErrors, allele_levels
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.debris import debris_chance, discounted, may_be_soup
-from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels, shared_error
+from ambiscope.core.model.features.levels import Scarcity, fit_levels, shared_error
 from ambiscope.core.model.fit import _if_empty, fit_model
 from ambiscope.core.model.genotypes.base_errors import measure_errors
 from ambiscope.core.model.genotypes.distinct import _Evidence
@@ -48,7 +49,8 @@ def alleles(found, ancestry, rho, rho_prior):
     before = replace(source.pool, prior=source.pool.prior._replace(ancestry=origins))
     member_of = source.identities.singlet_donor
     membership = np.resize([1, 0.99, 0.6], len(member_of))
-    after = before.updated(data.calls, member_of, rho, 1, membership)
+    expected = (rho + rho.mean()) / 2
+    after = before.updated(data.calls, member_of, rho, 1, membership, expected)
     hypotheses, _ = fit_hypotheses(data.calls, after.model, (rho_prior.astype(np.float32),) * 2, 1)
     of_empties = data.panel.soup_calls(found.droplets.soup, 1)
     return SimpleNamespace(
@@ -64,6 +66,7 @@ def alleles(found, ancestry, rho, rho_prior):
         swaps=before.swaps,
         member_of=member_of,  # per droplet, or -1
         membership=membership,
+        expected_rho=expected,  # without the droplets' own alleles
         het_before=before.het,
         fraction_before=before.fraction,  # [site, donor]
         soup_share_before=before.soup_share,
@@ -192,9 +195,9 @@ def features(found, m, allele_curves, rho_prior, errors):
     profiles, clusters, projection = source.profiles, source.profiles.clusters, source.projection
     own, rho_prior = allele_curves.astype(np.float32), rho_prior.astype(np.float32)
     counted = found.identities.rho_weights
-    level, variance, reliability = allele_levels(
-        own, rho_prior, profiles, counted, errors, source.scarcity
-    )
+    errors = DonorErrors(donor := found.identities.best_cells[:, 0], *errors)
+    least = source.scarcity.p_off * source.scarcity.ceiling
+    level, variance, reliability = allele_levels(own, rho_prior, profiles, counted, errors, least)
     levels, p_doublet = fit_levels(source.scarcity, level, variance), found.identities.p_class[:, 2]
     model = FeatureModel.of(projection, levels, p_doublet, reliability)
     rough_levels = fit_levels(source.scarcity)[1]
@@ -211,7 +214,8 @@ def features(found, m, allele_curves, rho_prior, errors):
         dispersion=profiles.dispersion,
         p_doublet=p_doublet,
         p_class=found.identities.p_class,
-        named=found.identities.best_cells[:, 0] < found.identities.hypotheses.n_named,
+        donor=donor,
+        named=donor < found.identities.hypotheses.n_named,
         rough_levels=rough_levels,
         # Found
         together=projection.together,

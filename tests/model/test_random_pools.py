@@ -99,6 +99,24 @@ def test_a_small_donor_who_makes_the_soup_needs_no_genotypes_and_no_empty_drople
     assert abs(verdict.figures["bias_rna"]) < 0.05
 
 
+@pytest.mark.parametrize("seed", [1206, 1210, 1259])
+def test_two_unequal_donors_with_no_empty_droplets(seed):
+    kind = {1206: (37, False, 0.5), 1210: (4, True, 0.48), 1259: (25, True, 0.26)}[seed]
+    kind = dict(zip(("skew", "other_soup", "rho"), kind, strict=True))
+    plan = replace(PLAIN, seed=seed, donors=2, cells=700, empty_depth=0, **kind)
+    verdict = tried(plan)[3]
+    assert set(verdict.faults) <= {"bias"}, verdict.figures
+    assert abs(verdict.figures["bias_rna"]) < 0.1
+
+
+def test_a_few_cells_of_another_donor_give_a_dominant_ones_level_in_peaks():
+    plan = replace(PLAIN, donors=2, skew=30, cells=1000, multiome=True)
+    figures = tried(plan)[3].figures
+    assert figures["blank_atac"] == 0
+    assert abs(figures["bias_atac"]) < 0.03
+    assert figures["coverage_atac"] > 0.95
+
+
 def test_a_large_pool_with_lost_calls_and_heavy_soup_keeps_its_donors():
     kind = {"donors": 26, "cells": 700, "rho": 0.45, "depth": 1500, "fault": 1}
     _, _, fit, verdict = tried(replace(PLAIN, genotypes="lost", **kind))

@@ -14,7 +14,7 @@ from scipy import optimize, stats
 
 from ambiscope.base.settings import Settings
 from ambiscope.core.model import params
-from ambiscope.core.model.genotypes.soup_shares import shares_by_levels
+from ambiscope.core.model.genotypes.soup_shares import fit_shares, like_levels
 from ambiscope.core.model.numerics import optimise
 from tests.model import production
 from tests.model.plain import (
@@ -40,7 +40,7 @@ SINGLE = {"rtol": 1e-4, "atol": 1e-5}  # sums of some hundreds of terms in singl
 # Sharing x between two bins a sixteenth apart moves a molecule's log term by at most this
 BINNING = (1 / 16) ** 2 / 8
 ANCESTRY = np.array([[0.23, 0, 0.08, 0.69], [0, 0, 0, 1]])  # the learned donor is a relative
-LEVEL_ERRORS = 0.02, 0.005
+LEVEL_ERRORS = np.array([0.02, 0.3, 0.1, 0.01, 0.5]), 0.005
 
 
 @pytest.fixture(scope="module")
@@ -181,7 +181,7 @@ def test_soup_shares(pool):
 def test_soup_shares_by_the_donors_levels():
     level, members = np.array([0.5, 0.1, 0.2, 0, 0]), np.array([400, 60, 5, 0, 0])
     before, centre = np.array([0.7, 0.2, 0.05, 0.04, 0.01]), np.array([0.8, 0.1, 0.05, 0.03, 0.02])
-    found = shares_by_levels(level * (1 - before), members, before, centre)
+    found = fit_shares([like_levels(level * (1 - before), members, before)], centre)
     assert found[0] < 0.7
     assert_allclose(found, soup_shares.by_levels(level, members, before, centre), atol=1e-4)
 

@@ -15,7 +15,7 @@ def level_errors(by_case, allele_variance, e, kept):
     """`by_case` is the levels' posterior, as [not off | off, cluster, grid cell]."""
     lo, level, hi = np.transpose([quantiles(density, ENDS) for density in by_case.sum(axis=0)])
     s0 = 1 / (1 + (params.PRECISE**2 / allele_variance).sum())
-    p0 = s0 * by_case[0, 0].sum()
+    p0 = by_case[0, 0].sum() / (1 + 4 * (params.PRECISE**2 / allele_variance).sum())
     own = np.minimum(2 * kept * (1 - level), level), 2 * params.PLATEAU_RISE * (1 - level)
     down = np.linalg.norm([level - (1 - p0) * lo, s0 * own[0], s0 * own[1]], axis=0)
     blank = p0 > 0.5 and np.median(hi) > 2 * params.PRECISE

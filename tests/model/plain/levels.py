@@ -124,15 +124,29 @@ def allele_levels(curves, prior, omega, given, errors):
     def of_all(values):
         return parts @ (weight * values) / (parts @ weight)
 
-    reliability = np.maximum(of_all(1 - v_after / v), of_all((m_after - m) ** 2 / v)).clip(max=1)
-    expected = cluster_means(m, omega, given)
-    level = cluster_means(m_after, omega, given) + of_all(m_after - m) * (1 / reliability - 1)
+    def between(level):
+        return (params.LEVEL_SPREAD * np.pi) ** 2 * level * (1 - level)
+
     totals = np.bincount(given.cluster, omega * given.members)
+    expected = np.maximum(cluster_means(m, omega, given), given.p_off * given.ceiling)
+    run, (eta, tau) = np.average(expected, weights=totals), errors
+    explained = 1 - v_after / v, (m_after - m) ** 2 / v
+    counted = [weight / omega * (given.donor == i) for i in range(len(eta))]
+    precision = np.array([max(1e-9, *(mine @ (x / v) for x in explained)) for mine in counted])
+    share, s = np.sum(counted, axis=1) / np.sum(counted), between(run) + params.ALLELE_BIAS**2
+    b = s / (s + 1 / precision + (eta * run) ** 2)
+    a = share * b + (1 - share @ b) * b / b.sum()
+    u = np.minimum(1, a / precision / (a**2 / precision).sum())[given.donor]
+
+    m_after, v_after = m + u * (m_after - m), v + u * (v_after - v)
+    reliability = np.maximum(*(of_all(u * x) for x in explained)).clip(max=1)
+    level = cluster_means(m_after, omega, given) + of_all(m_after - m) * (1 / reliability - 1)
+    level += (a - share) @ [np.average(m, weights=mine) if mine.any() else 0 for mine in counted]
     of_mean = cluster_means(omega * v_after, omega, given) / totals
-    shared = len(level) * (
-        (errors[0] * np.maximum(expected, given.p_off * given.ceiling)) ** 2 + errors[1] ** 2
-    )
-    return level, of_mean / reliability + shared + params.ALLELE_BIAS**2, reliability
+    shared = expected**2 * (a**2 @ eta**2) + between(expected) * ((a - share) ** 2).sum() + tau**2
+    shared += ((a - share).clip(0) ** 2 / precision).sum()
+    variance = of_mean / reliability + len(level) * shared + params.ALLELE_BIAS**2
+    return level, variance, np.maximum(*map(of_all, explained)).clip(max=1)
 
 
 def level_posterior(found, expected, p_off, allele_level, allele_variance, e=0):

@@ -90,7 +90,8 @@ def one_pass(counts, start, rho):
     # Production's leaky sites, so that one on the threshold cannot upset everything
     in_empties = soup_shares.of_empties(of_empties, error, before[0] @ before[1])
     coverage = np.bincount(calls.site)[site]
-    in_cells = soup_shares.of_members(members, held_out @ COPIES, ambient, soup, coverage)
+    expected = start.expected_rho[members.droplet, members.modality]
+    in_cells = soup_shares.of_members(members, held_out @ COPIES, expected, soup, coverage)
     counted = ~start.leaky[site] & (donor < start.n_genotyped)
     empties = [each[~start.leaky] for each in (posterior @ COPIES, *in_empties)]
     cells = [each[counted] for each in (posteriors[members.allele, site] @ COPIES, *in_cells)]

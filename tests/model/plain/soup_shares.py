@@ -9,6 +9,7 @@ from ambiscope.core.model.params import (
     LEAST_FREQUENCY,
     LEVEL_SPREAD,
     NOTABLE_RHO,
+    OUTLIER_SHARE,
     SITE_CAP,
     UNGENOTYPED_SOUP,
     USUAL_RHO,
@@ -68,7 +69,7 @@ def by_levels(level, members, before, centre):
     mean = np.average(level[has], weights=members[has])
     angle = 2 / np.pi * np.arcsin(np.sqrt(mean))
     spread = (LEVEL_SPREAD * np.pi / 2 * np.sin(np.pi * angle)) ** 2 + ALLELE_BIAS**2
-    variance = ((1 - before[has]) ** 2 + NOTABLE_RHO**2) * (spread + USUAL_RHO**2 / members[has])
+    variance = ((1 - before[has]) ** 2 + OUTLIER_SHARE**2) * (spread + USUAL_RHO**2 / members[has])
 
     def loss(x):
         gap = (x[-1] * level * (1 - before) - (1 - x[:-1]))[has]

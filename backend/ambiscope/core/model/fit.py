@@ -289,9 +289,8 @@ class _Stages:
             if step == 1 and drift <= params.SETTLED / 4 and not len(found.pool.learned):
                 break
             pool = found.pool.with_priors(data.calls, donor, rho)
-            found = replace(
-                found, pool=pool.updated(data.calls, donor, rho, self.threads, called.membership)
-            )
+            facts = called.membership, moments(prior)[0]
+            found = replace(found, pool=pool.updated(data.calls, donor, rho, self.threads, *facts))
             if step and drift <= params.SETTLED / 2:
                 break
         return found.pool, prior, np.sum(if_empty, axis=0), np.stack(if_doublet, axis=1)

@@ -18,10 +18,11 @@ from ambiscope.core.model.demux.candidates import candidates
 from ambiscope.core.model.demux.identities import DOUBLET, EMPTY, Identities
 from ambiscope.core.model.demux.two_cells import TwoCells
 from ambiscope.core.model.empties import DropletChoice, typical_depth
+from ambiscope.core.model.features.allele_levels import DonorErrors, allele_levels
 from ambiscope.core.model.features.calibration import FeatureModel
 from ambiscope.core.model.features.clusters import Clusters
 from ambiscope.core.model.features.counts import DropletFeatures
-from ambiscope.core.model.features.levels import Scarcity, allele_levels, fit_levels, shared_error
+from ambiscope.core.model.features.levels import Scarcity, fit_levels, shared_error
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.features.projection import Projection
 from ambiscope.core.model.genotypes.panel import Panel
@@ -100,10 +101,10 @@ class AlleleSource:
         return np.asarray(deep & (self.identities.p_class[:, EMPTY] > 0.5))
 
     @cached_property
-    def level_errors(self) -> tuple[float, float]:
-        """For equation 24: the errors that all cells share, relative and absolute."""
-        pool, shares = self.pool, self.identities.cell_share
-        return pool.scale_error(shares), pool.prior_error(shares, self.data.calls)
+    def level_errors(self) -> DonorErrors:
+        found = self.identities
+        absolute = self.pool.prior_error(found.cell_share, self.data.calls)
+        return DonorErrors(found.best_cells[:, 0].clip(0), self.pool.scale_errors(), absolute)
 
     def rho_as(self, donor: I32) -> F64:
         """The same, if the droplets were singlets of `donor`. At -1 it is the prior's mean."""
@@ -186,9 +187,11 @@ class FeatureSource:
     def _allele_levels(
         self, alleles: AlleleSource | None, own: F32, prior: F32
     ) -> tuple[F64, F64, float]:
-        error = alleles.level_errors if alleles else (0, 0)
+        none = DonorErrors(np.zeros(len(own), np.int32), np.zeros(1), 0)
+        error = alleles.level_errors if alleles else none
         counted = alleles.identities.rho_weights if alleles else self.profiles.clusters.members
-        return allele_levels(own, prior, self.profiles, counted, error, self.scarcity)
+        least = self.scarcity.p_off * self.scarcity.ceiling
+        return allele_levels(own, prior, self.profiles, counted, error, least)
 
     @property
     def estimate_alone(self) -> F64:

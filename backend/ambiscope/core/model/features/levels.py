@@ -15,7 +15,7 @@ from ambiscope.core.jit import lean_kernel
 from ambiscope.core.model import params
 from ambiscope.core.model.features.profiles import ClusterProfiles
 from ambiscope.core.model.rho import grid
-from ambiscope.core.model.rho.grid import ANGLE, RHO, WIDTH, moments, normalised, updated
+from ambiscope.core.model.rho.grid import ANGLE, RHO, WIDTH, normalised, updated
 from ambiscope.core.model.rho.posterior import SharedError
 
 # [the run's level, a cluster's]. A cluster of debris may lie anywhere.
@@ -55,7 +55,7 @@ class Scarcity:
             shares = (profiles.molecules + 1e-9) / (profiles.molecules + 1e-9).sum()
             mean = np.clip(shares @ ceiling, 0, 1 - 1e-9)
             rise += shares @ np.abs(ceiling - mean) / (1 - mean)
-            variance += (np.pi * params.LEVEL_SPREAD) ** 2 * mean / (1 - mean)
+            variance += grid.level_variance(mean) / (1 - mean) ** 2
         # Over a level that is far below them, low features rise notably.
         if_low = erfc((params.NOTABLE_RHO - rise) / np.sqrt(2 * variance)) / 2 + params.LEAST_ODDS
         odds = _normal(rise, variance) / if_low * (1 - params.NEVER_OFF) / params.NEVER_OFF
@@ -171,35 +171,6 @@ def _widened(seen: F64, expected: F64) -> tuple[F64, F64]:
     return seen[0] + part * (seen[1] - seen[0]), expected[0] + part * (expected[1] - expected[0])
 
 
-def allele_levels(
-    curves: F32,
-    prior: F32,
-    profiles: ClusterProfiles,
-    counted: Array,
-    errors: tuple[float, float],
-    scarcity: Scarcity,
-) -> tuple[F64, F64, float]:
-    """Equation 24: each cluster's level by its cells' allele `curves`, and the variance of that.
-
-    Also gives their reliability: the share of the `prior`'s variance that they explain. All cells
-    share two `errors`, a relative and an absolute one, which no number of them averages out.
-    """
-    (mean, spread), (after, unsure) = moments(prior), moments(updated(prior, curves))
-    weights, unselected = profiles.member_weights, profiles.weights_of(counted)
-    # The two agree under the right prior. Under one that is too low or narrow, the first fails.
-    explained = unselected @ (1 - unsure / spread), unselected @ ((after - mean) ** 2 / spread)
-    reliability = np.clip(np.maximum(*explained), 1e-6, 1)
-    # Members were chosen by their alleles, so the prior's error is judged on all the `counted`.
-    level = weights @ after + unselected @ (after - mean) * (1 / reliability - 1)
-    # A level that reads far too low would otherwise make its own relative error small.
-    true = np.maximum(weights @ mean, scarcity.p_off * scarcity.ceiling)
-    shared = len(level) * ((errors[0] * true) ** 2 + errors[1] ** 2)
-    shared += params.ALLELE_BIAS**2
-    variance = weights**2 @ unsure / reliability + shared
-    overall = float(np.average(reliability, weights=profiles.molecules + 1e-9))
-    return level, variance, overall
-
-
 def _at_and_below(curves: Array) -> tuple[F64, F64]:
     """The likelihood of a level that is at the ceiling, and of one that is anywhere below it."""
     chance = normalised(curves + np.log(WIDTH)).astype(np.float64)
@@ -238,7 +209,7 @@ def shared_error(scarcity: Scarcity, level: F64, variance: F64, parts: F64) -> S
     posterior, never_off = _posterior(scarcity, level, variance)
     lo, level, hi = grid.interval(posterior) @ parts.T
     no_alleles = float(1 / (1 + (params.PRECISE**2 / variance).sum()))
-    bound = no_alleles * never_off
+    bound = never_off / float(1 + ((2 * params.PRECISE) ** 2 / variance).sum())
     # Under a low ceiling, any level is near enough.
     measured = bool(bound < 0.5 or np.median(hi) < 2 * params.PRECISE)
     # The scarcest features keep some expression, which all clusters' ceilings include.

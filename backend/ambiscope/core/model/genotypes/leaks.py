@@ -18,6 +18,7 @@ class RowFacts(NamedTuple):
     weight: F32  # the chance that it is
     modality: U8
     rho: F32
+    expected: F32  # rho without the row's own alleles
 
 
 @inline
@@ -87,7 +88,7 @@ def soup_in_cells(
     for index in range(len(calls)):
         call = calls[index]
         if 0 <= rows.donor[call.row] < n_genotyped and call.allele != 1 - allele:
-            own, rho = held_out[index, 0], rows.rho[call.row]
+            own, rho = held_out[index, 0], rows.expected[call.row]
             error = errors[rows.modality[call.row], call.quality]
             mixed = base_probability(1, own + rho * (soup - own), error)
             weight = rho / (mixed * (1 - mixed) + 1 / SITE_CAP)

@@ -18,11 +18,12 @@ from ambiscope.core.model.genotypes.posterior import learn
 from ambiscope.core.model.genotypes.prior import GenotypePrior, hardy_weinberg, site_blocks
 from ambiscope.core.model.genotypes.prior_fit import DonorFit, MemberCalls
 from ambiscope.core.model.genotypes.soup_shares import (
+    Evidence,
     SoupAlleles,
     fit_shares,
+    like_levels,
     refit_shares,
     share_errors,
-    shares_by_levels,
     unnamed_as_in_cells,
 )
 from ambiscope.core.model.params import ALLELE_BIAS, NOTABLE_RHO, OUTLIER_SHARE, USUAL_RHO
@@ -136,13 +137,13 @@ class DonorPool:
         two = self.fraction[sites][:, donors] - het / 2
         return np.stack([1 - het - two, het, two], axis=2, dtype=np.float32).clip(0, 1)
 
-    def scale_error(self, cell_share: F64) -> float:
-        """For equation 24: the relative error of every rho, from that of the soup's shares."""
+    def scale_errors(self) -> F64:
+        """For equation 24: each donor's relative error of rho, from that of their soup share."""
         weight = self.empties.weighted(self.soup)[0]
         errors = share_errors(self.fraction, weight, self.soup_precision)
-        error = float(np.linalg.norm(cell_share * (errors + 1e-9) / (1 - self.soup_share + 1e-9)))
+        error = (errors + 1e-9) / (1 - self.soup_share + 1e-9)
         # Rho goes as one over the others' share, so it is open upwards if that may be nothing.
-        return error / max(1 - error**2, OUTLIER_SHARE)
+        return np.asarray(error / np.maximum(1 - error**2, OUTLIER_SHARE))
 
     def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
         """For equation 24: the error of every rho, from that of the genotypes' priors."""
@@ -167,7 +168,13 @@ class DonorPool:
         return np.asarray(gap / (self.soup[sites] @ (1 - self.soup[sites]) + 1e-9))
 
     def updated(
-        self, found: BaseCalls, donor: I32, rho: F64, threads: int, chance: F64 | float = 1.0
+        self,
+        found: BaseCalls,
+        donor: I32,
+        rho: F64,
+        threads: int,
+        chance: F64 | float = 1.0,
+        expected: F64 | None = None,
     ) -> Self:
         """After learning from droplets that have this `chance` to be singlets of `donor`."""
         n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
@@ -176,7 +183,8 @@ class DonorPool:
         feigned = NOTABLE_RHO * members @ self._open_genotypes(found) / (level + ALLELE_BIAS)
         soup = self._damped_soup(rho[donor >= 0].sum() / max(rho[donor >= 0].size, 1))
         before = self._model(self.fraction, self.het)._replace(member_of=donor, soup=soup)
-        after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rho, threads)
+        rhos = rho, rho if expected is None else expected
+        after = learn(found, self.prior, before, chance + np.zeros(len(donor)), rhos, threads)
         after.leaky[self.imbalanced] = True
         after.soup_weight[:, self.imbalanced] = 0
         fraction, het = (
@@ -185,8 +193,8 @@ class DonorPool:
         weight, weighted = (part * ~after.leaky for part in self.empties.weighted(self.soup))
         in_cells = list(zip(after.fraction, after.soup_weight, after.soup_sum, strict=True))
         evidence = [(fraction, weight, weighted)], in_cells
-        if len(self.learned) and not weight.any():
-            evidence[0].append(unnamed_as_in_cells(self.soup_centre))
+        if not weight.any():
+            evidence[0].extend(self._for_want_of_empties(donor))
         shares, precision = refit_shares(
             *evidence, self.soup_share, members, feigned, self.soup_centre
         )
@@ -202,6 +210,12 @@ class DonorPool:
             assumed_soup=soup,
             by_allele=(after.fraction.reshape(-1, n), after.het.reshape(-1, n)),
         )
+
+    def _for_want_of_empties(self, donor: I32) -> Evidence:
+        members = np.bincount(donor + 1, minlength=self.n_named + 2)[1:]
+        members *= (self.fit.level >= 0) & ~self.prior.hybrid
+        found = [like_levels(self.fit.foreign, members, self.soup_share)]
+        return [*found, unnamed_as_in_cells(self.soup_centre)] if len(self.learned) else found
 
     def _damped_soup(self, rho: float) -> F32:
         """All donors' genotypes make up for an error of the soup at once, and so overshoot.
@@ -308,13 +322,8 @@ class DonorPool:
     def with_soup_like(self, cell_share: F64, n_cells: int) -> Self:
         """With no empty droplets the cells stand in for the soup; few cells, for equal shares."""
         centre = (n_cells * cell_share + self.n_named * self.soup_centre) / (n_cells + self.n_named)
-        if (self.fit.level[: self.prior.n_genotyped] >= 0).any():  # their foreign alleles show it
-            return replace(self, soup_centre=centre)
-        members, shares = np.bincount(self.member_of + 1, minlength=self.n_named + 2)[1:], centre
-        members *= (self.fit.level >= 0) & ~self.prior.hybrid
-        if np.count_nonzero(members) > 1:
-            shares = shares_by_levels(self.fit.foreign, members, self.soup_share, centre)
-        return replace(self, soup_share=self._of_parents(shares), soup_centre=shares)
+        shares = self.soup_share if (self.fit.level >= 0).any() else self._of_parents(centre)
+        return replace(self, soup_share=shares, soup_centre=centre)
 
 
 def _first_prior(given: U8, cells: BaseCalls) -> GenotypePrior:

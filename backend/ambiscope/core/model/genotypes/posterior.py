@@ -44,9 +44,14 @@ class _Scratch(NamedTuple):
 
 
 def learn(
-    found: BaseCalls, prior: GenotypePrior, model: AlleleModel, weight: F64, rho: F64, threads: int
+    found: BaseCalls,
+    prior: GenotypePrior,
+    model: AlleleModel,
+    weight: F64,
+    rhos: tuple[F64, F64],
+    threads: int,
 ) -> GenotypePosterior:
-    """Equations 9 and 10, from the droplets in `model.member_of`, at these ambient fractions."""
+    """Equations 9 and 10, from the droplets in `model.member_of`, at `RowFacts`' two rhos."""
     n_sites, n_donors, n_modalities = found.n_sites, len(prior.weights), found.n_modalities
     others, mix = _versions(found, prior, model)
     fraction, het = (np.empty((*mix.shape, n_donors), np.float32) for _ in range(2))
@@ -54,9 +59,11 @@ def learn(
     out = GenotypePosterior(
         fraction, het, held_out, leaky, np.zeros(mix.shape), np.zeros(mix.shape), mix
     )
-    modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(rho))
+    modality = np.tile(np.arange(n_modalities, dtype=np.uint8), len(weight))
     donor, chance = model.member_of.repeat(n_modalities), weight.repeat(n_modalities)
-    rows = RowFacts(donor, chance.astype(np.float32), modality, rho.ravel().astype(np.float32))
+    rows = RowFacts(
+        donor, chance.astype(np.float32), modality, *(x.ravel().astype(np.float32) for x in rhos)
+    )
     start, calls = found.by_site
 
     def piece(first: int, last: int) -> None:

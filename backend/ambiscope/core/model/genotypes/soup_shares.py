@@ -12,13 +12,14 @@ from ambiscope.core.model.numerics.optimise import minimise_on_simplex
 from ambiscope.core.model.params import (
     ALLELE_BIAS,
     LEAST_FREQUENCY,
-    LEVEL_SPREAD,
     MOST_SITES,
     NOTABLE_RHO,
+    OUTLIER_SHARE,
     SITE_CAP,
     UNGENOTYPED_SOUP,
     USUAL_RHO,
 )
+from ambiscope.core.model.rho.grid import level_variance
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,21 @@ def unnamed_as_in_cells(centre: F64) -> tuple[F32, F64, F64]:
     """
     precision = np.array([centre[-1] + ALLELE_BIAS]) ** -2
     return np.eye(len(centre), dtype=np.float32)[-1:], precision, precision * centre[-1]
+
+
+def like_levels(foreign: F64, members: I64, before: F64) -> tuple[F32, F64, F64]:
+    """Equation 56: evidence that the donors' cells hold about as much soup as each other.
+
+    `foreign` is the part of each one's molecules that is the other donors' soup.
+    """
+    level = members @ (foreign / (1 - before + 1e-9)).clip(0, 1) / max(members.sum(), 1)
+    spread = level_variance(level) + ALLELE_BIAS**2
+    weight = level**2 * members / (members * spread + USUAL_RHO**2)
+    weight /= (1 - before) ** 2 + OUTLIER_SHARE**2
+    # Less what the common level, which is free, can explain.
+    along = weight * foreign
+    rows = np.eye(len(along)) - np.outer(foreign, along) / (along @ foreign + 1e-12)
+    return rows.astype(np.float32), weight, weight * rows.sum(axis=1)
 
 
 def _normal_equations(evidence: Evidence, curvature: F64, slope: F64) -> tuple[F64, F64]:
@@ -104,22 +120,6 @@ def refit_shares(
     along = by_rho @ own
     left = own - (along.T * members / ((along * by_rho).sum(axis=1) + 1e-9)) @ along
     return shares, np.linalg.solve(np.eye(n) + left * feigned**2, left)
-
-
-def shares_by_levels(foreign: F64, members: I64, before: F64, centre: F64) -> F64:
-    """Equation 56, for where no allele measures the shares: donors have about the same level.
-
-    `foreign` is the part of each one's molecules that is the other donors' soup.
-    """
-    level = members @ (foreign / (1 - before + 1e-9)).clip(0, 1) / members.sum()
-    spread = (np.pi * LEVEL_SPREAD) ** 2 * level * (1 - level) + ALLELE_BIAS**2
-    weight = level**2 * members / (members * spread + USUAL_RHO**2)
-    weight /= (1 - before) ** 2 + NOTABLE_RHO**2
-    # Less what the common level, which is free, can explain.
-    along = weight * foreign
-    own = np.diag(weight) - np.outer(along, along) / (along @ foreign + 1e-12)
-    curvature, slope = _prior(centre)
-    return minimise_on_simplex(curvature + own, slope + own.sum(axis=1))
 
 
 def share_errors(fraction: F32, weight: F64, from_cells: F64 | float) -> F64:

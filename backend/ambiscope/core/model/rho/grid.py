@@ -1,11 +1,19 @@
 """The grid of ambient fractions, and densities on it. A curve is a log likelihood on this grid."""
 
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from ambiscope.base.arrays import F32, F64, Array
-from ambiscope.core.model.params import COARSE, GRID_CELLS, INTERVAL, NOISE_TAIL, USUAL_RHO
+from ambiscope.core.model.params import (
+    COARSE,
+    GRID_CELLS,
+    INTERVAL,
+    LEVEL_SPREAD,
+    NOISE_TAIL,
+    USUAL_RHO,
+)
 
 # Even in arcsin(sqrt(rho)), on which a fraction's error is about the same everywhere.
 ANGLE = (np.arange(GRID_CELLS) + 0.5) / GRID_CELLS
@@ -37,6 +45,11 @@ def broad(mean: float) -> F32:
 
 
 BROAD = broad(USUAL_RHO)  # the prior of rho before the run is seen
+
+
+def level_variance(level: Any) -> Any:
+    """LEVEL_SPREAD squared, on the scale of rho."""
+    return (np.pi * LEVEL_SPREAD) ** 2 * level * (1 - level)
 
 
 def log_student(squares: Array) -> Array:
