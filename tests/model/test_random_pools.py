@@ -109,6 +109,13 @@ def test_two_unequal_donors_with_no_empty_droplets(seed):
     assert abs(verdict.figures["bias_rna"]) < 0.1
 
 
+def test_real_cells_of_learned_donors_leave_no_soup_to_anyone_else():
+    kind = {"source": "real alleles", "rho": 0.35, "genotypes": "few donors", "fault": 0.5}
+    _, _, fit, verdict = tried(replace(PLAIN, seed=130, **kind))
+    assert fit.estimates.alleles.pool.soup_share[-1] < 0.05
+    assert verdict.figures["recall"] > 0.88
+
+
 def test_a_few_cells_of_another_donor_give_a_dominant_ones_level_in_peaks():
     plan = replace(PLAIN, donors=2, skew=30, cells=1000, multiome=True)
     figures = tried(plan)[3].figures

@@ -226,9 +226,9 @@ class _Stages:
         calls, chance = panel.calls(self.droplets.tested, self.threads), found.identities.membership
         given = spill.spilled(self.given[panel.used])
         pool = pool.widened(given, found.data.panel.used[panel.used], calls)
-        donor = found.identities.likely_donor
+        donor, expected = found.identities.likely_donor, moments(found.prior)[0]
         for _ in range(1 + pool.prior.hybrid.any()):  # a hybrid follows its parents, a pass later
-            pool = pool.updated(calls, donor, found.rho, self.threads, chance)
+            pool = pool.updated(calls, donor, found.rho, self.threads, chance, expected)
         return replace(found, data=replace(found.data, panel=panel, calls=calls), pool=pool)
 
     def refined(self, found: AlleleSource) -> tuple[AlleleSource, Features]:

@@ -54,7 +54,8 @@ def allele_levels(
     level += (say - share) @ (expected / (cells + 1e-9))  # each donor has a prior of their own
     shared = np.square(say * errors.relative).sum() * true**2 + errors.absolute**2
     shared += np.square(say - share).sum() * level_variance(true)
-    shared += np.square(np.maximum(say - share, 0)) @ (1 / precision)  # and that is fitted too
+    # The prior of those who stand in was fitted to their few cells.
+    shared += np.square(np.maximum(say - share, 0)) @ (1 / precision)
     variance = weights**2 @ (spread - kept * gain) / reliability + len(true) * shared
     return level, variance + ALLELE_BIAS**2, float(np.average(whole, weights=sizes))
 

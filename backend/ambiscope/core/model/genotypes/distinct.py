@@ -45,7 +45,7 @@ def distinct_donors(
             kept.append(donor)
     while pool_size and np.count_nonzero(called[kept]) > pool_size:
         # Cell types can make one person look like two kin, which the pool's size then rules out.
-        free = np.setdiff1d(pool.learned, pool.prior.parents[kept])
+        free = np.setdiff1d(pool.learned, np.append(pool.prior.parents[kept], spared))
         pairs = [(d, o) for n, d in enumerate(kept) if d in free for o in kept[:n]]
         alike = [evidence.likeness.kinship(donor, other) for donor, other in pairs]
         if max(alike, default=0) <= 0:
@@ -73,8 +73,8 @@ def confirmed_donors(source: AlleleSource, pool_size: int) -> I64:
     large = np.intersect1d(large, found.singlet_donor)
     if len(large) == len(learned):
         return learned
-    # By now a misfit has lost their cells, so any genotyped donor may have been one.
     spared = np.union1d(large, prior.parents[large])
+    # By now a misfit has lost their cells, so any genotyped donor may have been one.
     return np.sort(distinct_donors(source, pool_size, np.arange(prior.n_genotyped), spared))
 
 
@@ -155,9 +155,8 @@ class _Evidence:
             pair = pool.prior.parents[donor]
             if not np.isin(pair, kept).all() or self._is_one_of(donor, np.setdiff1d(kept, pair)):
                 return False
-            if (
-                np.isin(pool.model.parents[kept], pair).all(axis=1).any()
-            ):  # a hybrid of the same two
+            # A hybrid of the same two is there already.
+            if np.isin(pool.model.parents[kept], pair).all(axis=1).any():
                 return False
             odds = self.odds_of_one_cell(theirs, pair)
             return min(odds, self.likeness.over_parents(donor, pair)) > params.DECISIVE

@@ -176,7 +176,10 @@ class DonorPool:
         chance: F64 | float = 1.0,
         expected: F64 | None = None,
     ) -> Self:
-        """After learning from droplets that have this `chance` to be singlets of `donor`."""
+        """After learning from droplets that have this `chance` to be singlets of `donor`.
+
+        `expected` is their rho without their own alleles, where that is known.
+        """
         n, genotyped = self.n_named + 1, (donor >= 0) & (donor < self.prior.n_genotyped)
         members = np.bincount(donor[genotyped], minlength=n) / max(genotyped.sum(), 1)
         level = rho[genotyped].sum() / max(rho[genotyped].size, 1)
