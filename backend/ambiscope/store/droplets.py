@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from itertools import chain, compress
 from typing import TYPE_CHECKING, Any, cast
 
-from sqlalchemy import func, select
+from sqlalchemy import func, literal_column, select
 from sqlalchemy.orm import Session
 
 from ambiscope.base.columns import DROPLET_COLUMNS, DTYPES
@@ -52,7 +52,7 @@ def read_droplets(store: Store, run_id: str, names: Collection[str] = _DTYPES) -
     import pandas as pd
 
     with store.read() as session:
-        counts = (func.count(droplets.c[name]) for name in names)
+        counts = (func.count(literal_column(_quoted([name]))) for name in names)
         size, *held = session.execute(
             select(func.count(), *counts).where(droplets.c.run_id == run_id)
         ).one()
