@@ -136,10 +136,10 @@ def distinctness(found):
     """What decides whether a learned donor is kept, in the fitted pool."""
     source, evidence = found.alleles, _Evidence(found.alleles)
 
-    def odds(i, j, n_genotyped):
+    def odds(i, others, n_genotyped):
         """Equation 14, if only the first so many donors were genotyped."""
         pool = replace(source.pool, prior=source.pool.prior._replace(n_genotyped=n_genotyped))
-        return replace(evidence.likeness, pool=pool).odds(i, [j])
+        return replace(evidence.likeness, pool=pool).odds(i, others)
 
     return SimpleNamespace(
         sites=evidence.sites,

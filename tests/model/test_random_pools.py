@@ -152,6 +152,18 @@ def test_cell_types_of_one_donor_in_anothers_soup_are_not_kin():
     assert (plan.other_soup, verdict.figures["donors"], verdict.faults) == (True, 2, [])
 
 
+def test_cell_types_of_a_learned_donor_are_one_person_under_heavy_soup():
+    verdict = tried(plan := draw_plan(95087))[3]
+    assert (plan.genotypes, verdict.figures["donors"], verdict.faults) == ("few donors", 2, [])
+
+
+def test_a_dominant_donor_in_the_soup_of_one_who_is_not_found_is_not_split():
+    _, _, fit, verdict = tried(plan := draw_plan(92059))
+    assert (plan.genotypes, plan.other_soup) == ("absent", True)
+    assert "precision" not in verdict.faults
+    assert "recall" not in verdict.faults or "unknown_soup" in {alert.code for alert in fit.alerts}
+
+
 def test_a_donor_whom_the_features_leave_in_doubt_is_dropped():
     _, _, fit, verdict = tried(plan := draw_plan(94114))
     assert (plan.genotypes, verdict.faults) == ("right", [])

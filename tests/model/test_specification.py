@@ -186,16 +186,35 @@ def test_soup_shares_by_the_donors_levels():
     assert_allclose(found, soup_shares.by_levels(level, members, before, centre), atol=1e-4)
 
 
+def members_calls(pool, found):
+    """Each donor's members' calls, and last those of no member."""
+    calls, n_named = pool.plain.calls, len(pool.model.soup_share_before) - 1
+    return [calls[found.member_of[calls.droplet] == k] for k in (*range(n_named), -1)]
+
+
 @pytest.mark.parametrize("learned", [False, True])
 def test_odds_that_a_donor_has_anothers_genotypes(pool, learned):
-    model, found, calls = pool.model, production.distinctness(pool.found), pool.plain.calls
+    model, found = pool.model, production.distinctness(pool.found)
     i, sites, shares = model.n_genotyped, found.sites, model.soup_share_before
-    member, n = found.member_of[calls.droplet], len(model.fraction)
-    each = [sampled_calls(calls[member == k], n)[sites] for k in (*range(len(shares) - 1), -1)]
+    each = [
+        sampled_calls(calls, len(model.fraction))[sites] for calls in members_calls(pool, found)
+    ]
     known = model.fraction_before[sites], found.level, shares, pool.plain.frequency[sites]
-    given = None if learned else found.posterior[:, 0]
-    expected = distinct.same_or_kin(i, 0, np.array(each), *known, found.outbred, given)
-    assert found.odds(i, 0, 0 if learned else i) == pytest.approx(expected, rel=1e-3)
+    others, given = ([1, 0], None) if learned else ([0], found.posterior[:, 0])
+    expected = distinct.same_or_kin(i, others, np.array(each), *known, found.outbred, given)
+    assert found.odds(i, others, 1 if learned else i) == pytest.approx(expected, rel=1e-3)
+
+
+def test_odds_that_two_learned_donors_are_one(pool):
+    model, found = pool.model, production.distinctness(pool.found)
+    i, sites, n = model.n_genotyped, found.sites, len(model.fraction)
+    members = members_calls(pool, found)
+    sampled = np.array([sampled_calls(calls, n)[sites] for calls in members])
+    coverage = np.array([np.bincount(calls.site, minlength=n)[sites] for calls in members])
+    soup = model.fraction_before[sites] @ model.soup_share_before
+    known = soup, found.level, pool.plain.frequency[sites], found.outbred
+    expected = distinct.same_in_any_soup(i, 0, sampled, coverage, *known)
+    assert found.odds(i, [0], 0) == pytest.approx(expected, rel=1e-3)
 
 
 @pytest.mark.parametrize("n", [5, 120])  # fewer than the parents' doublets could be, and more

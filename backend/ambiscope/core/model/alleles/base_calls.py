@@ -60,6 +60,13 @@ class BaseCalls:
         spill.release()
         return calls
 
+    def coverage(self, sites: I64, donor: I32, n_donors: int) -> I32:
+        """[donor, site] as in `tally`, but of all their calls."""
+        calls = np.zeros((n_donors + 1, len(sites)), np.int32)
+        _cover(*self.by_site, sites, donor.repeat(self.n_modalities), calls)
+        spill.release()
+        return calls
+
     @cached_property
     def by_allele(self) -> Array:
         """The calls, with the site of an ALT one raised by `n_sites`."""
@@ -218,6 +225,13 @@ def _find_places(
             last[calls[index].site] = index
         for index in range(their_start[their_row], their_start[their_row + 1]):
             places[index] = last[theirs[index].site]
+
+
+@kernel
+def _cover(start: I64, calls: Array, sites: I64, donor: I32, out: I32) -> None:
+    for place, site in enumerate(sites):
+        for index in range(start[site], start[site + 1]):
+            out[donor[calls[index].row], place] += 1
 
 
 @kernel

@@ -138,7 +138,8 @@ class _Evidence:
     @cached_property
     def likeness(self) -> Likeness:
         pool, calls = self.source.pool, self.source.data.calls
-        return Likeness(pool, self.sites, calls.tally(self.sites, pool.member_of, pool.n_named))
+        members = self.sites, pool.member_of, pool.n_named
+        return Likeness(pool, self.sites, calls.tally(*members), calls.coverage(*members))
 
     def _is_one_of(self, donor: int, others: ArrayLike, presumed: bool = False) -> bool:
         least = -params.DECISIVE * presumed

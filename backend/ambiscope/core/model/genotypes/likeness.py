@@ -17,6 +17,9 @@ from ambiscope.core.model.rho.grid import normalised
 # From some donors' genotypes as [donor, site, copies], those that another donor might have.
 Blend = Callable[[Array], Array]
 _FIRST, _SECOND = itemgetter(0), itemgetter(1)
+_ALLELES = np.array([[2, 0], [1, 1], [0, 2]])  # [copies, REF | ALT]
+# ALT fractions of the soup, each as likely as the next under Jeffreys' prior.
+_SOUPS = np.sin(np.arange(1, 16, 2) * np.pi / 32) ** 2
 
 
 def as_hybrid(genotypes: Array) -> Array:
@@ -33,6 +36,7 @@ class Likeness:
     pool: DonorPool
     sites: I64
     calls: I32  # [donor, site, REF | ALT]: the members' sampled calls, and last everyone else's
+    coverage: I32  # [donor, site]: the number of all their calls
 
     def odds(self, donor: int, others: ArrayLike, blend: Blend = _FIRST) -> float:
         """Equation 14: the log odds that a donor has the blend of `others`, and is not just kin."""
@@ -68,14 +72,36 @@ class Likeness:
         by_descent = (prior.hybrid | prior.missing_parent)[theirs]
         anew = np.flatnonzero((theirs >= prior.n_genotyped) & ~by_descent)
         rest = self.calls.sum(axis=0) - self.calls[[donor, *theirs[anew]]].sum(axis=0)
+        if len(anew) == len(theirs) == 1:
+            return self._gains_in_any_soup(donor, theirs[0], rest)
         genotypes = self.pool.genotypes(self.sites, theirs).swapaxes(0, 1)
         for place in anew:
             genotypes[place] = normalised(np.log(self._anyone(rest) * self._reads(theirs[place])))
         # Where the rest are few, even strangers are alike, as they share the unknown frequency.
-        copies = genotypes[anew].sum(axis=0) @ np.array([[2, 0], [1, 1], [0, 2]])
+        copies = genotypes[anew].sum(axis=0) @ _ALLELES
         reads, anyone = self._reads(donor), self._anyone(rest + copies)
         ratio = (reads * (blend(genotypes) + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1)
         return np.asarray((ratio - 1) * self._expressed[[donor, *theirs]].prod(axis=0))
+
+    def _gains_in_any_soup(self, donor: int, other: int, rest: I32) -> F64:
+        """Equation 57. The fitted soup is made of the learned donors, and may lack its true source.
+
+        Cell types that show more of it and less of it would then seem to be two people.
+        """
+        fitted, soups = self.pool.soup[self.sites, None], _SOUPS[:, None, None]
+        prior = soups**fitted * (1 - soups) ** (1 - fitted) * self._anyone(rest)
+        mine, theirs = self._reads_by_soup(donor), prior * self._reads_by_soup(other)
+        both = theirs.transpose(1, 2, 0) @ mine.swapaxes(0, 1)  # [site, their copies, my copies]
+        # Where the rest are few, even strangers are alike, as they share the unknown frequency.
+        anyone = np.stack([self._anyone(rest + alleles) for alleles in _ALLELES], axis=1)
+        return np.asarray(np.einsum("vgg->v", both) / np.einsum("vgh,vgh->v", both, anyone) - 1)
+
+    def _reads_by_soup(self, donor: int) -> F64:
+        """[soup, site, copies]: the likelihood of a donor's calls, at each site's own rho."""
+        rho = self._site_rho[donor, :, None]
+        p = (1 - rho) * np.arange(3) / 2 + rho * _SOUPS[:, None, None]
+        log = _log_likelihood(self.calls[donor], p)
+        return np.asarray(np.exp(np.maximum(log - log.max(axis=0).max(axis=1)[:, None], -200)))
 
     def _anyone(self, alleles: Array) -> Array:
         """[site, copies] of people among whom these REF and ALT alleles were seen."""
@@ -85,9 +111,9 @@ class Likeness:
 
     def _reads(self, donor: int) -> F32:
         """[site, copies]: the likelihood of a donor's calls."""
-        mine, (foreign, own), error = self.calls[donor], self._line(donor), params.ALLELE_BIAS / 2
-        p = (foreign[:, None] + own * np.arange(3) / 2).clip(error, 1 - error)
-        return normalised(mine[:, 1:] * np.log(p) + mine[:, :1] * np.log1p(-p))
+        foreign, own = self._line(donor)
+        p = foreign[:, None] + own * np.arange(3) / 2
+        return normalised(_log_likelihood(self.calls[donor], p))
 
     def _line(self, donor: int) -> tuple[F32, float]:
         """Equation 9: the ALT fraction of a donor's calls, as a line in their own."""
@@ -101,14 +127,25 @@ class Likeness:
 
     @cached_property
     def _expressed(self) -> F64:
-        """[donor, site]: the own share of their calls, over its usual value and at most 1.
+        """[donor, site]: the own share of their calls, over its usual value and at most 1."""
+        own = 1 - self._rho_by_site(self.calls.sum(axis=2))
+        return np.asarray((own / (1 - self._levels[:, None])).clip(0, 1))
 
-        A gene that is off in some cells has few calls, all of them soup. Two cell types of one
-        donor would seem to differ there.
-        """
-        calls, level = self.calls.sum(axis=2), self._levels[:, None]
+    @cached_property
+    def _site_rho(self) -> F64:
+        """From all calls, since the sampled ones level out how strongly a gene is expressed."""
+        return self._rho_by_site(self.coverage)
+
+    def _rho_by_site(self, calls: I32) -> F64:
+        """[donor, site]: a gene that is off in some cells has few calls, all of them soup."""
         usual = np.outer(calls.sum(axis=1), calls.sum(axis=0)) / calls.sum()
-        return np.asarray(((1 - level * (usual + 1) / (calls + 1)) / (1 - level)).clip(0, 1))
+        return np.asarray(np.minimum(self._levels[:, None] * (usual + 1) / (calls + 1), 1))
+
+
+def _log_likelihood(calls: I32, alt_fraction: Array) -> Array:
+    """Of calls as [site, REF | ALT], at ALT fractions as [..., site, copies]."""
+    p = alt_fraction.clip(params.ALLELE_BIAS / 2, 1 - params.ALLELE_BIAS / 2)
+    return np.asarray(calls[:, 1:] * np.log(p) + calls[:, :1] * np.log1p(-p))
 
 
 def _log_odds(gains: F64, more: float, less: float) -> float:
