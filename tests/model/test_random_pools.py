@@ -164,6 +164,13 @@ def test_a_dominant_donor_in_the_soup_of_one_who_is_not_found_is_not_split():
     assert "recall" not in verdict.faults or "unknown_soup" in {alert.code for alert in fit.alerts}
 
 
+@pytest.mark.parametrize("seed", [96004, 96145])
+def test_a_hybrids_name_does_not_go_to_one_of_two_unlisted_parents(seed):
+    verdict = tried(plan := draw_plan(seed))[3]
+    assert (plan.kinship, plan.genotypes) == ("hybrid", "few donors")
+    assert (verdict.figures["donors"], verdict.faults) == (3, [])
+
+
 def test_a_donor_whom_the_features_leave_in_doubt_is_dropped():
     _, _, fit, verdict = tried(plan := draw_plan(94114))
     assert (plan.genotypes, verdict.faults) == ("right", [])

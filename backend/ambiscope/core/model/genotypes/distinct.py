@@ -11,8 +11,9 @@ from ambiscope.core.model import params
 from ambiscope.core.model.alleles.shortlist import rival_likelihoods
 from ambiscope.core.model.demux.identities import SINGLET
 from ambiscope.core.model.genotypes.likeness import Likeness, as_doublet, as_hybrid
+from ambiscope.core.model.genotypes.pedigree import is_hybrid_of
 from ambiscope.core.model.genotypes.pool import Parents
-from ambiscope.core.model.genotypes.prior import FREE
+from ambiscope.core.model.genotypes.prior import FREE, given_alleles
 from ambiscope.core.model.sources import AlleleSource
 
 _LIKE_KIN = (1 - params.KIN) / 2  # of a stranger's wrong genotypes: halfway to a sibling's
@@ -100,7 +101,8 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
             # The donor's earlier cells were chosen for fitting them, or were mixed with others'.
             renamed = np.where(new == heir, donor, new).astype(np.int32)
             fit = after.pool.with_priors(after.data.calls, renamed, after.rho, held=True).fit
-            found += [heir] if fit.unlike[donor] < _LIKE_KIN else []
+            if fit.unlike[donor] < _LIKE_KIN and not _Evidence(after).is_parent(heir, donor):
+                found.append(heir)
     return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
 
 
@@ -143,7 +145,24 @@ class _Evidence:
 
     def _is_one_of(self, donor: int, others: ArrayLike, presumed: bool = False) -> bool:
         least = -params.DECISIVE * presumed
-        return any(self.likeness.odds(donor, [other]) > least for other in np.asarray(others))
+        alike = (o for o in np.asarray(others) if self.likeness.odds(donor, [o]) > least)
+        return any(not self.is_parent(donor, other) for other in alike)
+
+    def is_parent(self, donor: int, child: int) -> bool:
+        """Whether the VCF shows `child` as the hybrid of this learned donor and another.
+
+        The hybrid has every allele of a parent, who may therefore pass for them.
+        """
+        pool = self.source.pool
+        if child >= pool.prior.n_genotyped:
+            return False
+        sites = self.sites[pool.prior.given[self.sites, child].any(axis=1)]
+        own = given_alleles(pool.prior.given[sites, child : child + 1])[0][:, 0]
+        fraction, hets = pool.fraction[sites].T, pool.het[sites].sum(axis=0)
+        return any(
+            is_hybrid_of(own, fraction[donor], fraction[mate], hets[donor] + hets[mate])
+            for mate in pool.learned[self.called[pool.learned] >= params.LEAST_DONOR_CELLS]
+        )
 
     def is_new(self, donor: int, kept: list[int], margin: float, gone: I64) -> bool:
         """`margin` is the log ratio by which their median cell must fit them best.

@@ -26,7 +26,7 @@ def hybrids_parents(fraction: F32, het: F32, known: Bool) -> I32:
             # Unknown genotypes are the others' mean, and so lie between them too.
             sites = known[:, trio[0]]
             own, one, other = fraction[:, trio][sites].T
-            if _is_hybrid(own, one, other, het[:, trio[1:]][sites].sum()):
+            if is_hybrid_of(own, one, other, het[:, trio[1:]][sites].sum()):
                 parents[trio[0]] = trio[1:]
     return parents
 
@@ -45,7 +45,7 @@ def missing_parents(fraction: F32, het: F32) -> F32:
     return np.asarray(2 * each[hybrid] - each[parent])
 
 
-def _is_hybrid(own: F32, one: F32, other: F32, parents_hets: float) -> bool:
+def is_hybrid_of(own: F32, one: F32, other: F32, parents_hets: float) -> bool:
     """Wrong genotypes also show where the parents agree. A child's or an F2's own do not."""
     differ, astray = (one - other) ** 2, (own - (one + other) / 2) ** 2
     wrong = (1 - differ) @ astray / ((1 - differ).sum() + 1e-9)
