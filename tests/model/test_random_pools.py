@@ -171,6 +171,13 @@ def test_a_hybrids_name_does_not_go_to_one_of_two_unlisted_parents(seed):
     assert (verdict.figures["donors"], verdict.faults) == (3, [])
 
 
+def test_a_stranger_does_not_get_the_name_of_a_minor_donor_who_makes_the_soup():
+    verdict = tried(plan := draw_plan(98009))[3]
+    assert (plan.genotypes, plan.other_soup, verdict.figures["donors"]) == ("few donors", True, 2)
+    assert verdict.figures["precision"] > 0.98
+    assert verdict.figures["recall"] > 0.9
+
+
 def test_a_donor_whom_the_features_leave_in_doubt_is_dropped():
     _, _, fit, verdict = tried(plan := draw_plan(94114))
     assert (plan.genotypes, verdict.faults) == ("right", [])

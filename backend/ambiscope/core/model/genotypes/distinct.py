@@ -93,7 +93,7 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
     Where a VCF has lost many calls, genotypes that are learned afresh fit its donor's cells better.
     """
     old, new = before.identities.likely_donor, after.identities.likely_donor
-    n, found = before.pool.prior.n_genotyped, list[int]()
+    n, found, evidence = before.pool.prior.n_genotyped, list[int](), _Evidence(after)
     for donor in np.unique(old[(old >= 0) & (old < n)]):
         now = np.bincount(new[(old == donor) & (new >= 0)], minlength=n)
         heir = int(now.argmax())
@@ -101,7 +101,7 @@ def usurpers(before: AlleleSource, after: AlleleSource) -> I64:
             # The donor's earlier cells were chosen for fitting them, or were mixed with others'.
             renamed = np.where(new == heir, donor, new).astype(np.int32)
             fit = after.pool.with_priors(after.data.calls, renamed, after.rho, held=True).fit
-            if fit.unlike[donor] < _LIKE_KIN and not _Evidence(after).is_parent(heir, donor):
+            if fit.unlike[donor] < _LIKE_KIN and not evidence.shown_apart(heir, donor):
                 found.append(heir)
     return np.setdiff1d(found, np.flatnonzero(after.pool.prior.missing_parent)).astype(np.int64)
 
@@ -146,9 +146,17 @@ class _Evidence:
     def _is_one_of(self, donor: int, others: ArrayLike, presumed: bool = False) -> bool:
         least = -params.DECISIVE * presumed
         alike = (o for o in np.asarray(others) if self.likeness.odds(donor, [o]) > least)
-        return any(not self.is_parent(donor, other) for other in alike)
+        return any(not self._is_parent(donor, other) for other in alike)
 
-    def is_parent(self, donor: int, child: int) -> bool:
+    def shown_apart(self, donor: int, named: int) -> bool:
+        """Whether they are two, by descent or by the cells that the `named` donor has kept.
+
+        Anybody's cells half fit the genotypes of one who makes most of the soup.
+        """
+        unlike = self.likeness.odds_by_calls(donor, named) < -params.DECISIVE
+        return unlike or self._is_parent(donor, named)
+
+    def _is_parent(self, donor: int, child: int) -> bool:
         """Whether the VCF shows `child` as the hybrid of this learned donor and another.
 
         The hybrid has every allele of a parent, who may therefore pass for them.

@@ -42,6 +42,11 @@ class Likeness:
         """Equation 14: the log odds that a donor has the blend of `others`, and is not just kin."""
         return _log_odds(self._gains(donor, others, blend), self._most_shared(donor), params.KIN)
 
+    def odds_by_calls(self, donor: int, other: int) -> float:
+        """The same from their members' calls alone, whatever a VCF says of either."""
+        gains = self._gains_in_any_soup(donor, other)
+        return _log_odds(gains, self._most_shared(donor), params.KIN)
+
     def over_parents(self, donor: int, pair: ArrayLike) -> float:
         """The log odds of a hybrid's genotypes against either parent's, who has most of them."""
         each = (self._gains(donor, pair, blend) for blend in (as_hybrid, _FIRST, _SECOND))
@@ -71,9 +76,9 @@ class Likeness:
         # A learned donor's prior holds this donor's calls, which would then predict themselves.
         by_descent = (prior.hybrid | prior.missing_parent)[theirs]
         anew = np.flatnonzero((theirs >= prior.n_genotyped) & ~by_descent)
-        rest = self.calls.sum(axis=0) - self.calls[[donor, *theirs[anew]]].sum(axis=0)
         if len(anew) == len(theirs) == 1:
-            return self._gains_in_any_soup(donor, theirs[0], rest)
+            return self._gains_in_any_soup(donor, theirs[0])
+        rest = self._calls_without([donor, *theirs[anew]])
         genotypes = self.pool.genotypes(self.sites, theirs).swapaxes(0, 1)
         for place in anew:
             genotypes[place] = normalised(np.log(self._anyone(rest) * self._reads(theirs[place])))
@@ -83,11 +88,12 @@ class Likeness:
         ratio = (reads * (blend(genotypes) + 1e-6)).sum(axis=1) / (reads * anyone).sum(axis=1)
         return np.asarray((ratio - 1) * self._expressed[[donor, *theirs]].prod(axis=0))
 
-    def _gains_in_any_soup(self, donor: int, other: int, rest: I32) -> F64:
+    def _gains_in_any_soup(self, donor: int, other: int) -> F64:
         """Equation 57. The fitted soup is made of the learned donors, and may lack its true source.
 
         Cell types that show more of it and less of it would then seem to be two people.
         """
+        rest = self._calls_without([donor, other])
         fitted, soups = self.pool.soup[self.sites, None], _SOUPS[:, None, None]
         prior = soups**fitted * (1 - soups) ** (1 - fitted) * self._anyone(rest)
         mine, theirs = self._reads_by_soup(donor), prior * self._reads_by_soup(other)
@@ -102,6 +108,9 @@ class Likeness:
         p = (1 - rho) * np.arange(3) / 2 + rho * _SOUPS[:, None, None]
         log = _log_likelihood(self.calls[donor], p)
         return np.asarray(np.exp(np.maximum(log - log.max(axis=0).max(axis=1)[:, None], -200)))
+
+    def _calls_without(self, donors: list[int]) -> I32:
+        return np.asarray(self.calls.sum(axis=0) - self.calls[donors].sum(axis=0))
 
     def _anyone(self, alleles: Array) -> Array:
         """[site, copies] of people among whom these REF and ALT alleles were seen."""
