@@ -1,4 +1,4 @@
-"""Equations 43 to 46, written plainly from docs/methods.md."""
+"""Equations 44 to 47, written plainly from docs/methods.md."""
 
 from dataclasses import replace
 from itertools import combinations

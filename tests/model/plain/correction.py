@@ -1,4 +1,4 @@
-"""Correction: equations 31 and 32."""
+"""Correction: equations 32 and 33."""
 
 import numpy as np
 from scipy import stats
@@ -32,7 +32,7 @@ def profiles(counts, a, soup_counts, level):
 
 
 def removed(counts, rho, q, a):
-    """Equation 32, before rounding. All but `rho` are [droplet, feature]."""
+    """Equation 33, before rounding. All but `rho` are [droplet, feature]."""
     depth, rho = counts.sum(axis=1, keepdims=True), rho[:, None]
     ambient, own = depth * rho * a, depth * (1 - rho) * q
     most = 1 + ambient + params.SIGNIFICANT_Z * np.sqrt(ambient)

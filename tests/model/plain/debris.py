@@ -1,4 +1,4 @@
-"""The share of debris: equation 39."""
+"""The share of debris: equation 40."""
 
 import numpy as np
 from scipy import optimize

@@ -1,4 +1,4 @@
-"""Whether a learned donor is somebody new: equations 14, 42 and 57."""
+"""Whether a learned donor is somebody new: equations 14, 15 and 43."""
 
 from itertools import product
 
@@ -33,7 +33,7 @@ def same_or_kin(i, j, calls, fraction, levels, shares, p, eta, posterior=None):
 
 
 def same_in_any_soup(i, j, calls, coverage, soup, levels, p, eta):
-    """The same with equation 57. `coverage` is the number of all calls, as [donor, site]."""
+    """The same with equation 15. `coverage` is the number of all calls, as [donor, site]."""
 
     def reads(k, s, copies):
         r = _site_rho(k, coverage, levels)

@@ -1,4 +1,4 @@
-"""One cell and two, from the cell types: equations 33 to 35. A component is (weight, m, S)."""
+"""One cell and two, from the cell types: equations 34 to 36. A component is (weight, m, S)."""
 
 import itertools
 

@@ -1,4 +1,4 @@
-"""The projection and the features' curve: equations 18 to 21, 26 and 27."""
+"""The projection and the features' curve: equations 19 to 22, 27 and 28."""
 
 from itertools import chain
 from types import SimpleNamespace
@@ -29,7 +29,7 @@ def droplet_weights(depth):
 
 
 def cluster_profile(counts, omega, a, psi, level, n_features):
-    """Equation 18, and the scores (19) of the members, whose counts these are."""
+    """Equation 19, and the scores (19) of the members, whose counts these are."""
     depth = counts.sum(axis=1)
     parts = omega[:, None] * counts / depth[:, None]
     total, summed = omega.sum(), parts.sum(axis=0)
@@ -52,7 +52,7 @@ def cluster_profile(counts, omega, a, psi, level, n_features):
 
 
 def project_droplet(share, depth, z, k, j, phi, a):
-    """y, σ² and σ₀² of equation 20. A droplet that is no pair has j = k and φ = 0."""
+    """y, σ² and σ₀² of equation 21. A droplet that is no pair has j = k and φ = 0."""
     u = np.array([[k.signal, k.w @ (j.mu - a)], [j.w @ (k.mu - a), j.signal]])
     if depth == 0 or k.signal <= 0 or (j is not k and np.linalg.det(u) <= 0):
         return 1, NO_IDEA, NO_IDEA
@@ -81,7 +81,7 @@ def cluster_means(values, omega, given):
 
 
 def project(features, given, together):
-    """Equations 18 to 21, given the clusters, their levels, the soup and the dispersion."""
+    """Equations 19 to 22, given the clusters, their levels, the soup and the dispersion."""
     layers = dense(features)
     counts = layers[given.tested].sum(axis=2)
     a, psi, depth = given.soup.astype(float), float(given.dispersion), counts.sum(axis=1)
@@ -127,7 +127,7 @@ def project(features, given, together):
 
 
 def varying_together(features, given, rho):
-    """Γ of equation 18, from each droplet's `rho` by its alleles."""
+    """Γ of equation 19, from each droplet's `rho` by its alleles."""
     candidates, fits = params.TOGETHER_LADDER, np.zeros(len(params.TOGETHER_LADDER))
     for n, together in enumerate(candidates):
         found = project(features, given, together)
@@ -179,7 +179,7 @@ def design(projection, given):
 
 
 def curves(projection, level, hidden, predictors):
-    """The log of equation 27, given each droplet's level."""
+    """The log of equation 28, given each droplet's level."""
     offset, offset2, slope, slope2, noise, noise2, odds = (p[:, None] for p in predictors)
     y, variance, soup_variance, level = (
         column[:, None].astype(float)

@@ -1,4 +1,4 @@
-"""The priors of genotypes: equations 8, 13 and 41. The last axis is the copies of ALT."""
+"""The priors of genotypes: equations 8, 13 and 42. The last axis is the copies of ALT."""
 
 import numpy as np
 from scipy.special import expit
@@ -84,7 +84,7 @@ def hybrid(one, other):
 
 
 def donor_log_likelihood(coefficients, given, g, calls, others, spread, share, error):
-    """Equation 41, site by site."""
+    """Equation 42, site by site."""
     level = expit(coefficients[0])
     error = error * params.MOST_SWAPS ** np.tanh(coefficients[1])
     weights = np.ones((4, 3))

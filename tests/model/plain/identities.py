@@ -1,4 +1,4 @@
-"""A droplet's identity: equations 16 and 17, with their fitted priors."""
+"""A droplet's identity: equations 17 and 18, with their fitted priors."""
 
 import numpy as np
 from scipy import ndimage, optimize, stats
@@ -11,7 +11,7 @@ LEAST = params.LEAST_ODDS
 
 
 def evidence_of_no_cell(curves):
-    """One modality's factor in equation 16."""
+    """One modality's factor in equation 17."""
     return np.exp(curves[:, -1]) / (BROAD * np.exp(curves)).sum(axis=1)
 
 
@@ -50,7 +50,7 @@ def doublet_prior(depth, odds, p_singlet, p_doublet, with_line, most):
 
 
 def em_step(identities, posterior, marginal, no_cell, two, depths, n_listed, listed, strangers):
-    """Equation 17, under the priors that `posterior` gives.
+    """Equation 18, under the priors that `posterior` gives.
 
     `identities` lists each column's donors, of whom the highest is the ungenotyped one. `marginal`
     is M, `no_cell` is E, and `depths` holds the tested droplets' and the empty ones'.

@@ -1,4 +1,4 @@
-"""A droplet's interval, and the ρ that is removed: the rules after equations 30 and 32."""
+"""A droplet's interval, and the ρ that is removed: the rules after equations 31 and 33."""
 
 from types import SimpleNamespace
 

@@ -1,4 +1,4 @@
-"""A cluster's level: equations 22 to 25."""
+"""A cluster's level: equations 23 to 26."""
 
 from types import SimpleNamespace
 
@@ -11,7 +11,7 @@ from tests.model.plain.grid import ANGLE, BROAD, RHO, WIDTH, moments, normalised
 
 
 def borrowed_counts(sums, k, a):
-    """What like clusters add in equation 22, from all clusters' S."""
+    """What like clusters add in equation 23, from all clusters' S."""
     totals = sums.sum(axis=1)
     away = (sums / totals[:, None] - a) / np.sqrt(a + 1 / len(a))
     away /= np.linalg.norm(away, axis=1, keepdims=True)
@@ -69,7 +69,7 @@ def ceiling_counts(weighted, given):
 
 
 def widened_counts(weighted, given):
-    """K and X of equation 22, with their part of the further features."""
+    """K and X of equation 23, with their part of the further features."""
     few, more, _ = ceiling_counts(weighted, given)
     (k, x), (k2, x2) = few.sum(axis=1), more.sum(axis=1)
     z = max(k2 / x2 - k / x, 0) / np.sqrt((k2 + 1) / x2 * (1 / x - 1 / x2) + params.ALLELE_BIAS**2)
@@ -77,7 +77,7 @@ def widened_counts(weighted, given):
 
 
 def rises(weighted, given):
-    """The terms of equation 23."""
+    """The terms of equation 24."""
     (found, expected), *others = ceiling_counts(weighted, given)
     h = found / expected
 
@@ -97,7 +97,7 @@ def rises(weighted, given):
 
 
 def odds_of_off(weighted, given, from_cells):
-    """Equation 23. `from_cells` is whether the soup's profile is the cells' mean."""
+    """Equation 24. `from_cells` is whether the soup's profile is the cells' mean."""
     found = rises(weighted, given)
     step, rise, variance = found.step, found.rise, params.PLATEAU_RISE**2 + found.error**2
     few = stats.norm.pdf(step, 0, np.sqrt([variance, variance + max(rise, step) ** 2]))
@@ -113,7 +113,7 @@ def odds_of_off(weighted, given, from_cells):
 
 
 def allele_levels(curves, prior, omega, given, errors):
-    """Each cluster's mean and variance in equation 24, and its reliability I. `errors` is η, τ̄."""
+    """Each cluster's mean and variance in equation 25, and its reliability I. `errors` is η, τ̄."""
     (m, v), (m_after, v_after) = moments(prior), moments(updated(prior, curves))
     empty, singlet, _ = given.p_class.T
     weight = omega * given.named * np.minimum(1 - empty, singlet / (1 - params.CALL_POSTERIOR))
@@ -150,7 +150,7 @@ def allele_levels(curves, prior, omega, given, errors):
 
 
 def level_posterior(found, expected, p_off, allele_level, allele_variance, e=0):
-    """Equation 25, as [not off | off, cluster, grid cell]."""
+    """Equation 26, as [not off | off, cluster, grid cell]."""
     n_clusters = len(found)
     alleles = stats.norm.pdf(
         RHO, allele_level[:, None], np.sqrt(allele_variance[:, None] + WIDTH**2 / 4)

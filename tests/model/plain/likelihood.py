@@ -1,4 +1,4 @@
-"""The alleles' likelihood of one droplet and modality: equations 1, 4, 5, 7, 15 and 40."""
+"""The alleles' likelihood of one droplet and modality: equations 1, 4, 5, 7, 16 and 41."""
 
 import numpy as np
 from scipy.special import expit, logsumexp
@@ -33,7 +33,7 @@ def ratios(calls, genotype, soup_share):
 
 
 def leanings(calls):
-    """a of equation 40, by molecule, from all calls at the sites in use."""
+    """a of equation 41, by molecule, from all calls at the sites in use."""
     last = calls.groupby("molecule").last()
     f = own_fraction(np.array([0.25, 0.5, 0.25]), last.h.to_numpy(), last.y.to_numpy())
     return (2 * last.allele - 1) * (f - 0.5)
@@ -53,7 +53,7 @@ def curve(x, i, j, rho, leaning=None):
 
 
 def log_marginal(curves, priors):
-    """Equation 15. Both are [modality, grid cell]."""
+    """Equation 16. Both are [modality, grid cell]."""
     return logsumexp(curves, b=priors, axis=1).sum()
 
 

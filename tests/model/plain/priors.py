@@ -1,4 +1,4 @@
-"""The prior of ρ and the link outside peaks: equations 28 to 30."""
+"""The prior of ρ and the link outside peaks: equations 29 to 31."""
 
 import numpy as np
 from scipy import optimize, stats
@@ -9,7 +9,7 @@ from tests.model.plain.grid import ANGLE, BROAD, RHO, normalised, student
 
 
 def density(coefficients, covariates):
-    """Equation 28. The coefficients are the statistics', the bumps', then each covariate's."""
+    """Equation 29. The coefficients are the statistics', the bumps', then each covariate's."""
     theta, heights, tilts = np.split(coefficients, [2, 2 + BUMPS])
     statistics = np.array([RHO, np.log(RHO)])
     statistics /= np.sqrt(statistics**2 @ BROAD - (statistics @ BROAD) ** 2)[:, None]
@@ -19,7 +19,7 @@ def density(coefficients, covariates):
 
 
 def fitted(likelihood, weights, depth, groups):
-    """Equation 29, for droplets that count as `weights` of a singlet."""
+    """Equation 30, for droplets that count as `weights` of a singlet."""
     log_depth = np.log1p(depth) - np.log1p(depth).mean()
     covariates = np.column_stack([log_depth, np.maximum(log_depth, 0)])
     scales = np.repeat([params.SHAPE_SCALE, params.TILT_SCALE], [2, BUMPS + 4])
@@ -48,7 +48,7 @@ def fitted(likelihood, weights, depth, groups):
 
 
 def link_log_likelihood(coefficients, inside_posterior, outside_likelihood):
-    """Each droplet's, under equation 30. The intercept counts from the mean outside angle."""
+    """Each droplet's, under equation 31. The intercept counts from the mean outside angle."""
     alpha, beta, log_spread = coefficients
     n, mean_angle = len(inside_posterior), (inside_posterior @ ANGLE).mean()
     s = np.sqrt((LINK_SPREAD * np.exp(log_spread)) ** 2 + LINK_SPREAD**2 / n + GRID_CELLS**-2)

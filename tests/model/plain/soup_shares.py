@@ -1,4 +1,4 @@
-"""The soup's shares: equations 12 and 56. The first's terms are pairs of ŝ and w."""
+"""The soup's shares: equations 12 and 57. The first's terms are pairs of ŝ and w."""
 
 import numpy as np
 from scipy import optimize
@@ -63,7 +63,7 @@ def fitted(empties, cells, before, members, feigned, centre):
 
 
 def by_levels(level, members, before, centre):
-    """Equation 56. The last unknown is t."""
+    """Equation 57. The last unknown is t."""
     n, has = len(centre), members > 0
     penalty = 2 * n**2 + (np.arange(n) == n - 1) / UNGENOTYPED_SOUP**2
     mean = np.average(level[has], weights=members[has])

@@ -86,7 +86,7 @@ def correct(mixtures: Sequence[CountMixture], droplets: I64, threads: int) -> Co
 
 @inline
 def ambient_molecules(seen: np.float32, own: np.float32, ambient: np.float32) -> np.float32:
-    """Equation 32: of a feature's `seen` molecules, those expected to be ambient.
+    """Equation 33: of a feature's `seen` molecules, those expected to be ambient.
 
     `own` and `ambient` are the counts that the mixture expects: N (1 - rho) q and N rho a.
     """

@@ -44,7 +44,7 @@ class Origins:
 
 
 def _split(counts: F64, soup: F64, rho: float, error: F32) -> tuple[F64, F64]:
-    """Equation 31: the own and the ambient profile of molecules that are a share `rho` of soup.
+    """Equation 32: the own and the ambient profile of molecules that are a share `rho` of soup.
 
     For a common feature this is subtraction. For a rare one subtraction is mostly noise, so the
     other features show how often one is off. `error` is the soup's squared relative error.

@@ -390,5 +390,5 @@ class _Stages:
 
 
 def _if_empty(curves: F32) -> F64:
-    """Equation 16: the log likelihood of pure soup less that of a cell."""
+    """Equation 17: the log likelihood of pure soup less that of a cell."""
     return np.asarray(curves[:, -1] - np.log(np.exp(curves) @ BROAD), np.float64)

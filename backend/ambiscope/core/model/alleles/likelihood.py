@@ -62,7 +62,7 @@ def screen(found: BaseCalls, model: AlleleModel, threads: int, beside: I32 | Non
 def marginals(
     found: BaseCalls, model: AlleleModel, donors: I32, places: I32, priors: RhoPriors, threads: int
 ) -> F32:
-    """Equation 15, as [droplet, modality, hypothesis], with rho integrated out.
+    """Equation 16, as [droplet, modality, hypothesis], with rho integrated out.
 
     `places` is [droplet, hypothesis, 2], into the droplet's row of `donors`, with -1 for nobody.
     """

@@ -139,7 +139,7 @@ def _ratios(
 
 @float_step
 def ratios_by_gene(calls: Array, begin: int, end: int, one: F32, other: F32, out: F32) -> None:
-    """Equation 40: a doublet's ratios if each site is of either cell, or of both."""
+    """Equation 41: a doublet's ratios if each site is of either cell, or of both."""
     n = 0
     for index in range(begin, end):
         call = calls[index]

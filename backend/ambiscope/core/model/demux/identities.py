@@ -56,9 +56,9 @@ class Hypotheses:
     def identify(
         self, droplets: DropletChoice, if_empty: F64 | float = 0.0, two: TwoCells | None = None
     ) -> "Identities":
-        """Equation 17, with EM for the classes' priors and the donors' shares of the cells.
+        """Equation 18, with EM for the classes' priors and the donors' shares of the cells.
 
-        `if_empty` is the log of equation 16.
+        `if_empty` is the log of equation 17.
         """
         two = two or TwoCells.of([], len(self.donors))
         candidates = self.with_twins(two.visible) if two.visible_share else self

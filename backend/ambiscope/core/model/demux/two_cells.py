@@ -76,7 +76,7 @@ class TwoCells:
 
     @property
     def score(self) -> F64:
-        """Equation 38. Unlike a call, it also rises for a deep droplet of one cell type."""
+        """Equation 39. Unlike a call, it also rises for a deep droplet of one cell type."""
         return np.log10(1 + self.odds * self.ratio)
 
     def p_singlet(self, one_donor: float = 1) -> F64:
@@ -84,7 +84,7 @@ class TwoCells:
         return 1 / (1 + self.odds * one_donor * self.visible * self.ratio)
 
     def fitted(self, known: FirstCalls) -> Self:
-        """Equation 37: the odds, by EM."""
+        """Equation 38: the odds, by EM."""
         found, cells, mixed = self, known.cells, known.mixed
         seen = 1 - known.one_donor * (1 - self.visible_share)
         for _ in range(params.MOST_ROUNDS):

@@ -30,7 +30,7 @@ class DropletPoints:
 
 @dataclass(frozen=True)
 class Components:
-    """Equation 33, without the constant that all of them share. Results are [point, component]."""
+    """Equation 34, without the constant that all of them share. Results are [point, component]."""
 
     weight: F64
     centre: F64  # [component, coordinate]

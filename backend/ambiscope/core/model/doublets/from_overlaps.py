@@ -18,7 +18,7 @@ _COPIES = np.array([1, 1]) / 2, np.array([_PART, 1 - _PART]).repeat(2) / 2
 
 @dataclass(frozen=True)
 class Overlaps:
-    """Equation 36. The coefficients are four for the run, and an offset for each cluster."""
+    """Equation 37. The coefficients are four for the run, and an offset for each cluster."""
 
     crowded: I32
     log_depth: F64

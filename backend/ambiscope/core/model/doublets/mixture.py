@@ -52,7 +52,7 @@ class SingletTypes:
         return cls(each, pull, weights / (sizes + n_coordinates))
 
     def in_soup(self, shares: F64) -> Components:
-        """Equation 34: each type at each step of MORE_SOUP, which have these `shares`."""
+        """Equation 35: each type at each step of MORE_SOUP, which have these `shares`."""
         each, more = self.each, MORE_SOUP[:, None]
         is_depth = np.arange(each.centre.shape[1]) == each.centre.shape[1] - 1
         left = np.where(is_depth, 1, 1 - more)
@@ -68,7 +68,7 @@ class SingletTypes:
 
     @cached_property
     def pairs(self) -> Components:
-        """Equation 35: each two types, or one twice, at each balance."""
+        """Equation 36: each two types, or one twice, at each balance."""
         each = self.each
         one, other = (np.repeat(k, len(_UNEVEN)) for k in np.triu_indices(len(each.weight)))
         uneven, prior = (np.resize(values, len(one)) for values in (_UNEVEN, _UNEVEN_PRIOR))

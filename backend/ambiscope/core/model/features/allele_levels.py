@@ -26,7 +26,7 @@ def allele_levels(
     errors: DonorErrors,
     least: F64,
 ) -> tuple[F64, F64, float]:
-    """Equation 24: each cluster's level by its cells' allele `curves`, and the variance of that.
+    """Equation 25: each cluster's level by its cells' allele `curves`, and the variance of that.
 
     Also gives their reliability: the share of the `prior`'s variance that they explain.
     `least` is what the features expect of each level.

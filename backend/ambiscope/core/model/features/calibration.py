@@ -34,7 +34,7 @@ class FeatureModel:
 
     @classmethod
     def of(cls, projection: Projection, levels: F64, doublet: F64, reliability: float) -> Self:
-        """Equation 26. `levels` is from `fit_levels`, and `doublet` is each droplet's chance."""
+        """Equation 27. `levels` is from `fit_levels`, and `doublet` is each droplet's chance."""
         profiles = projection.profiles
         clusters, parts = profiles.clusters, profiles.clusters.parts
         level = parts @ levels[1]
@@ -64,7 +64,7 @@ class FeatureModel:
         return cls(facts, np.vstack(by_predictor).T, predictor, reliability)
 
     def densities(self, predictors: F64, rows: I64) -> tuple[Array, ...]:
-        """Equation 27 as [usual | outlier, droplet, grid cell], and the terms of its gradient."""
+        """Equation 28 as [usual | outlier, droplet, grid cell], and the terms of its gradient."""
         estimate, level, variance, growth = self.facts[:, rows]
         offset, slope, log_noise = predictors[:-1].reshape(3, 2, -1)
         free = np.exp(log_noise.clip(-_FAR, _FAR))

@@ -19,9 +19,9 @@ Modalities = Sequence[tuple[ClusterProfiles, Scarcity]]
 
 
 def debris_chance(modalities: Modalities, like_soup: Bool, if_empty: F64) -> F64:
-    """Equation 39: per droplet, the share of debris among those of its cluster `like_soup`.
+    """Equation 40: per droplet, the share of debris among those of its cluster `like_soup`.
 
-    `if_empty` is the log of equation 16.
+    `if_empty` is the log of equation 17.
     """
     most = max(_distinctness(*each) for each in modalities)
     clusters, evidence = modalities[0][0].clusters, np.exp(if_empty[like_soup])

@@ -28,7 +28,7 @@ class Scarcity:
     """A cluster's ceiling is its scarcest features' counts, as a share of pure soup's.
 
     Own expression is never negative, so the level is at most that. It is that if they are off.
-    Equations 22 and 23.
+    Equations 23 and 24.
     """
 
     ceiling: F64
@@ -178,7 +178,7 @@ def _at_and_below(curves: Array) -> tuple[F64, F64]:
 
 
 def fit_levels(scarcity: Scarcity, level: F64 | float = 0.0, variance: F64 | float = 1e6) -> F64:
-    """Equation 25, as [lower end | median | upper end, cluster].
+    """Equation 26, as [lower end | median | upper end, cluster].
 
     `level` and `variance` are the alleles'.
     """

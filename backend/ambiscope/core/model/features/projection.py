@@ -21,7 +21,7 @@ _UNKNOWN = 1e4  # a variance that leaves a curve flat
 
 @dataclass(frozen=True)
 class Projection:
-    """Equations 19 to 21, per droplet. The variances are those expected before calibration."""
+    """Equations 20 to 22, per droplet. The variances are those expected before calibration."""
 
     profiles: ClusterProfiles
     value: F64
@@ -143,7 +143,7 @@ def _held_out_scores(
 
 @inline
 def _weight(counts: Any, soup: float, cluster: F32) -> float:
-    """Equation 18: a feature's signal over its variance, from the cluster's `counts` of it."""
+    """Equation 19: a feature's signal over its variance, from the cluster's `counts` of it."""
     total, stand_in, variation, level = cluster[0], cluster[1], cluster[2], cluster[3]
     profile = soup * (counts + stand_in) / (soup * total + stand_in)
     own = max(profile - level * soup, np.float32(0))

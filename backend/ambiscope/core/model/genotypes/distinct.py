@@ -244,7 +244,7 @@ class _Evidence:
         return bool(odds > params.DECISIVE and self.inbred(pair))
 
     def odds_of_one_cell(self, droplets: Bool, pair: Array) -> float:
-        """Equation 42: the log odds against doublets, by these droplets' number and depth."""
+        """Equation 43: the log odds against doublets, by these droplets' number and depth."""
         found, choice = self.source.identities, self.source.data.droplets
         depth, n = np.log1p(choice.depth[choice.tested]), np.count_nonzero(droplets)
         shares = self.singlets[pair] / (self.singlets[pair].sum() + n + 1e-9)

@@ -26,7 +26,7 @@ class DonorReads(NamedTuple):
     error: float  # as the bases that are neither REF nor ALT show it
 
     def likelihood(self, coefficients: F64) -> tuple[Array, Array]:
-        """Equation 41, per site and with its gradient. See `unpacked` for the coefficients."""
+        """Equation 42, per site and with its gradient. See `unpacked` for the coefficients."""
         (rho, swaps, weights), n = unpacked(coefficients), len(coefficients)
         out, error = np.zeros((len(self.calls), 1 + n)), self.error * swaps
         _weigh_sites(self, rho, error, weights, FREE, out)

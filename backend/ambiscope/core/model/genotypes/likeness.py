@@ -89,7 +89,7 @@ class Likeness:
         return np.asarray((ratio - 1) * self._expressed[[donor, *theirs]].prod(axis=0))
 
     def _gains_in_any_soup(self, donor: int, other: int) -> F64:
-        """Equation 57. The fitted soup is made of the learned donors, and may lack its true source.
+        """Equation 15. The fitted soup is made of the learned donors, and may lack its true source.
 
         Cell types that show more of it and less of it would then seem to be two people.
         """
@@ -107,7 +107,7 @@ class Likeness:
         rho = self._site_rho[donor, :, None]
         p = (1 - rho) * np.arange(3) / 2 + rho * _SOUPS[:, None, None]
         log = _log_likelihood(self.calls[donor], p)
-        return np.asarray(np.exp(np.maximum(log - log.max(axis=0).max(axis=1)[:, None], -200)))
+        return np.asarray(np.exp(log - log.max(axis=0).max(axis=1)[:, None]).clip(1e-87))
 
     def _calls_without(self, donors: list[int]) -> I32:
         return np.asarray(self.calls.sum(axis=0) - self.calls[donors].sum(axis=0))

@@ -93,7 +93,7 @@ def _entries(found: BaseCalls, pool: DonorPool, droplets: I64) -> tuple[Entries,
 
 
 def _joined(found: Sorting, prior: F32) -> F32:
-    """Equation 55: the weights, without the groups that dwindled and with one person's as one."""
+    """Equation 56: the weights, without the groups that dwindled and with one person's as one."""
     sizes = found.weights.sum(axis=0)
     alive = sizes >= min(params.LEAST_DONOR_CELLS - 1, sizes.max())
     weights, reads = found.weights[:, alive], np.moveaxis(found.reads, 2, 0)[alive]

@@ -138,7 +138,7 @@ class DonorPool:
         return np.stack([1 - het - two, het, two], axis=2, dtype=np.float32).clip(0, 1)
 
     def scale_errors(self) -> F64:
-        """For equation 24: each donor's relative error of rho, from that of their soup share."""
+        """For equation 25: each donor's relative error of rho, from that of their soup share."""
         weight = self.empties.weighted(self.soup)[0]
         errors = share_errors(self.fraction, weight, self.soup_precision)
         error = (errors + 1e-9) / (1 - self.soup_share + 1e-9)
@@ -146,7 +146,7 @@ class DonorPool:
         return np.asarray(error / np.maximum(1 - error**2, OUTLIER_SHARE))
 
     def prior_error(self, cell_share: F64, found: BaseCalls) -> float:
-        """For equation 24: the error of every rho, from that of the genotypes' priors."""
+        """For equation 25: the error of every rho, from that of the genotypes' priors."""
         weight = cell_share * self.contrast(found) ** 2 + 1e-12
         # A learned genotype that the reads leave open rests on a prior of roughly the right spread.
         unsure = self._open_genotypes(found)

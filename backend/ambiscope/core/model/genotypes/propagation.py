@@ -49,7 +49,7 @@ class Mixture:
     outbred: float
 
     def settled(self, weights: F32, own: float, steps: int) -> Sorting:
-        """Equation 54, from these weights."""
+        """Equation 55, from these weights."""
         (n, k), entries, (person, lean) = weights.shape, self.entries, self._nearest_known
         start = starts_of(np.bincount(entries.site, minlength=len(self.known)))
         # The columns are the groups, then each droplet's nearest known people, and last anyone.

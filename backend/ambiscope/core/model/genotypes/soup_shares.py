@@ -64,7 +64,7 @@ def unnamed_as_in_cells(centre: F64) -> tuple[F32, F64, F64]:
 
 
 def like_levels(foreign: F64, members: I64, before: F64) -> tuple[F32, F64, F64]:
-    """Equation 56: evidence that the donors' cells hold about as much soup as each other.
+    """Equation 57: evidence that the donors' cells hold about as much soup as each other.
 
     `foreign` is the part of each one's molecules that is the other donors' soup.
     """

@@ -17,7 +17,7 @@ from ambiscope.core.model.rho.prior import sample
 
 @dataclass(frozen=True)
 class Link:
-    """Equation 30: on the grid's angles, the outside is linear in the inside, plus noise."""
+    """Equation 31: on the grid's angles, the outside is linear in the inside, plus noise."""
 
     inside: F32  # [droplet, grid cell]: the posterior
     outside: F32  # the likelihood

@@ -19,7 +19,7 @@ _SCALES = np.repeat([params.SHAPE_SCALE, params.TILT_SCALE], [2, params.BUMPS])
 
 
 def density(coefficients: F64, covariates: F32) -> F32:
-    """Equation 28, as [droplet, grid cell].
+    """Equation 29, as [droplet, grid cell].
 
     The coefficients are the basis's, then two for each covariate.
     """
@@ -50,7 +50,7 @@ def sample(weights: Array) -> I64:
 
 
 def fit_prior(curves: F32, weights: F64, depth: Array, groupings: Sequence[Array] = ()) -> F32:
-    """Equation 29, from droplets that count as `weights`, between 0 and 1.
+    """Equation 30, from droplets that count as `weights`, between 0 and 1.
 
     Each of `groupings` labels the droplets from 0, or with -1 for none.
     """

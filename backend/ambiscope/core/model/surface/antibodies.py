@@ -68,7 +68,7 @@ class _Mixture:
 
     @classmethod
     def of(cls, counts: I32, soup: F64) -> Self:
-        """Equation 52, by EM."""
+        """Equation 53, by EM."""
         ladder = Ladder.of(counts, soup, 1 / 5, params.FEW)
         sizes = shares(np.exp(-((np.log(ladder.sizes) / params.BALANCE_SD) ** 2) / 2))
         start = shares(np.append(params.OWN_STEPS, np.ones(params.OWN_STEPS)))
@@ -104,7 +104,7 @@ class _Mixture:
         return shares(np.exp(log - log.max(axis=1, keepdims=True)) * self.sizes)
 
     def ambient(self, counts: I32) -> F64:
-        """Equation 53."""
+        """Equation 54."""
         ladder, density = self.ladder, self._density(self.amounts)
         soup = ladder.ambient[..., None]
         part = soup / (soup + np.pad(ladder.own, ((0, 0), (1, 0)))[:, None])

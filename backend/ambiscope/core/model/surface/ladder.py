@@ -65,7 +65,7 @@ class Ladder:
 
     @cached_property
     def likelihood(self) -> F64:
-        """Equation 43, as [feature, size, 0 for no amount of its own | 1 + step, bin]."""
+        """Equation 44, as [feature, size, 0 for no amount of its own | 1 + step, bin]."""
         from scipy.special import gammaln  # slow to import
 
         ambient, own = self.ambient[:, :, None], np.pad(self.own, ((0, 0), (1, 0)))[:, None]
@@ -79,7 +79,7 @@ class Ladder:
         return shares(np.exp(log - log.max(axis=-1, keepdims=True)))
 
     def refitted(self, pure: F64) -> Self:
-        """Equation 44. `pure` is [feature, size, bin]: the droplets whose count is all soup."""
+        """Equation 45. `pure` is [feature, size, bin]: the droplets whose count is all soup."""
         droplets, seen = pure.sum(axis=2), self.middles
         weight = 1 / (1 + self.dispersion[:, None] * self.ambient)
         soup = ((weight * (pure @ seen)).sum(axis=1) + self.soup) / (

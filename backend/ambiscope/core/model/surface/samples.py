@@ -68,7 +68,7 @@ class _Pairing:
 
     @classmethod
     def of(cls, donors: F64, tags: F64, weights: F64, start: F64) -> Self:
-        """Equation 47, by EM. Rows are singlets: their donors' posteriors and tags' likelihoods."""
+        """Equation 48, by EM. Rows are singlets: their donors' posteriors and tags' likelihoods."""
         found = cls(np.outer(np.ones(donors.shape[1]), start))
         for _ in range(params.MOST_STEPS):
             total = (donors @ found.chances * tags).sum(axis=1) + 1e-300
@@ -88,7 +88,7 @@ class _Pairing:
         return shares(np.maximum(cells - by_chance, 0) + loose + np.exp(-of_donor) * usual)
 
     def samples(self, all_stained: bool) -> F64:
-        """Equation 48, as [donor, tag | unstained, sample | none]: whose cell it then is."""
+        """Equation 49, as [donor, tag | unstained, sample | none]: whose cell it then is."""
         cells, stained = self.cells, self.cells[:, :-1]
         largest = np.minimum(cells.max(axis=1, keepdims=True), stained.max(axis=0))
         real = stained >= np.maximum(params.NOTABLE_SHARE * largest, params.LEAST_DONOR_CELLS - 0.5)
@@ -169,7 +169,7 @@ class Samples:
 
 
 def _odds_of_two(found: Identities, by_tags: F64, staining: Staining) -> tuple[float, float]:
-    """Equation 49: the odds of two cells, and those that the other sources went by."""
+    """Equation 50: the odds of two cells, and those that the other sources went by."""
     cell = 1 - found.p_class[:, EMPTY]
     doublets = found.p_mixed.sum() + params.PSEUDO_COUNT
     singlets = found.p_class[:, SINGLET].sum() * found.two_donors
@@ -198,7 +198,7 @@ def _joined(
     chances: F64,
     samples: F64,
 ) -> tuple[I32, F64, F64, F64, I64]:
-    """Equation 50: identities with their posteriors, classes, singlets' and doublets' samples.
+    """Equation 51: identities with their posteriors, classes, singlets' and doublets' samples.
 
     `before` weighs singlets, doublets, and one donor's two cells that had passed for a singlet.
     """

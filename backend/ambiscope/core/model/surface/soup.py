@@ -19,7 +19,7 @@ class AntibodySoup:
 
     @classmethod
     def of(cls, antibodies: Surface, rows: I64, start: Bool | bool = True) -> Self:
-        """Equation 51. `rows` have counts, and those at `start` are mostly empty droplets."""
+        """Equation 52. `rows` have counts, and those at `start` are mostly empty droplets."""
         entries, row, column = antibodies.entries(rows)
         seen, width = (
             antibodies.features.counts[entries, 0].astype(np.float64),

@@ -93,7 +93,7 @@ class Staining:
 
     @cached_property
     def _parts(self) -> tuple[F64, F64, F64]:
-        """Equation 45, as [tag, size, bin]: soup alone, with a stray piece, and with a cell."""
+        """Equation 46, as [tag, size, bin]: soup alone, with a stray piece, and with a cell."""
         table = self.ladder.likelihood
         return (
             (1 - self.strays[:, None, None]) * table[:, :, 0],
@@ -196,7 +196,7 @@ class Staining:
         return np.asarray(np.exp((self._usual_amounts * np.log(self.ladder.own)).sum(axis=1)))
 
     def likelihoods(self, counts: I32) -> tuple[F64, F64]:
-        """Equation 46: of one cell, as [droplet, each tag | unstained], and of two tags, as
+        """Equation 47: of one cell, as [droplet, each tag | unstained], and of two tags, as
         [droplet, tag, tag]. A droplet with no count at all is taken for unstained."""
         (log_without, ratio), sizes = self._tables, shares(self.classes)
         places = np.arange(counts.shape[1]), self.ladder.bins(counts)
