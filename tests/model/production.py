@@ -141,6 +141,12 @@ def distinctness(found):
         pool = replace(source.pool, prior=source.pool.prior._replace(n_genotyped=n_genotyped))
         return replace(evidence.likeness, pool=pool).odds(i, others)
 
+    def odds_by_calls(i, other, kept):
+        """Equations 14 and 15, if the other donor had calls only at the sites that are `kept`."""
+        calls, coverage = evidence.likeness.calls.copy(), evidence.likeness.coverage.copy()
+        calls[other, ~kept], coverage[other, ~kept] = 0, 0
+        return replace(evidence.likeness, calls=calls, coverage=coverage).odds_by_calls(i, other)
+
     return SimpleNamespace(
         sites=evidence.sites,
         member_of=source.pool.member_of,
@@ -151,6 +157,7 @@ def distinctness(found):
         singlet_donor=source.identities.singlet_donor,
         singlets=evidence.singlets,  # per donor, as expected
         odds=odds,
+        odds_by_calls=odds_by_calls,
         odds_of_one_cell=evidence.odds_of_one_cell,  # of some droplets, and a pair of donors
     )
 

@@ -217,6 +217,13 @@ def test_odds_that_two_learned_donors_are_one(pool):
     assert found.odds(i, [0], 0) == pytest.approx(expected, rel=1e-3)
 
 
+def test_only_a_genotyped_donors_own_calls_show_them_apart(pool):
+    found, i = production.distinctness(pool.found), pool.model.n_genotyped
+    everywhere = np.ones(len(found.sites), bool)
+    assert found.odds_by_calls(i, 0, everywhere) < -5
+    assert found.odds_by_calls(i, 0, ~everywhere) == 0
+
+
 @pytest.mark.parametrize("n", [5, 120])  # fewer than the parents' doublets could be, and more
 def test_odds_of_one_cell(pool, n):
     found, pair = production.distinctness(pool.found), np.array([0, 2])

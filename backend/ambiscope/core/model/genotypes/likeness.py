@@ -44,7 +44,8 @@ class Likeness:
 
     def odds_by_calls(self, donor: int, other: int) -> float:
         """The same from their members' calls alone, whatever a VCF says of either."""
-        gains = self._gains_in_any_soup(donor, other)
+        # Where the other has no call, the donor would be compared with the VCF's frequencies.
+        gains = self._gains_in_any_soup(donor, other)[self.calls[other].any(axis=1)]
         return _log_odds(gains, self._most_shared(donor), params.KIN)
 
     def over_parents(self, donor: int, pair: ArrayLike) -> float:
