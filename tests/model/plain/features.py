@@ -29,7 +29,7 @@ def droplet_weights(depth):
 
 
 def cluster_profile(counts, omega, a, psi, level, n_features):
-    """Equation 19, and the scores (19) of the members, whose counts these are."""
+    """Equation 19, and the scores (20) of the members, whose counts these are."""
     depth = counts.sum(axis=1)
     parts = omega[:, None] * counts / depth[:, None]
     total, summed = omega.sum(), parts.sum(axis=0)
@@ -103,7 +103,7 @@ def project(features, given, together):
     y, variance, soup_variance = np.transpose(found)
 
     theta = shift = np.zeros(len(y))
-    if layers.shape[2] > 1:  # (21)
+    if layers.shape[2] > 1:  # (22)
         in_soup = layers[given.empty, :, UNSPLICED].sum() / layers[given.empty].sum()
         nu = layers[given.tested, :, UNSPLICED].sum(axis=1) / np.maximum(depth, 1) - in_soup
         usual = mixed(cluster_means(nu, omega, given), given)
@@ -188,7 +188,7 @@ def curves(projection, level, hidden, predictors):
     estimate, v = 1 - y * (1 - level), (variance + hidden[:, None]) * (1 - level) ** 2
     growth = (soup_variance - variance) * (1 - level)
     expected, floor = np.maximum(v + growth * (RHO - level), v / 4), params.NOISE_FLOOR
-    s = np.sqrt(floor * expected + (1 - floor) * np.exp(noise) * v + WIDTH**2 / 4)  # (26)
+    s = np.sqrt(floor * expected + (1 - floor) * np.exp(noise) * v + WIDTH**2 / 4)  # (27)
     s2 = np.sqrt(floor * expected + np.exp(noise2) * (v + params.WIDE**2) + WIDTH**2 / 4)
     p = 1 / (1 + np.exp(-odds) / params.OUTLIER_SHARE)
     usual = student((estimate - offset - RHO - slope * (RHO - level)) / s) / s

@@ -48,7 +48,7 @@ def curve(x, i, j, rho, leaning=None):
     if j < 0:
         return log_likelihood(x[:, i])
     each = [log_likelihood((1 - beta) * x[:, i] + beta * x[:, j]) for beta in BALANCE]
-    each.append(log_likelihood((x[:, i] + x[:, j]) / 2 + leaning * abs(x[:, i] - x[:, j])))  # (40)
+    each.append(log_likelihood((x[:, i] + x[:, j]) / 2 + leaning * abs(x[:, i] - x[:, j])))  # (41)
     return logsumexp(each, b=P_BALANCE[:, None], axis=0)
 
 
